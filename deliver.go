@@ -1,0 +1,109 @@
+package genaiusage
+
+import (
+	"context"
+	"hash/maphash"
+	"slices"
+	"sync/atomic"
+	"time"
+	"weak"
+
+	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/engine"
+)
+
+const scopeName = "github.com/genaiusage/genaiusage"
+
+// amended is an ended span with other events or attributes. The original is
+// shared with other processors, so nothing of it is changed in place.
+type amended struct {
+	sdktrace.ReadOnlySpan
+	attributes []attribute.KeyValue
+	events     []sdktrace.Event
+}
+
+func (s *amended) Attributes() []attribute.KeyValue { return s.attributes }
+func (s *amended) Events() []sdktrace.Event         { return s.events }
+
+// deliver gets the findings to the exporter, and returns the span to export.
+func (p *Processor) deliver(s sdktrace.ReadOnlySpan, out *engine.Outcome, repair *dialect.Repair) sdktrace.ReadOnlySpan {
+	events := s.Events()
+	raised := p.toRaise(out, events)
+	if p.next == nil {
+		p.raiseOnChild(s, s.EndTime(), out.Host, raised)
+		return s
+	}
+	if raised == nil && repair == nil {
+		return s
+	}
+	a := &amended{s, s.Attributes(), slices.Clip(events)}
+	for _, f := range raised {
+		firstToRaise(s, out.Host, f)
+		a.events = append(a.events, sdktrace.Event{Name: engine.EventName, Attributes: f.Attributes(), Time: s.EndTime()})
+	}
+	if repair != nil {
+		a.attributes = repair.Apply(a.attributes)
+	}
+	return a
+}
+
+// toRaise returns the findings that are to join the given events of a span.
+func (p *Processor) toRaise(out *engine.Outcome, events []sdktrace.Event) []*engine.Finding {
+	var carried [][]attribute.KeyValue
+	for _, e := range events {
+		if e.Name == engine.EventName {
+			carried = append(carried, e.Attributes)
+		}
+	}
+	raised, dropped := engine.Events(out.Findings, carried)
+	if dropped > 0 {
+		p.dropped.Add(int64(dropped))
+	}
+	return raised
+}
+
+// raiseOnChild puts findings on a child of s, started through its own provider.
+func (p *Processor) raiseOnChild(s sdktrace.ReadOnlySpan, end time.Time, host trace.TracerProvider, raised []*engine.Finding) {
+	raised = slices.DeleteFunc(raised, func(f *engine.Finding) bool { return !firstToRaise(s, host, f) })
+	if len(raised) == 0 {
+		return
+	}
+	if host == nil {
+		p.dropped.Add(int64(len(raised)))
+		return
+	}
+	at := trace.WithTimestamp(end)
+	parent := trace.ContextWithSpanContext(context.Background(), s.SpanContext())
+	_, child := host.Tracer(scopeName).Start(parent, engine.EventName, at)
+	if !child.IsRecording() || !child.SpanContext().IsSampled() {
+		p.dropped.Add(int64(len(raised)))
+	}
+	for _, f := range raised {
+		child.AddEvent(engine.EventName, at, trace.WithAttributes(f.Attributes()...))
+	}
+	child.End(at)
+}
+
+// lately holds hashes of the latest events. Attachments on one provider see a
+// span one after the other, and know of each other in no other way.
+var (
+	lately     [1024]atomic.Uint64
+	latelySeed = maphash.MakeSeed()
+)
+
+// firstToRaise notes that f is raised at the end of s, and reports whether no
+// other attachment has done so.
+func firstToRaise(s sdktrace.ReadOnlySpan, host trace.TracerProvider, f *engine.Finding) bool {
+	provider, _ := host.(*sdktrace.TracerProvider)
+	h := maphash.Comparable(latelySeed, struct {
+		provider       weak.Pointer[sdktrace.TracerProvider]
+		trace          trace.TraceID
+		span, offender trace.SpanID
+		rule           engine.Rule
+	}{weak.Make(provider), f.TraceID, s.SpanContext().SpanID(), f.Span.ID, f.Rule})
+	return lately[h%uint64(len(lately))].Swap(h) != h
+}

@@ -1,0 +1,94 @@
+package genaiusage
+
+import (
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/engine"
+)
+
+// Rule is the stable id of a kind of finding. docs/rules.md describes each.
+type Rule string
+
+// The rules about usage, which [ValidateUsageAttribution] checks.
+const (
+	RuleNestedUsage    Rule = "nested_usage"
+	RuleMirroredUsage  Rule = "mirrored_usage"
+	RuleDuplicateCall  Rule = "duplicate_call"
+	RuleDuplicateSpan  Rule = "duplicate_span"
+	RuleUsageMissing   Rule = "usage_missing"
+	RuleInvalidUsage   Rule = "invalid_usage"
+	RuleExclusiveUsage Rule = "exclusive_usage"
+	RuleBrokenTree     Rule = "broken_tree"
+)
+
+// The rules about tool calls, which [ValidateToolCalls] checks.
+const (
+	RuleBatchedTool     Rule = "batched_tool"
+	RuleMissingToolName Rule = "missing_tool_name"
+	RuleMissingCallID   Rule = "missing_call_id"
+	RuleReusedCallID    Rule = "reused_call_id"
+	RuleLeakedCallID    Rule = "leaked_call_id"
+	RuleAmbiguousCallID Rule = "ambiguous_call_id"
+	RuleUnconsumedRetry Rule = "unconsumed_retry"
+)
+
+// Severity says what a finding does to a flat sum or count. Higher is worse.
+type Severity uint8
+
+// The severities.
+const (
+	SeverityInfo    Severity = iota // it is right, but this is worth knowing
+	SeverityWarning                 // it may be wrong
+	SeverityError                   // it is wrong
+)
+
+// String returns "info", "warning" or "error".
+func (s Severity) String() string { return engine.Severity(min(s, SeverityError)).String() }
+
+// Verdict explains the figure of a span that is not simply a model call.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictRestated     Verdict = "restated"      // it is the sum of calls that have their own spans
+	VerdictMirrored     Verdict = "mirrored"      // a tool span holds a copy
+	VerdictPartial      Verdict = "partial"       // it repeats a part of the calls beneath it
+	VerdictRunningTotal Verdict = "running_total" // it holds the agent's earlier runs too
+	VerdictExcess       Verdict = "excess"        // it holds more than the calls beneath it
+	VerdictSeparate     Verdict = "separate"      // it is a bill of its own
+	VerdictDuplicate    Verdict = "duplicate"     // it is a second record of one call
+)
+
+// Finding is one thing that is wrong with a span, or worth knowing about it.
+type Finding struct {
+	Rule     Rule
+	Severity Severity
+	// Verdict is set where the rule explains a figure.
+	Verdict Verdict
+	TraceID trace.TraceID
+	// Span is the offender. For nested usage it is the ancestor, and Related is
+	// a descendant.
+	Span, Related SpanRef
+	// Shown is the input and output on Span. Counted is what Span adds to the
+	// total, and Unresolved what it may add on top.
+	Shown, Counted, Unresolved Usage
+	// Compared is what Shown was set against: the usage beneath Span, or that of Related.
+	Compared Usage
+	// Message says what was seen, what that does to a sum, and how to fix it.
+	Message string
+}
+
+// String returns the severity, the rule and the message.
+func (f Finding) String() string {
+	return f.Severity.String() + " " + string(f.Rule) + ": " + f.Message
+}
+
+func findingOf(f *engine.Finding) Finding {
+	return Finding{
+		Rule: Rule(f.Rule.String()), Severity: Severity(f.Severity), Verdict: Verdict(f.Verdict()),
+		TraceID: f.TraceID, Span: SpanRef(f.Span), Related: SpanRef(f.Related),
+		Shown: usageOfPair(f.Shown), Counted: usageOfPair(f.Counted),
+		Unresolved: usageOfPair(f.Unresolved), Compared: usageOfPair(f.Compared),
+		Message: f.Message(),
+	}
+}

@@ -1,0 +1,124 @@
+// Package corpus gives tests the traces of testdata/corpus, and replays spans
+// through a real TracerProvider.
+package corpus
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/tracefile"
+)
+
+// Case is a trace file with a known bill. The corpus's README explains the fields.
+type Case struct {
+	Name, Path   string
+	Spans        []genaiusage.Span
+	Origin       string           `json:"origin"`
+	Billed       genaiusage.Usage `json:"billed"`
+	ToolCalls    int              `json:"tool_calls"`
+	Recoverable  *bool            `json:"recoverable"`
+	Undetectable bool             `json:"undetectable"`
+	Clean        bool             `json:"clean"`
+}
+
+// Dir returns the folder of the corpus.
+func Dir() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..", "testdata", "corpus")
+}
+
+// All returns every case, by name.
+func All(tb testing.TB) (cases []Case) {
+	tb.Helper()
+	paths, err := filepath.Glob(filepath.Join(Dir(), "*.want.json"))
+	if len(paths) == 0 {
+		tb.Fatalf("no corpus in %s: %v", Dir(), err)
+	}
+	for _, path := range paths {
+		cases = append(cases, Load(tb, strings.TrimSuffix(filepath.Base(path), ".want.json")))
+	}
+	return cases
+}
+
+// Load returns one case.
+func Load(tb testing.TB, name string) Case {
+	tb.Helper()
+	var c Case
+	want, err := os.ReadFile(filepath.Join(Dir(), name+".want.json"))
+	if err == nil {
+		err = json.Unmarshal(want, &c)
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+	c.Name, c.Path = name, filepath.Join(Dir(), name+".otlp.jsonl")
+	c.Spans = ReadFile(tb, c.Path)
+	return c
+}
+
+// ReadFile returns the spans of a trace file.
+func ReadFile(tb testing.TB, path string) (spans []genaiusage.Span) {
+	tb.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	cut, err := new(tracefile.Reader).Read(path, strings.NewReader(string(text)), func(s *dialect.Span) {
+		span := genaiusage.Span(*s)
+		span.Attributes = slices.Clone(span.Attributes)
+		for i := range span.Events {
+			span.Events[i].Attributes = slices.Clone(span.Events[i].Attributes)
+		}
+		spans = append(spans, span)
+	})
+	if err != nil || cut > 0 {
+		tb.Fatalf("reading %s: cut at line %d, error %v", path, cut, err)
+	}
+	return spans
+}
+
+// Bill returns the input and output of u, which are what is binding.
+func Bill(u genaiusage.Usage) (bill [2]int64) {
+	bill[0], _ = u.Input.Value()
+	bill[1], _ = u.Output.Value()
+	return bill
+}
+
+// Honest reports whether r admits the bill: within its range, or with unknown calls.
+func Honest(r genaiusage.Report, billed genaiusage.Usage) bool {
+	low, more, bill := Bill(r.Total), Bill(r.Unresolved), Bill(billed)
+	return r.Unknown > 0 || low[0] <= bill[0] && bill[0] <= low[0]+more[0] && low[1] <= bill[1] && bill[1] <= low[1]+more[1]
+}
+
+// FlatSum adds up the standard keys, as a backend would.
+func FlatSum(spans []genaiusage.Span) (sum [2]int64) {
+	for _, s := range spans {
+		for _, kv := range s.Attributes {
+			if i := slices.Index(dialect.Standard[:2], kv.Key); i >= 0 {
+				if kv.Value.Type() == attribute.INT64 {
+					sum[i] += kv.Value.AsInt64()
+				}
+			}
+		}
+	}
+	return sum
+}
+
+// Loud returns the findings above info.
+func Loud(findings []genaiusage.Finding) (loud []genaiusage.Finding) {
+	for _, f := range findings {
+		if f.Severity > genaiusage.SeverityInfo {
+			loud = append(loud, f)
+		}
+	}
+	return loud
+}

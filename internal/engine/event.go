@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"slices"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/genaiusage/genaiusage/internal/figure"
+)
+
+// EventName names the span event that carries a finding.
+const EventName = "genaiusage.finding"
+
+// MaxEvents is the most findings that one span carries.
+const MaxEvents = 8
+
+const (
+	ruleKey       attribute.Key = "genaiusage.rule"
+	unrepairedKey attribute.Key = "genaiusage.unrepaired"
+)
+
+type refKeys struct{ id, name, scope attribute.Key }
+
+func keysFor(role attribute.Key) refKeys {
+	return refKeys{"genaiusage." + role + ".span_id", "genaiusage." + role + ".name", "genaiusage." + role + ".scope"}
+}
+
+var (
+	nestedKeys = [2]refKeys{keysFor("ancestor"), keysFor("descendant")}
+	otherKeys  = [2]refKeys{keysFor("offender"), keysFor("related")}
+	figureKeys = [4][2]attribute.Key{
+		{"genaiusage.shown.input_tokens", "genaiusage.shown.output_tokens"},
+		{"genaiusage.counted.input_tokens", "genaiusage.counted.output_tokens"},
+		{"genaiusage.unresolved.input_tokens", "genaiusage.unresolved.output_tokens"},
+		{"genaiusage.compared.input_tokens", "genaiusage.compared.output_tokens"},
+	}
+)
+
+func raises(r Rule, s Severity) bool { return r == NestedUsage || s > Info }
+
+// Events returns the findings that become events on a span, and how many more
+// did not fit. carried holds the attributes of the finding events that it has
+// from an earlier check, which are not repeated.
+func Events(findings []Finding, carried [][]attribute.KeyValue) (events []*Finding, dropped int) {
+	for i := range findings {
+		switch f := &findings[i]; {
+		case !raises(f.Rule, f.Severity) || slices.ContainsFunc(carried, f.statedBy):
+		case len(carried)+len(events) < MaxEvents:
+			events = append(events, f)
+		default:
+			dropped++
+		}
+	}
+	return events, dropped
+}
+
+func (f *Finding) statedBy(event []attribute.KeyValue) bool {
+	return valueOf(event, ruleKey) == f.Rule.String() && valueOf(event, f.keys()[0].id) == f.Span.ID.String() &&
+		(!f.left || valueOf(event, unrepairedKey) != "")
+}
+
+func (f *Finding) keys() *[2]refKeys {
+	if f.Rule == NestedUsage {
+		return &nestedKeys
+	}
+	return &otherKeys
+}
+
+// Attributes returns the attributes of the event of f.
+func (f *Finding) Attributes() []attribute.KeyValue {
+	keys := f.keys()
+	list := append(make([]attribute.KeyValue, 0, 14),
+		ruleKey.String(f.Rule.String()),
+		attribute.String("genaiusage.severity", f.Severity.String()),
+		attribute.String("genaiusage.message", f.Message()),
+	)
+	if verdict := f.Verdict(); verdict != "" {
+		list = append(list, attribute.String("genaiusage.verdict", verdict))
+	}
+	for i, r := range [...]*Ref{&f.Span, &f.Related} {
+		if i == 0 || *r != (Ref{}) {
+			list = append(list, keys[i].id.String(r.ID.String()), keys[i].name.String(r.Name), keys[i].scope.String(r.Scope))
+		}
+	}
+	for i, p := range [...]figure.Pair{f.Shown, f.Counted, f.Unresolved, f.Compared} {
+		if p.In.OK() {
+			list = append(list, figureKeys[i][0].Int64(p.In.N()))
+		}
+		if p.Out.OK() {
+			list = append(list, figureKeys[i][1].Int64(p.Out.N()))
+		}
+	}
+	if f.left {
+		list = append(list, unrepairedKey.Bool(true))
+	}
+	return list
+}

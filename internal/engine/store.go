@@ -1,0 +1,376 @@
+package engine
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+
+	"go.opentelemetry.io/otel/trace"
+)
+
+// DefaultMaxSpans is the default cap on the spans that a [Tracker] remembers.
+const DefaultMaxSpans = 1 << 17
+
+// TrackerOptions say how a [Tracker] is driven.
+type TrackerOptions struct {
+	MaxSpans int
+	// EndsOnly is for a driver that sees no starts. A span is then open from
+	// when a child names it, and finished traces may use all the room.
+	EndsOnly bool
+	// WantsInfo is whether findings that raise no event are handed over too.
+	WantsInfo bool
+}
+
+// Stats counts what a [Tracker] has done.
+type Stats struct {
+	Spans, Findings int64
+	Evictions       int64 // open traces dropped for room
+	Expired         int64 // open traces dropped as idle
+	Trimmed         int64 // ended spans of open traces dropped for room
+	Tracked         int64 // spans remembered now
+}
+
+// Tracker judges spans as they end. It is safe for concurrent use.
+type Tracker struct {
+	opts   TrackerOptions
+	shards []shard
+	salt   uint64
+	// pool is the room that is no shard's own, so that one trace can use most
+	// of the cap.
+	pool atomic.Int64
+	// evicted is set by the first eviction.
+	evicted atomic.Bool
+}
+
+type shard struct {
+	mu sync.Mutex
+	*Tracker
+	judge judge
+
+	traces         map[trace.TraceID]*traceState
+	buckets        []*node
+	open, finished traceList
+	largest        *traceState // the open trace with most to trim
+	spareNodes     *node
+	spareTraces    *traceState
+	spares         int
+	size, own      int // nodes held, and room that needs no loan
+	borrowed       int
+	now            int64
+	stats          Stats
+
+	_ [64]byte // keeps neighbours' locks off one cache line
+}
+
+// tracked is what a [Tracker] keeps about a trace.
+type tracked struct {
+	list         *traceList
+	older, newer *traceState
+	open, closed int // closed counts from the last trim
+	touched      int64
+	habits       habits
+	host         trace.TracerProvider
+	worthKeeping bool // whether a late span could meet usage in it
+}
+
+const (
+	shardCount = 16
+	loan       = 64
+	minSpans   = 8
+)
+
+// NewTracker returns a Tracker that applies cfg.
+func NewTracker(cfg *Config, opts TrackerOptions) *Tracker {
+	if opts.MaxSpans <= 0 {
+		opts.MaxSpans = DefaultMaxSpans
+	}
+	count, own := 1, max(opts.MaxSpans, minSpans)
+	if !opts.EndsOnly && own >= 8*loan*shardCount {
+		count, own = shardCount, own/8/shardCount
+	}
+	t := &Tracker{opts: opts, shards: make([]shard, count), salt: rand.Uint64()}
+	t.pool.Store(int64(max(opts.MaxSpans-count*own, 0)))
+	for i := range t.shards {
+		s := &t.shards[i]
+		s.Tracker, s.own, s.judge = t, own, judge{cfg: cfg, streaming: true}
+		s.traces, s.buckets = map[trace.TraceID]*traceState{}, make([]*node, 16)
+	}
+	return t
+}
+
+// Evicted reports whether an open trace was ever dropped for room.
+func (t *Tracker) Evicted() bool { return t.evicted.Load() }
+
+// Stats returns the counts so far.
+func (t *Tracker) Stats() (sum Stats) {
+	t.each(func(s *shard) {
+		sum.Spans += s.stats.Spans
+		sum.Findings += s.stats.Findings
+		sum.Evictions += s.stats.Evictions
+		sum.Expired += s.stats.Expired
+		sum.Trimmed += s.stats.Trimmed
+		sum.Tracked += int64(s.size)
+	})
+	return sum
+}
+
+// Advance sets the clock, and forgets the traces last touched before idleSince.
+func (t *Tracker) Advance(now, idleSince int64) {
+	t.each(func(s *shard) {
+		s.now = now
+		for _, list := range [...]*traceList{&s.finished, &s.open} {
+			for list.oldest != nil && list.oldest.touched < idleSince {
+				if list == &s.open {
+					s.stats.Expired++
+				}
+				s.drop(list.oldest)
+			}
+		}
+	})
+}
+
+// Clear forgets every trace.
+func (t *Tracker) Clear() {
+	t.each(func(s *shard) {
+		s.traces, s.buckets = map[trace.TraceID]*traceState{}, make([]*node, 16)
+		s.open, s.finished, s.largest, s.size = traceList{}, traceList{}, nil, 0
+		s.spareNodes, s.spareTraces, s.spares = nil, nil, 0
+	})
+}
+
+func (t *Tracker) each(visit func(*shard)) {
+	for i := range t.shards {
+		s := &t.shards[i]
+		s.mu.Lock()
+		visit(s)
+		s.mu.Unlock()
+	}
+}
+
+func (t *Tracker) mix(id *trace.TraceID, span uint64) uint64 {
+	hi, lo := bits.Mul64(binary.LittleEndian.Uint64(id[:8])^binary.BigEndian.Uint64(id[8:])^t.salt, 0x9e3779b97f4a7c15)
+	hi, lo = bits.Mul64(hi^lo^span, 0xd6e8feb86659fd93)
+	return hi ^ lo
+}
+
+func (t *Tracker) lock(id trace.TraceID) *shard {
+	s := &t.shards[t.mix(&id, 0)&uint64(len(t.shards)-1)]
+	s.mu.Lock()
+	return s
+}
+
+func (s *shard) bucket(id *trace.TraceID, span trace.SpanID) **node {
+	return &s.buckets[s.mix(id, spanKey(span))&uint64(len(s.buckets)-1)]
+}
+
+func (s *shard) find(id trace.TraceID, span trace.SpanID) *node {
+	n := *s.bucket(&id, span)
+	for n != nil && (n.id != span || n.trace.id != id) {
+		n = n.next
+	}
+	return n
+}
+
+// enter returns the node of a span, linked to its parent. n is that node, if
+// there is one.
+func (s *shard) enter(ids *IDs, n *node) *node {
+	if n != nil && n.is(read) {
+		return n
+	}
+	if s.size+2 > s.own+s.borrowed {
+		s.makeRoom()
+		n = s.find(ids.Trace, ids.Span)
+	}
+	var t *traceState
+	parent := s.find(ids.Trace, ids.Parent)
+	switch {
+	case parent != nil:
+		t = parent.trace
+	case n != nil:
+		t = n.trace
+	default:
+		t = s.traceOf(ids.Trace)
+	}
+	if parent == nil && spanKey(ids.Parent) != 0 && ids.Parent != ids.Span {
+		if parent = s.add(t, ids.Parent); s.opts.EndsOnly {
+			parent.state = open
+			t.open++
+		}
+	}
+	if n == nil {
+		n = s.add(t, ids.Span)
+	}
+	if parent != nil && parent != n {
+		parent.state |= parental
+		n.setParent(parent)
+	}
+	return n
+}
+
+func (s *shard) traceOf(id trace.TraceID) *traceState {
+	t := s.traces[id]
+	if t != nil {
+		return t
+	}
+	if t = s.spareTraces; t != nil {
+		s.spareTraces, t.newer = t.newer, nil
+	} else {
+		t = new(traceState)
+	}
+	t.id, s.traces[id] = id, t
+	return t
+}
+
+func (s *shard) add(t *traceState, id trace.SpanID) *node {
+	n := s.spareNodes
+	if n != nil {
+		s.spareNodes, n.next = n.next, nil
+		s.spares--
+	} else {
+		n = new(node)
+	}
+	n.id, n.trace = id, t
+	t.nodes = append(t.nodes, n)
+	if t.list != nil {
+		t.list.size++
+	}
+	if s.size++; s.size > len(s.buckets)/2 {
+		old := s.buckets
+		s.buckets = make([]*node, 2*len(old))
+		for _, m := range old {
+			for m != nil {
+				next := m.next
+				s.index(m)
+				m = next
+			}
+		}
+	}
+	s.index(n)
+	return n
+}
+
+// index makes n findable, unless its id is zero and so is nobody's own.
+func (s *shard) index(n *node) {
+	if spanKey(n.id) != 0 {
+		b := s.bucket(&n.trace.id, n.id)
+		n.next, *b = *b, n
+	}
+}
+
+func (s *shard) remove(n *node) {
+	if spanKey(n.id) != 0 {
+		b := s.bucket(&n.trace.id, n.id)
+		for *b != n {
+			b = &(*b).next
+		}
+		*b = n.next
+	}
+	s.size--
+	s.judge.release(n)
+	if n.is(genAI) {
+		n.record = record{}
+	}
+	n.trace, n.next, n.up, n.homeAt = nil, nil, nil, nil
+	n.state, n.via, n.role, n.flags = 0, 0, 0, 0
+	if s.spares < s.own {
+		n.next, s.spareNodes = s.spareNodes, n
+		s.spares++
+	}
+}
+
+// close notes that n has ended, which may finish its trace.
+func (s *shard) close(n *node) {
+	t := n.trace
+	if n.is(open) {
+		n.state &^= open
+		t.open--
+	}
+	if t.open == 0 && !t.worthKeeping {
+		s.drop(t)
+		return
+	}
+	s.touch(t)
+	if t.open > 0 && (s.largest == nil || t.closed > s.largest.closed) {
+		s.largest = t
+	}
+}
+
+// touch makes t the newest of the open traces, or of the finished ones.
+func (s *shard) touch(t *traceState) {
+	list := &s.open
+	if t.open == 0 {
+		if list = &s.finished; s.largest == t {
+			s.largest = nil
+		}
+	}
+	if t.touched = s.now; list.newest != t {
+		t.unlist()
+		list.push(t)
+	}
+}
+
+// maxReused bounds the lists that a spare trace holds on to.
+const maxReused = 128
+
+func (s *shard) drop(t *traceState) {
+	t.unlist()
+	delete(s.traces, t.id)
+	if s.largest == t {
+		s.largest = nil
+	}
+	for _, n := range t.nodes {
+		s.remove(n)
+	}
+	s.repay()
+	if cap(t.nodes) > maxReused || s.spares >= s.own {
+		return
+	}
+	for _, list := range t.lists() {
+		*list = (*list)[:0]
+	}
+	clear(t.habits)
+	t.tracked = tracked{newer: s.spareTraces, habits: t.habits}
+	s.spareTraces = t
+}
+
+func (t *traceState) lists() [5]*[]*node {
+	return [...]*[]*node{&t.nodes, &t.calls, &t.tools, &t.tagged, &t.wrappers}
+}
+
+// traceList holds traces from the least recently touched to the most.
+type traceList struct {
+	oldest, newest *traceState
+	size           int // nodes
+}
+
+func (l *traceList) push(t *traceState) {
+	t.list, t.older = l, l.newest
+	if l.newest != nil {
+		l.newest.newer = t
+	} else {
+		l.oldest = t
+	}
+	l.newest = t
+	l.size += len(t.nodes)
+}
+
+func (t *traceState) unlist() {
+	l := t.list
+	if l == nil {
+		return
+	}
+	if t.older != nil {
+		t.older.newer = t.newer
+	} else {
+		l.oldest = t.newer
+	}
+	if t.newer != nil {
+		t.newer.older = t.older
+	} else {
+		l.newest = t.older
+	}
+	l.size -= len(t.nodes)
+	t.list, t.older, t.newer = nil, nil, nil
+}

@@ -1,0 +1,192 @@
+package engine
+
+import (
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+)
+
+// IDs places a span. A root has a zero Parent.
+type IDs struct {
+	Trace        trace.TraceID
+	Span, Parent trace.SpanID
+}
+
+// Outcome is what the end of one span brought to light.
+type Outcome struct {
+	// Findings may be about any span of the trace.
+	Findings []Finding
+	// Keep is what the span shows after a repair.
+	Keep figure.Figure
+	// Host is what [Tracker.Start] was given for this trace.
+	Host trace.TracerProvider
+	// Again is whether the span had ended before. Its findings are repeated.
+	Again bool
+}
+
+// Start records that a span has begun. op is what it says so far, if that was read.
+func (t *Tracker) Start(ids *IDs, op dialect.Operation, host trace.TracerProvider) {
+	s := t.lock(ids.Trace)
+	defer s.mu.Unlock()
+	n := s.enter(ids, s.find(ids.Trace, ids.Span))
+	if n.trace.host == nil {
+		n.trace.host = host
+	}
+	if !n.is(read | open) {
+		n.state |= open
+		n.role, n.flags = op.Role, op.Flags
+		n.trace.open++
+	}
+	s.touch(n.trace)
+}
+
+// End judges a span that has ended. h and r are nil unless it is a GenAI span.
+func (t *Tracker) End(ids *IDs, h *Header, r *dialect.Reading, out *Outcome) {
+	s := t.lock(ids.Trace)
+	defer s.mu.Unlock()
+	n := s.find(ids.Trace, ids.Span)
+	if n == nil || !n.is(open) || t.opts.EndsOnly {
+		n = s.enter(ids, n)
+	}
+	s.end(n, h, r, out)
+	s.close(n)
+}
+
+// EndEarly is like [Tracker.End] for a span that is just about to end, and must
+// be followed by [Tracker.Ended]. It does nothing unless the span is open.
+func (t *Tracker) EndEarly(ids *IDs, h *Header, r *dialect.Reading, out *Outcome) {
+	s := t.lock(ids.Trace)
+	defer s.mu.Unlock()
+	if n := s.find(ids.Trace, ids.Span); n != nil && n.is(open) && !n.is(read) {
+		n.state |= early
+		s.end(n, h, r, out)
+	}
+}
+
+// Ended reports whether the span, which has now ended, was judged early.
+func (t *Tracker) Ended(ids *IDs) bool {
+	s := t.lock(ids.Trace)
+	defer s.mu.Unlock()
+	n := s.find(ids.Trace, ids.Span)
+	if n == nil || !n.is(early) {
+		return false
+	}
+	n.state &^= early
+	s.close(n)
+	return true
+}
+
+func (s *shard) end(n *node, h *Header, r *dialect.Reading, out *Outcome) {
+	j, t := &s.judge, n.trace
+	s.stats.Spans++
+	switch {
+	case n.is(read):
+		out.Again = true
+		s.repeat(n, r)
+	case r == nil:
+		n.state |= read
+		n.role, n.flags = dialect.None, 0
+		j.handUp(n)
+		t.closed++
+	default:
+		n.state |= read
+		n.fill(h, r)
+		s.judgeEnded(n)
+		t.closed++
+	}
+	if j.cfg.Repair && n.is(genAI) {
+		out.Keep = n.keeps()
+	} else if j.cfg.Repair && r != nil {
+		out.Keep = r.Usage
+	}
+	if len(j.raised) > 0 {
+		out.Host = t.host
+		s.collect(out)
+	}
+}
+
+func (s *shard) judgeEnded(n *node) {
+	j, t := &s.judge, n.trace
+	t.habits.learn(n)
+	t.habits.apply(n)
+	j.enlist(n)
+	if n.is(isCall) && len(t.calls) > 1 {
+		j.pair(n, t.calls[:len(t.calls)-1], weak)
+	}
+	j.settle(n)
+	if j.cfg.Repair && n.is(parental) && n.usage.Any() && !s.opts.EndsOnly && overOpenCalls(n) {
+		n.state |= gaveUp
+	}
+	j.report(n)
+	if !n.id.IsValid() || !t.id.IsValid() {
+		j.raise(n, nil, treeZeroID)
+	}
+	j.checkIDs(n)
+	j.handUp(n)
+	t.worthKeeping = t.worthKeeping || n.usage.Any()
+}
+
+// repeat gives a span that came again the findings that it had.
+func (s *shard) repeat(n *node, r *dialect.Reading) {
+	if r == nil || !n.is(genAI) {
+		return
+	}
+	raised := n.raised
+	n.raised = 0
+	s.judge.report(n)
+	if n.role == dialect.Tool {
+		s.judge.checkTool(n)
+	}
+	if n.usage.Any() || n.role == dialect.Tool {
+		s.judge.raise(n, nil, spanSentAgain)
+	}
+	n.raised |= raised
+}
+
+// overOpenCalls reports whether n would keep usage that calls of its own, which
+// have not reached it yet, are about to show as well.
+func overOpenCalls(n *node) bool {
+	if keep := n.keeps(); !keep.Any() {
+		return false
+	}
+	own, kind := viaAgent, n.kind()
+	if n.role == dialect.Call {
+		own = direct
+	}
+	nodes := lastOf(n.trace.nodes, maxWindow)
+	for i := len(nodes) - 1; i >= 0 && nodes[i] != n; i-- {
+		p := nodes[i]
+		if p.is(read) || (p.role != dialect.Call || p.kind() != kind) && countUpTo(&p.below().calls[kind], own) == 0 {
+			continue
+		}
+		for range maxClimb {
+			a, via := p.above()
+			if a == nil || max(via, p.barrier()) > own {
+				break
+			}
+			if p = a; a == n {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// collect hands over the findings that were raised.
+func (s *shard) collect(out *Outcome) {
+	j := &s.judge
+	for _, r := range j.raised {
+		severity, shown := j.cfg.severity(r)
+		if !shown {
+			continue
+		}
+		s.stats.Findings++
+		if s.opts.WantsInfo || raises(notes[r.why].rule, severity) {
+			out.Findings = append(out.Findings, Finding{})
+			r.expand(severity, &out.Findings[len(out.Findings)-1])
+		}
+	}
+	clear(j.raised)
+	j.raised = j.raised[:0]
+}

@@ -1,0 +1,102 @@
+package genaiusage
+
+import (
+	"slices"
+
+	"github.com/genaiusage/genaiusage/internal/engine"
+)
+
+type config struct {
+	engine.Config
+	groupBy   []string
+	handler   func(Finding)
+	maxSpans  int
+	tolerance float64
+}
+
+// Option configures [Analyze] and the checks that are built on it.
+type Option interface{ applyAnalysis(*config) }
+
+// ProcessorOption configures a [Processor] or a [Provider].
+type ProcessorOption interface{ applyProcessor(*config) }
+
+// RuleOption sets how the rules apply, wherever they run.
+type RuleOption interface {
+	Option
+	ProcessorOption
+}
+
+// BillOption configures [ReconcileBill].
+type BillOption interface{ applyBill(*config) }
+
+// option is any of them. What a function returns it as limits where it compiles.
+type option func(*config)
+
+func (o option) applyAnalysis(c *config)  { o(c) }
+func (o option) applyProcessor(c *config) { o(c) }
+func (o option) applyBill(c *config)      { o(c) }
+
+func configure[O comparable](opts []O, apply func(O, *config)) *config {
+	c := &config{tolerance: 0.02}
+	var unset O
+	for _, o := range opts {
+		if o != unset {
+			apply(o, c)
+		}
+	}
+	return c
+}
+
+// WithStrict enforces the house rule "usage on leaves only; one tool and one id
+// a span". Any nesting, a missing call id and a space in a tool name become errors.
+func WithStrict() RuleOption { return option(func(c *config) { c.Strict = true }) }
+
+// Keys is a team's own spellings and habits.
+type Keys struct {
+	// Attribute keys for each counter. They are read in preference to the known ones.
+	Input, Output, CacheRead, CacheWrite, Reasoning []string
+	// CacheExclusiveScopes names instrumentation scopes whose input leaves out cache.
+	CacheExclusiveScopes []string
+}
+
+// WithKeys adds keys to the known dialects. It may be given more than once.
+func WithKeys(k Keys) RuleOption {
+	return option(func(c *config) {
+		for i, keys := range [...][]string{k.Input, k.Output, k.CacheRead, k.CacheWrite, k.Reasoning} {
+			c.Custom.Keys[i] = append(c.Custom.Keys[i], keys...)
+		}
+		c.Custom.CacheExclusive = append(c.Custom.CacheExclusive, k.CacheExclusiveScopes...)
+	})
+}
+
+// Ignore hides the findings of a rule. With scopes, it hides only those whose
+// span or related span has one of them. It never changes a total or a repair.
+func Ignore(rule Rule, scopes ...string) RuleOption {
+	ignore := engine.Ignore{Rule: string(rule), Scopes: slices.Clone(scopes)}
+	return option(func(c *config) { c.Ignored = append(c.Ignored, ignore) })
+}
+
+// WithGroupBy adds to the report of [Analyze] a breakdown by each attribute, such
+// as a tenant. A span that lacks the attribute takes it from its nearest
+// ancestor that has it, or else from its resource.
+func WithGroupBy(keys ...string) Option {
+	return option(func(c *config) { c.groupBy = append(c.groupBy, keys...) })
+}
+
+// WithHandler calls handle with every finding, also those that raise no event.
+// It is called on the goroutine that ends the span, outside any lock, so it
+// must be quick and safe for concurrent use. Its panics go to otel.Handle.
+// The default, and nil, is no handler.
+func WithHandler(handle func(Finding)) ProcessorOption {
+	return option(func(c *config) { c.handler = handle })
+}
+
+// WithMaxSpans caps the spans that are remembered, at about 400 bytes each.
+// The default, and zero or less, is 131,072. The least is 8.
+func WithMaxSpans(n int) ProcessorOption { return option(func(c *config) { c.maxSpans = n }) }
+
+// WithTolerance sets by what fraction of the bill the count may be off. The
+// default is 0.02. Zero asks for equality, and a negative value is an error.
+func WithTolerance(fraction float64) BillOption {
+	return option(func(c *config) { c.tolerance = fraction })
+}

@@ -1,0 +1,58 @@
+package genaiusage
+
+import (
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+)
+
+// Span is an ended span as a plain value. Nothing in this package changes one.
+type Span struct {
+	TraceID trace.TraceID
+	SpanID  trace.SpanID
+	// ParentID is zero for a root.
+	ParentID trace.SpanID
+	Name     string
+	// Scope is the name of the instrumentation scope.
+	Scope             string
+	Resource          []attribute.KeyValue
+	Start, End        time.Time
+	Status            codes.Code
+	Attributes        []attribute.KeyValue
+	Events            []sdktrace.Event
+	DroppedAttributes int
+}
+
+// FromReadOnly converts the SDK's spans, and passes over nil ones. The result
+// shares their attributes and events.
+func FromReadOnly(spans []sdktrace.ReadOnlySpan) []Span {
+	converted := make([]Span, 0, len(spans))
+	var last *resource.Resource
+	var attrs []attribute.KeyValue
+	for _, s := range spans {
+		if s == nil {
+			continue
+		}
+		if r := s.Resource(); r != last {
+			last, attrs = r, r.Attributes()
+		}
+		sc := s.SpanContext()
+		converted = append(converted, Span{
+			TraceID: sc.TraceID(), SpanID: sc.SpanID(), ParentID: s.Parent().SpanID(),
+			Name: s.Name(), Scope: s.InstrumentationScope().Name, Resource: attrs,
+			Start: s.StartTime(), End: s.EndTime(), Status: s.Status().Code,
+			Attributes: s.Attributes(), Events: s.Events(), DroppedAttributes: s.DroppedAttributes(),
+		})
+	}
+	return converted
+}
+
+// SpanRef names a span. It is zero where there is none.
+type SpanRef struct {
+	ID          trace.SpanID
+	Name, Scope string
+}

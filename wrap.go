@@ -1,0 +1,183 @@
+package genaiusage
+
+import (
+	"context"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/embedded"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/engine"
+)
+
+// Provider is a [trace.TracerProvider] that checks the spans of another. Make
+// one with [Wrap].
+type Provider struct {
+	embedded.TracerProvider
+	sdk       *sdktrace.TracerProvider
+	processor *Processor
+	// The limits of sdk; negative is none.
+	eventLimit, attributeLimit int
+}
+
+// Wrap checks the spans of a provider that is already built; nil stands for a
+// new one. A span that is started and ended through the result gets its
+// findings as events, just before it ends. Any other span of tp, or one that is
+// at the SDK's limit of events, gets them on a child span, as with [NewProcessor].
+func Wrap(tp *sdktrace.TracerProvider, opts ...ProcessorOption) *Provider {
+	if tp == nil {
+		tp = sdktrace.NewTracerProvider()
+	}
+	p := &Provider{sdk: tp, processor: NewProcessor(nil, opts...)}
+	p.eventLimit, p.attributeLimit = limitOf(tp, "EventCountLimit"), limitOf(tp, "AttributeCountLimit")
+	p.processor.wrapped = true
+	tp.RegisterSpanProcessor(p.processor)
+	return p
+}
+
+// limitOf returns one of the span limits of tp, which the SDK does not export.
+// If it cannot be read it is zero, and every finding goes on a child span.
+func limitOf(tp *sdktrace.TracerProvider, name string) int {
+	if limits := reflect.ValueOf(tp).Elem().FieldByName("spanLimits"); limits.Kind() == reflect.Struct {
+		if limit := limits.FieldByName(name); limit.CanInt() {
+			return int(limit.Int())
+		}
+	}
+	return 0
+}
+
+// Tracer returns a tracer of the wrapped provider whose spans are checked.
+func (p *Provider) Tracer(name string, opts ...trace.TracerOption) trace.Tracer {
+	return &tracer{p.sdk.Tracer(name, opts...), p}
+}
+
+// Shutdown shuts down the wrapped provider.
+func (p *Provider) Shutdown(ctx context.Context) error { return p.sdk.Shutdown(ctx) }
+
+// ForceFlush flushes the wrapped provider.
+func (p *Provider) ForceFlush(ctx context.Context) error { return p.sdk.ForceFlush(ctx) }
+
+// Stats returns the counts so far.
+func (p *Provider) Stats() Stats { return p.processor.Stats() }
+
+type tracer struct {
+	trace.Tracer
+	provider *Provider
+}
+
+// Start leaves the SDK's own span in the context, where the SDK looks for it.
+func (t *tracer) Start(ctx context.Context, name string, opts ...trace.SpanStartOption) (context.Context, trace.Span) {
+	ctx, span := t.Tracer.Start(ctx, name, opts...)
+	if live, ok := span.(sdktrace.ReadWriteSpan); ok {
+		return ctx, &wrappedSpan{ReadWriteSpan: live, provider: t.provider}
+	}
+	return ctx, span
+}
+
+type wrappedSpan struct {
+	sdktrace.ReadWriteSpan
+	provider *Provider
+	// mu keeps writes off the attributes while they are read.
+	mu    sync.Mutex
+	ended atomic.Bool
+}
+
+func (s *wrappedSpan) TracerProvider() trace.TracerProvider { return s.provider }
+
+func (s *wrappedSpan) SetAttributes(kv ...attribute.KeyValue) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ReadWriteSpan.SetAttributes(kv...)
+}
+
+func (s *wrappedSpan) End(opts ...trace.SpanEndOption) {
+	if s.ended.Swap(true) {
+		return
+	}
+	recovered := recover()
+	defer s.provider.processor.notify(s.check(opts))
+	if recovered == nil {
+		s.ReadWriteSpan.End(opts...)
+		return
+	}
+	// The SDK records a panic only if its own End is the deferred call.
+	defer s.ReadWriteSpan.End(opts...)
+	panic(recovered)
+}
+
+// check judges the span while it can still take events. If it returns without
+// judging, the processor does so when the span has ended.
+func (s *wrappedSpan) check(opts []trace.SpanEndOption) []engine.Finding {
+	defer contain("checking a span")
+	p, live := s.provider.processor, s.ReadWriteSpan
+	var (
+		h   engine.Header
+		r   dialect.Reading
+		out engine.Outcome
+	)
+	if !p.running.Load() || !s.read(&h, &r) {
+		return nil
+	}
+	config := trace.NewSpanEndConfig(opts...)
+	end := config.Timestamp()
+	if end.IsZero() {
+		end = time.Now()
+	}
+	h.End = engine.Nanos(end)
+	ids := idsOf(live)
+	if p.tracker.EndEarly(&ids, &h, &r, &out); out.Findings == nil {
+		return nil
+	}
+	events := live.Events()
+	raised := p.toRaise(&out, events)
+	// At the limit, the SDK would evict the host's oldest event. One is left for a panic.
+	if limit := s.provider.eventLimit; limit >= 0 && len(events)+len(raised) >= limit {
+		p.raiseOnChild(live, end, out.Host, raised)
+		return out.Findings
+	}
+	for _, f := range raised {
+		firstToRaise(live, out.Host, f)
+		live.AddEvent(engine.EventName, trace.WithTimestamp(end), trace.WithAttributes(f.Attributes()...))
+	}
+	return out.Findings
+}
+
+// read reports whether this is a GenAI span that is safe to read now.
+func (s *wrappedSpan) read(h *engine.Header, r *dialect.Reading) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p, list := s.provider.processor, s.Attributes()
+	// A write that bypasses mu can only append to a shared slice, or outgrow it,
+	// unless that slice is large enough to reach the limit.
+	if limit := s.provider.attributeLimit; sharesAttributes() && limit >= 0 && cap(list) > limit/2 {
+		return false
+	}
+	var a dialect.Attributes
+	if !p.table.Scan(list, &a) {
+		return false
+	}
+	p.read(s.ReadWriteSpan, &a, h, r)
+	return true
+}
+
+// sharesAttributes reports whether a live span goes on writing to the slice that
+// it handed out, as it does in older SDKs.
+var sharesAttributes = sync.OnceValue(func() bool {
+	tp := sdktrace.NewTracerProvider(sdktrace.WithSampler(sdktrace.AlwaysSample()))
+	before, after := attribute.Bool("written", false), attribute.Bool("written", true)
+	_, span := tp.Tracer(scopeName).Start(context.Background(), "probe", trace.WithAttributes(before, before))
+	defer span.End()
+	live, ok := span.(sdktrace.ReadOnlySpan)
+	if !ok {
+		return true
+	}
+	list := live.Attributes()
+	span.SetAttributes(after)
+	return len(live.Attributes()) == 0 || list[0].Value.AsBool()
+})
