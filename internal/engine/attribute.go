@@ -59,6 +59,7 @@ type context struct {
 	tool   *node
 	owner  int32 // the nearest agent or tool above, plus one
 	layers int32 // spans at or above it that repeat usage from beneath them
+	wide   int32 // those of them that reach beyond a tool
 	groups []string
 }
 
@@ -80,10 +81,12 @@ func (a *Analysis) inherit(t *traceState) []context {
 			c.agent = name
 		}
 		if n.role == dialect.Tool {
-			c.tool = n
+			c.tool, c.layers = n, c.wide
 		}
 		if n.repeats() && n.witness != nil {
-			c.layers++
+			if c.layers++; n.is(wide) {
+				c.wide++
+			}
 		}
 		if n.more != nil && n.more.groups != nil {
 			for k, inherited := range c.groups {

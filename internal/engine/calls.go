@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
@@ -26,12 +27,32 @@ func (j *judge) place(n *node) {
 	case inner == 1 && n.usage.Any():
 		call := s.only[kind]
 		matches := !call.full()[figure.Input].OK() || sameInput(&n.usage, call.full())
-		if n.sameGroup(call) || matches && j.across == nil {
+		switch {
+		case n.sameGroup(call):
+			n.state |= isCall | isLayer
+		case !matches || j.across != nil:
+		case j.streaming && mistaken(n, call):
+			n.state |= isCall
+		default:
 			n.state |= isCall | isLayer
 			n.trace.unsettled = true
 			join(call, n)
 		}
 	}
+}
+
+// mistaken reports whether a layer, or the call in it, was taken for the twin of
+// an equal call before the other had ended. Between them they then hold two calls.
+func mistaken(layer, call *node) bool {
+	for _, pair := range [...][2]*node{{layer, call}, {call, layer}} {
+		n, partner := pair[0], pair[1]
+		for _, m := range n.records(&[1]*node{n}) {
+			if m != n && m.Scope == partner.Scope && m.Scope != n.Scope && !related(m, partner) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // group is the records of one call, or of one execution of a tool.
@@ -41,6 +62,7 @@ type group struct {
 	ceiling int64         // the greatest total among them
 	paid    figure.Figure // what they count for so far
 	best    *node         // the best placed
+	metered *node         // one that has usage
 	// elected is whether best counts for it all. Until then, each record counts
 	// for what it adds to those before it.
 	elected bool
@@ -71,6 +93,9 @@ func (n *node) complete() bool {
 func (n *node) ownGroup() *group {
 	if n.group == nil {
 		n.group = &group{members: append(make([]*node, 0, 2), n), full: n.usage, paid: n.counted, best: n}
+		if n.usage.Any() {
+			n.group.metered = n
+		}
 		n.group.ceiling = n.usage.Pair().Size() + n.gap
 	}
 	return n.group
@@ -95,7 +120,7 @@ func join(a, b *node) {
 	g.members = append(g.members, h.members...)
 	g.full.Fill(&h.full)
 	g.paid.Add(&h.paid)
-	g.ceiling, g.best = max(g.ceiling, h.ceiling), best
+	g.ceiling, g.best, g.metered = max(g.ceiling, h.ceiling), best, cmp.Or(g.metered, h.metered)
 }
 
 // betterPlaced reports whether a call is better attributed through a than b.
@@ -119,6 +144,9 @@ func betterPlaced(a, b *node) bool {
 func (j *judge) count(n *node) {
 	s, g := n.below(), n.group
 	n.why, n.witness = none, s.witness
+	if n.state &^= incomplete; !n.complete() {
+		n.state |= incomplete
+	}
 	if g == nil {
 		n.counted = n.usage
 	} else {
@@ -129,7 +157,7 @@ func (j *judge) count(n *node) {
 		// Its ancestors may total the call, wherever it is counted.
 		copied := tallyOf(&g.full, 0).minus(tallyOf(&n.counted, 0))
 		if n.is(isLayer) {
-			copied = copied.minus(s.upTo(direct, n.kind())).minus(s.upTo(direct, copies))
+			copied = copied.minus(s.upTo(direct, n.kind())).minus(s.upTo(direct, n.kind().copies()))
 		}
 		if !copied.empty() {
 			j.sumsOf(n).copied = copied
@@ -221,15 +249,17 @@ const maxPeers = 128
 func lastOf(list []*node, n int) []*node { return list[max(0, len(list)-n):] }
 
 // pair joins n with the closest of the earlier records that is one call with it
-// on at least the given evidence, and reports whether there was one.
-func (j *judge) pair(n *node, earlier []*node, least evidence) bool {
+// on at least the given evidence, and returns that record.
+func (j *judge) pair(n *node, earlier []*node, least evidence) *node {
 	var match *node
-	found := least
+	found, past := least, 0
 	earlier = lastOf(earlier, maxPeers)
 	for i := len(earlier) - 1; i >= 0; i-- {
 		p := earlier[i]
-		if p.End < n.Start-slack && len(earlier)-i > maxReplay {
-			break
+		if p.End < n.Start-slack {
+			if past++; past > maxReplay {
+				break
+			}
 		}
 		var e evidence
 		switch {
@@ -237,8 +267,10 @@ func (j *judge) pair(n *node, earlier []*node, least evidence) bool {
 			if p.Scope != n.Scope {
 				e = toolEvidence(n, p)
 			}
-		case (p.Scope != n.Scope || p.key == n.key && p.key != 0) && p.is(isCall):
-			e = callEvidence(n, p)
+		case p != n && (p.Scope != n.Scope || p.key == n.key && p.key != 0) && p.state&(isCall|gaveUp) == isCall:
+			if e = callEvidence(n, p); e > agreeing && e != sameID && idsDiffer(n, p) {
+				e = agreeing
+			}
 		}
 		if e < found || match != nil && e == found && distance(n, p) >= distance(n, match) {
 			continue
@@ -250,7 +282,7 @@ func (j *judge) pair(n *node, earlier []*node, least evidence) bool {
 	if match != nil {
 		j.unite(match, n, found)
 	}
-	return match != nil
+	return match
 }
 
 // maxReplay is how many records back a replay is looked for.
@@ -267,6 +299,39 @@ func shareScope(a, b *node) bool {
 		}
 	}
 	return false
+}
+
+// idsDiffer reports whether the groups of a and b have response ids, and none in common.
+func idsDiffer(a, b *node) (differ bool) {
+	for _, x := range a.records(&[1]*node{a}) {
+		for _, y := range b.records(&[1]*node{b}) {
+			if x.key != 0 && x.key == y.key {
+				return false
+			}
+			differ = differ || conflict(x.key, y.key)
+		}
+	}
+	return differ
+}
+
+// confirm ends the doubt about a weak twin in the group of n, which has just
+// ended, once a layer around one of the two has the other's response id.
+func (j *judge) confirm(n *node) {
+	records := n.records(nil)
+	for _, m := range records {
+		proves := func(a *node) bool {
+			return a.key != 0 && (a.key == m.twin.key && related(a, m) || a.key == m.key && related(a, m.twin))
+		}
+		if !m.is(weakTwin) || m.twin == nil || !slices.ContainsFunc(records, proves) {
+			continue
+		}
+		m.state, m.doubt = m.state&^weakTwin, figure.Pair{}
+		if m != n {
+			m.state |= overtaken
+			m.raised &^= 1 << DuplicateCall
+			j.reportCopies(m)
+		}
+	}
 }
 
 func (n *node) records(alone *[1]*node) []*node {

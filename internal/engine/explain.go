@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
@@ -18,6 +20,9 @@ type claim struct {
 func (j *judge) explain(n *node) {
 	c := newClaim(n)
 	n.witness, n.twin, n.doubt = c.below.witness, nil, figure.Pair{}
+	if n.witness == nil && n.role != dialect.Tool {
+		n.twin = c.below.elsewhere
+	}
 	n.beneath = c.recorded(c.all).pair()
 	if n.has(dialect.Aggregated) && c.hasOwn() && countUpTo(&c.below.unmetered, c.own) == 0 {
 		// No backend sums these keys, so they only stand in for calls without usage.
@@ -69,16 +74,13 @@ func (c *claim) hasOwn() bool { return !c.recorded(c.own).empty() }
 // recorded returns the least that the calls within r can amount to: a copy may
 // be of a call that is counted there too.
 func (c *claim) recorded(r reach) tally {
-	counted, copied := c.below.upTo(r, c.kind()), c.below.upTo(r, copies)
-	if counted.fitsIn(copied) {
-		return copied
-	}
-	return counted
+	counted, copied := c.below.upTo(r, c.kind()), c.below.upTo(r, c.kind().copies())
+	return counted.plus(copied.beyond(counted))
 }
 
 // atMost returns the most that the calls within r can amount to.
 func (c *claim) atMost(r reach) tally {
-	return c.below.upTo(r, c.kind()).plus(c.below.upTo(r, copies))
+	return c.below.upTo(r, c.kind()).plus(c.below.upTo(r, c.kind().copies()))
 }
 
 type match uint8
@@ -116,10 +118,14 @@ func (c *claim) matchBeneath(extra tally) (best match) {
 	for r := direct; r <= c.all; r++ {
 		base := s.upTo(r, c.kind()).plus(extra)
 		if c.compare(base) == equal {
-			c.beneath = base.pair()
+			c.settleOn(base, r)
 			return equal
 		}
-		options := [...]tally{s.upTo(r, embeddings-c.kind()), s.upTo(r, copies), s.upTo(r, surplus)}
+		other := c.kind().other()
+		options := [...]tally{{}, s.upTo(r, c.kind().copies()), s.upTo(r, other), s.upTo(r, other.copies())}
+		if countUpTo(&s.unmetered, r) == 0 { // else the calls without usage explain more
+			options[0] = s.upTo(r, surplus)
+		}
 	subsets:
 		for set := range 1 << len(options) {
 			t := base
@@ -132,11 +138,20 @@ func (c *claim) matchBeneath(extra tally) (best match) {
 				}
 			}
 			if m := c.compare(t); m > best {
-				best, c.beneath = m, t.pair()
+				best = m
+				c.settleOn(t, r)
 			}
 		}
 	}
 	return best
+}
+
+// settleOn notes the sum that explains the claim, and how far it reaches.
+func (c *claim) settleOn(sum tally, r reach) {
+	c.beneath = sum.pair()
+	if c.state &^= wide; r == viaTool {
+		c.state |= wide
+	}
 }
 
 func (j *judge) explainMatch(c *claim, m match) {
@@ -179,17 +194,23 @@ func (j *judge) explainExcess(c *claim, strays *strays) {
 	covered, r := c.atMost(c.own), c.own
 	for wider := c.own; wider <= c.all; wider++ {
 		for _, t := range [...]tally{c.recorded(wider), c.atMost(wider)} {
-			if t.fitsIn(c.tally) {
+			if t.fitsIn(c.plus(tally{in: c.open})) {
 				covered, r = t, wider
 			}
 		}
 	}
-	c.beneath = covered.pair()
-	sure := c.beyond(covered).beyond(strays.most())
+	c.settleOn(covered, r)
+	if c.in > c.shown.In.N() {
+		covered.in += covered.open // it may have been raised for cache that those calls hold
+	}
+	sure := c.beyond(covered)
+	covers := countUpTo(&c.below.unmetered, c.own) > 0 || c.hasOwn() && countUpTo(&c.below.unmetered, r) > 0
+	if covers || !strays.most().empty() {
+		sure = sure.beyond(j.earlierTotal(c, sure)).beyond(strays.most())
+	}
 	switch {
-	case countUpTo(&c.below.unmetered, r) > 0 && (r == c.own || c.hasOwn()) || countUpTo(&c.below.unmetered, c.own) > 0:
+	case covers:
 		c.why = nestedCovers
-		sure = sure.beyond(j.earlierTotal(c, sure))
 	case c.hasOwn():
 		c.why, sure = nestedExcess, tally{}
 	case !covered.empty():
@@ -198,12 +219,12 @@ func (j *judge) explainExcess(c *claim, strays *strays) {
 		c.why = separateOrMirrored(c.node)
 	}
 	if sure.in == c.in && sure.out == c.out {
-		c.counted = c.usage
+		c.counted, c.twin = c.usage, nil
 		return
 	}
 	c.counted, c.doubt = sure.pair().Figure(), excess.beyond(sure).pair()
 	if c.witness == nil {
-		c.twin = strays.example
+		c.twin = cmp.Or(strays.example, c.twin)
 	}
 	j.sumsOf(c.node).surplus = c.beyond(covered).beyond(sure)
 }

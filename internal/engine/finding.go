@@ -103,7 +103,6 @@ func (r raised) expand(severity Severity, f *Finding) {
 		return
 	}
 	f.repaired = r.mended()
-	f.left = n.is(overtaken) && f.Rule == NestedUsage
 	f.Shown, f.Counted, f.Unresolved = n.shown, n.counted.Pair(), n.unresolved()
 	if f.Rule == NestedUsage && n.beneath.Any() {
 		f.Compared = n.beneath

@@ -72,13 +72,22 @@ func (j *judge) enlist(n *node) {
 		t.tools = append(t.tools, n)
 		return
 	case n.is(isCall):
-		t.calls = append(t.calls, n)
+		t.calls = insertByEnd(t.calls, n)
 	case n.usage.Any() && n.role != dialect.Call:
-		t.wrappers = append(t.wrappers, n)
+		t.wrappers = insertByEnd(t.wrappers, n)
 	}
 	if n.callID != 0 {
 		t.tagged = append(t.tagged, n)
 	}
+}
+
+// insertByEnd keeps a list in end order, although spans may come late.
+func insertByEnd(list []*node, n *node) []*node {
+	list = append(list, n)
+	for i := len(list) - 1; i > max(0, len(list)-maxWindow) && list[i-1].End > n.End; i-- {
+		list[i-1], list[i] = n, list[i-1]
+	}
+	return list
 }
 
 // settle decides what a placed node counts for.
@@ -122,7 +131,7 @@ func (j *judge) handUp(n *node) {
 // revise carries the change that a late span makes up through judged ancestors.
 func (j *judge) revise(a *node, change *sums, late *node) {
 	for range maxClimb {
-		if a == nil || a == late {
+		if a == nil {
 			return
 		}
 		if !a.is(settled) {

@@ -108,7 +108,7 @@ func callIDOf(n *node) uint64 { return n.callID }
 // sweep pairs each record of list with those before it.
 func (j *judge) sweep(list []*node, least evidence) {
 	for i := 1; i < len(list); i++ {
-		for tries := 0; tries < 4 && j.pair(list[i], list[:i], least); tries++ {
+		for tries := 0; tries < 4 && j.pair(list[i], list[:i], least) != nil; tries++ {
 			continue
 		}
 	}

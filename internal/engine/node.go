@@ -83,6 +83,7 @@ const (
 	genAI                        // has a record
 	isCall                       // is a record of a model call
 	isLayer                      // and wraps the one other record of it
+	incomplete                   // and was judged to lack usage
 	weakTwin                     // may be a call of its own, in spite of its twin
 	cacheDoubt                   // its input may leave out its cache
 	superseded                   // is an attempt of a tool call, but not the one kept
@@ -93,7 +94,8 @@ const (
 	frozen                       // lost its sums to a trim
 	heldAbove                    // an ancestor left with its usage
 	standsIn                     // carries the usage that an ancestor gave up
-	gaveUp                       // left its figure to calls that were still open
+	wide                         // its figure covers calls beyond a tool
+	gaveUp                       // left its figure to calls of its own that were still open
 	overtaken                    // had left when a late span changed what it counts for
 	kept                         // survives the trim that is under way
 	adrift                       // is a call at the root of its trace

@@ -76,7 +76,7 @@ func (j *judge) reportCopies(n *node) {
 		j.raise(n, n.twin, callTwice)
 	case n.doubt.Any():
 		j.raise(n, n.twin, totalMaybeBeside)
-	case n.why == nestedRestated:
+	default:
 		j.raise(n, n.twin, totalBeside)
 	}
 }
@@ -115,7 +115,7 @@ func (j *judge) reportAgain(a, late *node, was note, left figure.Figure) {
 	case !j.cfg.Repair:
 	case oneCall && (a.is(heldAbove) || left.Pair().Same(a.full().Pair())):
 		late.state |= heldAbove
-	case oneCall && a.is(gaveUp) && late.twin == nil:
+	case oneCall && a.is(gaveUp) && late.twin == nil && !late.is(isLayer):
 		late.state |= standsIn
 	case a.is(gaveUp):
 		if a.state &^= overtaken; a.counted.Any() {
@@ -126,6 +126,9 @@ func (j *judge) reportAgain(a, late *node, was note, left figure.Figure) {
 	}
 	if again {
 		a.raised &^= 1 << NestedUsage
+		if !a.is(isCall) {
+			a.raised &^= 1 << DuplicateCall
+		}
 	}
 	j.reportCopies(a)
 }

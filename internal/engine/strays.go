@@ -80,7 +80,7 @@ func (j *judge) strays(n *node) (s strays) {
 	}
 	visit := func(p *node, t tally) {
 		switch {
-		case p.is(isCall) && slices.Contains(homes, p.home()):
+		case p.is(isCall) && (slices.Contains(homes, p.home()) || !p.home().is(read|open)):
 			if !p.under(n) && !p.copiedUnder(n) {
 				add(&s.loose, p, t)
 			}
@@ -102,6 +102,16 @@ func (j *judge) strays(n *node) (s strays) {
 	return s
 }
 
+// revisit judges again the totals that left counting for something, when n, which
+// has just ended, may be one of their strays or may show where those hang.
+func (j *judge) revisit(n *node) {
+	for _, w := range lastOf(n.trace.wrappers, maxReplay) {
+		if w != n && (w.counted.Any() || w.doubt.Any()) && !w.is(frozen) && overlap(w, n) {
+			j.revise(w, &sums{}, n)
+		}
+	}
+}
+
 // copiedUnder reports whether the call of n has a record beneath a.
 func (n *node) copiedUnder(a *node) bool {
 	return n.group != nil && slices.ContainsFunc(n.records(nil), func(m *node) bool { return m.under(a) })
@@ -114,7 +124,7 @@ func (j *judge) explainByStrays(c *claim, s *strays) bool {
 		return false
 	}
 	// A sub-agent may have accounted for some of the loose calls.
-	taken := c.below.upTo(viaTool, copies).minus(c.below.upTo(direct, copies))
+	taken := c.below.upTo(viaTool, c.kind().copies()).minus(c.below.upTo(direct, c.kind().copies()))
 	for _, candidate := range [...]struct{ near, adrift tally }{
 		{near: s.loose},
 		{near: s.loose.beyond(taken)},

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
@@ -65,15 +66,21 @@ type ledger uint8
 const (
 	chats      ledger = iota // counted
 	embeddings               // counted
-	copies                   // calls that are counted on a span elsewhere
-	surplus                  // claims that are not counted, which an ancestor may repeat
-	toolCalls                // the part of chats that only tool spans tell of
+	chatCopies               // calls that are counted on a span elsewhere
+	embeddingCopies
+	surplus   // claims that are not counted, which an ancestor may repeat
+	toolCalls // the part of chats that only tool spans tell of
 	ledgers
 )
 
+// other returns embeddings for chats, and chats for embeddings.
+func (l ledger) other() ledger { return embeddings - l }
+
+func (l ledger) copies() ledger { return chatCopies + l }
+
 // sums is what lies beneath a span.
 type sums struct {
-	used uint16 // a bit for each tally that is not stale
+	used uint32 // a bit for each tally that is not stale
 	census
 	tallies [int(reaches) * int(ledgers)]tally
 }
@@ -84,6 +91,7 @@ type census struct {
 	only      [2]*node // a direct call, which matters if there is no other
 	witness   *node    // the nearest span with usage, and of those the last
 	distance  reach
+	elsewhere *node // a record with usage of a call that has none here
 
 	// What the span itself hands up, besides what it counts for.
 	copied, surplus tally
@@ -129,7 +137,7 @@ func countUpTo(counts *[reaches]int32, r reach) (n int32) {
 // merge adds from, which lies at reach via, to s.
 func (s *sums) merge(from *sums, via reach, sign int64) {
 	for used := from.used; used != 0; used &= used - 1 {
-		i := bits.TrailingZeros16(used)
+		i := bits.TrailingZeros32(used)
 		s.add(max(via, reach(i/int(ledgers))), ledger(i%int(ledgers)), from.tallies[i].times(sign))
 	}
 	for r := range reaches {
@@ -146,6 +154,9 @@ func (s *sums) merge(from *sums, via reach, sign int64) {
 			s.only[kind] = call
 		}
 	}
+	if from.elsewhere != nil {
+		s.elsewhere = from.elsewhere
+	}
 	if from.witness != nil {
 		s.see(from.witness, max(via, from.distance))
 	}
@@ -160,7 +171,7 @@ func (s *sums) see(n *node, r reach) {
 // neutral reports whether merging s would change no sum.
 func (s *sums) neutral() bool {
 	for used := s.used; used != 0; used &= used - 1 {
-		if !s.tallies[bits.TrailingZeros16(used)].empty() {
+		if !s.tallies[bits.TrailingZeros32(used)].empty() {
 			return false
 		}
 	}
@@ -183,7 +194,7 @@ func (n *node) lift(to *sums, via reach, sign int64) {
 	if s := n.sums; s != nil {
 		to.merge(s, via, sign)
 		if !s.copied.empty() {
-			to.add(via, copies, s.copied.times(sign))
+			to.add(via, n.kind().copies(), s.copied.times(sign))
 		}
 		if !s.surplus.empty() {
 			to.add(via, surplus, s.surplus.times(sign))
@@ -208,7 +219,10 @@ func (n *node) lift(to *sums, via reach, sign int64) {
 				to.only[n.kind()] = n
 			}
 		}
-		if !n.complete() {
+		if n.group != nil && !n.usage.Any() {
+			to.elsewhere = cmp.Or(n.group.metered, to.elsewhere)
+		}
+		if n.is(incomplete) {
 			to.unmetered[via] += int32(sign)
 		}
 	}

@@ -47,6 +47,10 @@ func (j *judge) checkReuse(n *node, earlier []*node) {
 		if p.callID != n.callID || p.best() != p || n.sameGroup(p) {
 			continue
 		}
+		n := n
+		if n.End < p.End { // it came late
+			n, p = p, n
+		}
 		inner, outer := p, n
 		if n.under(p) {
 			inner, outer = n, p

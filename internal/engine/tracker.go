@@ -95,6 +95,9 @@ func (s *shard) end(n *node, h *Header, r *dialect.Reading, out *Outcome) {
 		s.judgeEnded(n)
 		t.closed++
 	}
+	if len(t.wrappers) > 0 && len(t.calls) > 0 && n.is(isCall|parental) && !out.Again {
+		j.revisit(n)
+	}
 	if j.cfg.Repair && n.is(genAI) {
 		out.Keep = n.keeps()
 	} else if j.cfg.Repair && r != nil {
@@ -111,19 +114,31 @@ func (s *shard) judgeEnded(n *node) {
 	t.habits.learn(n)
 	t.habits.apply(n)
 	j.enlist(n)
-	if n.is(isCall) && len(t.calls) > 1 {
-		j.pair(n, t.calls[:len(t.calls)-1], weak)
-	}
-	j.settle(n)
-	if j.cfg.Repair && n.is(parental) && n.usage.Any() && !s.opts.EndsOnly && overOpenCalls(n) {
+	if j.cfg.Repair && n.is(parental) && n.usage.Any() && t.open > 1 && !s.opts.EndsOnly && overOpenCalls(n) {
 		n.state |= gaveUp
 	}
+	var twin *node
+	if calls := t.calls; n.is(isCall) && !n.is(gaveUp) && len(calls) > 1 {
+		if calls[len(calls)-1] != n {
+			calls = calls[:min(len(calls), endIndex(calls, n.End)+maxPeers/2)]
+		}
+		if twin = j.pair(n, calls, weak); twin != nil && j.pair(n, calls, strong) != nil {
+			n.state |= overtaken // it shows that two which have left are one
+		}
+	}
+	j.settle(n)
 	j.report(n)
 	if !n.id.IsValid() || !t.id.IsValid() {
 		j.raise(n, nil, treeZeroID)
 	}
 	j.checkIDs(n)
 	j.handUp(n)
+	if n.group != nil && n.is(isCall) {
+		j.confirm(n)
+	}
+	if twin != nil && !twin.is(frozen) && twin.usage.Pair() != twin.full().Pair() {
+		j.revise(twin, &sums{}, n) // its ancestors may total the fuller figure
+	}
 	t.worthKeeping = t.worthKeeping || n.usage.Any()
 }
 
@@ -144,12 +159,8 @@ func (s *shard) repeat(n *node, r *dialect.Reading) {
 	n.raised |= raised
 }
 
-// overOpenCalls reports whether n would keep usage that calls of its own, which
-// have not reached it yet, are about to show as well.
+// overOpenCalls reports whether n has calls of its own that have not reached it yet.
 func overOpenCalls(n *node) bool {
-	if keep := n.keeps(); !keep.Any() {
-		return false
-	}
 	own, kind := viaAgent, n.kind()
 	if n.role == dialect.Call {
 		own = direct
@@ -184,7 +195,9 @@ func (s *shard) collect(out *Outcome) {
 		s.stats.Findings++
 		if s.opts.WantsInfo || raises(notes[r.why].rule, severity) {
 			out.Findings = append(out.Findings, Finding{})
-			r.expand(severity, &out.Findings[len(out.Findings)-1])
+			f := &out.Findings[len(out.Findings)-1]
+			r.expand(severity, f)
+			f.left = j.cfg.Repair && (r.why == spanSentAgain || r.span.is(overtaken) && (f.Rule == NestedUsage || f.Rule == DuplicateCall))
 		}
 	}
 	clear(j.raised)

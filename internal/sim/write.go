@@ -1,0 +1,286 @@
+package sim
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage"
+)
+
+// Habits is how a run is recorded.
+type Habits struct {
+	Totals    string // on agents: absent, own, subtree, last-call or running
+	AgentOnly bool   // the framework has no chat spans
+	Layers    []Layer
+	Mirrored  bool   // tools copy the usage of the call that asked for them
+	Lost      bool   // one span is lost
+	Unmetered bool   // the framework has no usage on streams
+	Uncached  string // the model on which the framework leaves cache out, or "all"
+	IDs       bool   // the framework records response ids
+	Steps     bool   // a plain span lies between an agent and its children
+}
+
+// Layer is one more instrumentation that records every model call.
+type Layer struct {
+	Place string // nested, beside (under the request's span) or adrift
+	ID    string // none, shared or invented
+}
+
+// Run is spans with a known bill.
+type Run struct {
+	Habits    Habits
+	Spans     []genaiusage.Span
+	Billed    genaiusage.Usage
+	ToolCalls int
+	// Clean is whether the instrumentation is correct.
+	Clean bool
+	// Decidable is whether every billed token stands on some span, in a figure
+	// that is not known to be indistinguishable from a wrong one.
+	Decidable bool
+	// HidesCache is whether a span leaves out cache, and its own numbers do not show it.
+	HidesCache bool
+}
+
+func (w world) habits() (h Habits) {
+	h.IDs, h.Steps, h.Totals = w.chance(0.6), w.chance(0.3), "absent"
+	if w.chance(0.1) {
+		return h
+	}
+	h.Totals = pick(w, "absent", "own", "own", "subtree", "subtree", "last-call", "running")
+	h.AgentOnly = h.Totals != "absent" && w.chance(0.15)
+	for range pick(w, 0, 0, 0, 1, 1, 2) {
+		h.Layers = append(h.Layers, Layer{pick(w, "nested", "nested", "beside", "adrift"), pick(w, "none", "shared", "shared", "invented")})
+	}
+	h.Mirrored, h.Lost, h.Unmetered = w.chance(0.12), w.chance(0.12), w.chance(0.12)
+	if w.chance(0.2) {
+		h.Uncached = pick(w, "model-a", "all")
+	}
+	return h
+}
+
+// New returns the run of a seed. Runs of different seeds are an hour apart.
+func New(seed uint64) Run {
+	w := world{rand.New(rand.NewPCG(seed, 0x51b))}
+	requests := w.requests()
+	p := producer{
+		world: w, Habits: w.habits(), epoch: time.Unix(1_800_000_000+int64(seed%100_000)*3600, 0),
+		lifetime: map[string]*lifetime{},
+	}
+	var billed tokens
+	calls, tools := []*step(nil), map[string]bool{}
+	for _, r := range requests {
+		p.root = p.span(nil, "POST /run", "http", r.start-time.Millisecond, r.end+time.Millisecond)
+		p.write(r, p.root)
+		r.walk(func(s *step) {
+			if s.isCall() && s.used.in > 0 {
+				billed, calls = billed.plus(s.used), append(calls, s)
+			}
+			if s.kind == tool {
+				tools[s.id] = true
+			}
+		})
+	}
+	if p.Lost {
+		i := w.IntN(len(p.records))
+		p.records = slices.Delete(p.records, i, i+1)
+	}
+	run := Run{
+		Habits: p.Habits, ToolCalls: len(tools), Decidable: true,
+		Billed: genaiusage.Usage{Input: genaiusage.Tokens(billed.in), Output: genaiusage.Tokens(billed.out)},
+		Clean:  p.Totals == "absent" && len(p.Layers) == 0 && !p.Mirrored && !p.Lost && !p.Unmetered && p.Uncached == "",
+	}
+	told, proved := map[*step]bool{}, map[string]bool{}
+	for _, r := range p.records {
+		proved[r.model] = proved[r.model] || r.provesUncached
+		run.HidesCache = run.HidesCache || r.uncached && !r.provesUncached
+		run.Spans = append(run.Spans, r.Span)
+	}
+	for _, r := range p.records {
+		for _, c := range r.tells {
+			told[c] = told[c] || !r.uncached || proved[r.model]
+		}
+	}
+	run.Decidable = !slices.ContainsFunc(calls, func(c *step) bool { return !told[c] })
+	if p.repeats && p.AgentOnly && len(p.Layers) == 0 {
+		run.Decidable = false // with no call span, a running total looks like a larger run
+	}
+	slices.SortStableFunc(run.Spans, func(a, b genaiusage.Span) int { return a.End.Compare(b.End) })
+	return run
+}
+
+// record is a span, and the truth about it.
+type record struct {
+	genaiusage.Span
+	model                    string
+	tells                    []*step // the calls whose tokens are in its figure
+	uncached, provesUncached bool
+}
+
+// lifetime is the counter of an agent object, which serves one run at a time.
+type lifetime struct {
+	tokens
+	busyUntil time.Duration
+}
+
+type producer struct {
+	world
+	Habits
+	epoch    time.Time
+	root     *record
+	records  []*record
+	lifetime map[string]*lifetime
+	repeats  bool // whether a running total holds an earlier run
+}
+
+var resource = []attribute.KeyValue{attribute.String("service.name", "sim")}
+
+func (p *producer) span(parent *record, name, scope string, start, end time.Duration, attrs ...attribute.KeyValue) *record {
+	r := &record{Span: genaiusage.Span{
+		Name: name, Scope: scope, Resource: resource, Start: p.epoch.Add(start), End: p.epoch.Add(end), Attributes: attrs,
+	}}
+	binary.BigEndian.PutUint64(r.SpanID[:], p.Uint64()|1)
+	if parent != nil {
+		r.TraceID, r.ParentID = parent.TraceID, parent.SpanID
+	} else {
+		r.TraceID = trace.TraceID(binary.BigEndian.AppendUint64(r.SpanID[:8:8], p.Uint64()))
+	}
+	p.records = append(p.records, r)
+	return r
+}
+
+func operation(name string) attribute.KeyValue {
+	return attribute.String("gen_ai.operation.name", name)
+}
+
+func (r *record) set(kv ...attribute.KeyValue) { r.Attributes = append(r.Attributes, kv...) }
+
+// shown returns the figure that the framework has of a call.
+func (p *producer) shown(s *step, model string) tokens {
+	t := s.used
+	if p.Uncached == "all" || p.Uncached == model {
+		t.in -= t.cache
+	}
+	return t
+}
+
+func (r *record) setUsage(t tokens, uncached bool) {
+	if t.in == 0 {
+		return
+	}
+	r.set(attribute.Int64("gen_ai.usage.input_tokens", t.in))
+	if t.out > 0 {
+		r.set(attribute.Int64("gen_ai.usage.output_tokens", t.out))
+	}
+	if t.cache > 0 {
+		r.set(attribute.Int64("gen_ai.usage.cache_read.input_tokens", t.cache))
+	}
+	r.uncached, r.provesUncached = uncached, uncached && t.cache > t.in
+}
+
+func (p *producer) write(s *step, parent *record) {
+	if s.isCall() {
+		p.writeCall(s, parent)
+		return
+	}
+	op := map[kind]string{tool: "execute_tool", agent: "invoke_agent", workflow: "invoke_workflow"}[s.kind]
+	r := p.span(parent, op+" "+s.name, "framework", s.start, s.end, operation(op))
+	inner := r
+	switch s.kind {
+	case tool:
+		r.set(attribute.String("gen_ai.tool.name", s.name), attribute.String("gen_ai.tool.call.id", s.id))
+		if s.failed {
+			r.Status = codes.Error
+		}
+		if p.Mirrored {
+			t := p.shown(s, parent.model)
+			r.setUsage(t, t != s.used)
+			r.provesUncached = false
+		}
+	case agent:
+		r.model = s.model
+		r.set(attribute.String("gen_ai.agent.name", s.name), attribute.String("gen_ai.request.model", s.model))
+		if p.Steps {
+			inner = p.span(r, "cycle", "framework", s.start, s.end)
+			inner.model = s.model
+		}
+	}
+	for _, c := range s.children {
+		p.write(c, inner)
+	}
+	if s.kind != tool {
+		p.writeTotal(s, r)
+	}
+}
+
+func (p *producer) writeTotal(s *step, r *record) {
+	var calls []*step
+	add := func(c *step) {
+		if c.kind == chat {
+			calls = append(calls, c)
+		}
+	}
+	switch {
+	case p.Totals == "subtree":
+		s.walk(add)
+	case p.Totals == "absent" || s.kind == workflow:
+		return
+	default:
+		for _, c := range s.children {
+			add(c)
+		}
+	}
+	if p.Totals == "last-call" {
+		calls = calls[len(calls)-1:]
+	}
+	var total, truth tokens
+	for _, c := range calls {
+		total, truth = total.plus(p.shown(c, c.model)), truth.plus(c.used)
+	}
+	uncached := total != truth
+	if l := p.lifetime[s.name]; p.Totals == "running" && s.name != "voter" {
+		if l != nil && l.busyUntil < s.start {
+			total, p.repeats = total.plus(l.tokens), true
+		}
+		p.lifetime[s.name] = &lifetime{total, s.end}
+	}
+	r.setUsage(total, uncached)
+	r.tells = calls
+}
+
+func (p *producer) writeCall(s *step, parent *record) {
+	op := map[kind]string{chat: "chat", embedding: "embeddings"}[s.kind]
+	write := func(parent *record, scope string, inset time.Duration, id string) *record {
+		r := p.span(parent, op+" "+s.model, scope, s.start+inset, s.end-inset,
+			operation(op), attribute.String("gen_ai.request.model", s.model))
+		if id != "" {
+			r.set(attribute.String("gen_ai.response.id", id))
+		}
+		if r.model = s.model; s.failed {
+			r.Status = codes.Error
+		}
+		return r
+	}
+	if !p.AgentOnly || s.kind == embedding {
+		parent = write(parent, "framework", 0, map[bool]string{true: s.id}[p.IDs])
+		if t := p.shown(s, s.model); !p.Unmetered || !s.streamed {
+			parent.setUsage(t, t != s.used)
+			parent.tells = []*step{s}
+		}
+	}
+	var inset time.Duration
+	for i, l := range p.Layers {
+		inset += p.ms(0, 3)
+		under := map[string]*record{"nested": parent, "beside": p.root}[l.Place]
+		r := write(under, [...]string{"sdk1", "sdk2"}[i], inset, map[string]string{"shared": s.id, "invented": p.id("run-")}[l.ID])
+		r.setUsage(s.used, false)
+		if r.tells = []*step{s}; l.Place == "nested" {
+			parent = r
+		}
+	}
+}

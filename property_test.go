@@ -1,0 +1,241 @@
+package genaiusage_test
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/sim"
+)
+
+func TestAccuracyOnSimulatedRuns(t *testing.T) {
+	const runs = 5000
+	var decidable, right, hidden, clean, others, othersHidden int
+	for seed := uint64(0); decidable < runs; seed++ {
+		run := sim.New(seed)
+		r := genaiusage.Analyze(run.Spans)
+		honest := corpus.Honest(r, run.Billed)
+		if !run.Decidable {
+			if others++; !honest {
+				othersHidden++
+			}
+			continue
+		}
+		decidable++
+		if corpus.Bill(r.Total) == corpus.Bill(run.Billed) {
+			right++
+		}
+		if !honest {
+			hidden++
+		}
+		if !run.Habits.Lost && r.ToolExecutions != run.ToolCalls {
+			t.Errorf("seed %d: %d tool executions, want %d", seed, r.ToolExecutions, run.ToolCalls)
+		}
+		if run.Clean {
+			clean++
+			// A tool that was retried is worth a warning, however well it is recorded.
+			loud := slices.DeleteFunc(corpus.Loud(r.Findings), func(f genaiusage.Finding) bool { return f.Rule == genaiusage.RuleUnconsumedRetry })
+			if !r.Exact() || len(loud) > 0 || corpus.Bill(r.Total) != corpus.Bill(run.Billed) {
+				t.Errorf("seed %d: a clean run gave %v for %v, with %v", seed, r.Total, run.Billed, loud)
+			}
+		}
+	}
+	t.Logf("%d decidable runs: %d right, %d with doubt hidden, %d clean; %d other runs: %d with doubt hidden",
+		decidable, right, hidden, clean, others, othersHidden)
+	if right < runs*97/100 || hidden > runs*2/1000 {
+		t.Error("want 97% right, and doubt hidden on at most 0.2%")
+	}
+}
+
+// sample is a set of spans that the properties must hold for.
+type sample struct {
+	name       string
+	spans      []genaiusage.Span
+	hidesCache bool
+	// provedLate is whether a proof may lie on a span that ends after both copies:
+	// an outer layer's response id, or an orphan that outlasts its agent.
+	provedLate bool
+}
+
+func samples(t *testing.T, runs uint64) (all []sample) {
+	t.Helper()
+	for _, c := range corpus.All(t) {
+		all = append(all, sample{name: c.Name, spans: c.Spans})
+	}
+	for seed := range runs {
+		run := sim.New(seed)
+		invents := len(run.Habits.Layers) > 1 && slices.ContainsFunc(run.Habits.Layers, func(l sim.Layer) bool { return l.ID == "invented" })
+		all = append(all, sample{fmt.Sprint("seed ", seed), run.Spans, run.HidesCache, run.Habits.Lost || invents})
+	}
+	return all
+}
+
+// concurrently checks the samples from several goroutines, in end order and in two others.
+func concurrently(t *testing.T, all []sample, check func(s sample, order int)) {
+	t.Helper()
+	wantHandled(t)
+	var wg sync.WaitGroup
+	for part := range slices.Chunk(all, len(all)/4+1) {
+		wg.Go(func() {
+			for _, s := range part {
+				spans := corpus.InEndOrder(s.spans)
+				reversed := slices.Clone(spans)
+				slices.Reverse(reversed)
+				for order, spans := range [][]genaiusage.Span{spans, reversed, corpus.Shuffled(spans, 1)} {
+					check(sample{fmt.Sprintf("%s, order %d", s.name, order), spans, s.hidesCache, s.provedLate}, order)
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func TestAnalyzeIgnoresOrderConcurrentSafe(t *testing.T) {
+	concurrently(t, samples(t, 150), func(s sample, _ int) {
+		want := genaiusage.Analyze(corpus.InEndOrder(s.spans), genaiusage.WithGroupBy("gen_ai.agent.name"))
+		checkSums(t, want)
+		if got := genaiusage.Analyze(s.spans, genaiusage.WithGroupBy("gen_ai.agent.name")); !reflect.DeepEqual(want, got) {
+			t.Errorf("%s:\n%s", s.name, cmp.Diff(want, got))
+		}
+	})
+}
+
+// fingerprints describes spans in full, but for finding events and finding spans.
+func fingerprints(spans []genaiusage.Span) (lines []string) {
+	for _, s := range spans {
+		if s.Name != eventName {
+			events := slices.DeleteFunc(slices.Clone(s.Events), func(e sdktrace.Event) bool { return e.Name == eventName })
+			set := attribute.NewSet(slices.Clone(s.Attributes)...)
+			lines = append(lines, fmt.Sprint(s.TraceID, s.SpanID, s.ParentID, s.Name, s.Scope,
+				s.Start.UnixNano(), s.End.UnixNano(), s.Status, len(events), set.Encoded(attribute.DefaultEncoder())))
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func TestDetectionLosesNothingAndRaisesNestedUsageConcurrentSafe(t *testing.T) {
+	all := samples(t, 100)
+	for _, way := range []string{"next", "nil", "wrap"} {
+		concurrently(t, all, func(s sample, _ int) {
+			exported := replayer(t, way).replay(t, s.spans)
+			if diff := cmp.Diff(fingerprints(s.spans), fingerprints(exported)); diff != "" {
+				t.Errorf("%s, %s: spans changed:\n%s", way, s.name, diff)
+			}
+			raised := pick(eventsOf(exported), "rule", "trace", "ancestor.span_id")
+			for _, f := range genaiusage.Analyze(s.spans).Findings {
+				if f.Rule == genaiusage.RuleNestedUsage && !slices.Contains(raised, fmt.Sprint(f.Rule, " ", f.TraceID, " ", f.Span.ID)) {
+					t.Errorf("%s, %s: no event for %v", way, s.name, f)
+				}
+			}
+		})
+	}
+}
+
+func TestOneProcessorServesManyTracesConcurrentSafe(t *testing.T) {
+	p := replayer(t, "next")
+	var all []genaiusage.Span
+	var wg sync.WaitGroup
+	for seed := range uint64(200) {
+		spans := sim.New(seed).Spans
+		all = append(all, spans...)
+		wg.Go(func() { corpus.Replay(p, corpus.Shuffled(spans, seed)) })
+	}
+	wg.Wait()
+	if diff := cmp.Diff(fingerprints(all), fingerprints(p.exported(t))); diff != "" {
+		t.Error(diff)
+	}
+	if s := p.stats(); s.Spans != int64(len(all)) || s.Evictions != 0 {
+		t.Errorf("stats %+v, want %d spans and no eviction", s, len(all))
+	}
+}
+
+func TestCleanCasesRaiseNoAlarmInTheProcess(t *testing.T) {
+	for _, c := range corpus.All(t) {
+		if c.Clean {
+			p := replayer(t, "next")
+			p.replay(t, corpus.InEndOrder(c.Spans))
+			if loud := corpus.Loud(p.findings.take()); loud != nil {
+				t.Errorf("%s: %v", c.Name, loud)
+			}
+		}
+	}
+}
+
+// originals undoes a repair, as far as attributes go.
+func originals(spans []genaiusage.Span) (values []string) {
+	for _, s := range spans {
+		for _, kv := range s.Attributes {
+			values = append(values, s.SpanID.String()+strings.TrimPrefix(string(kv.Key), "genaiusage.reported.")+kv.Value.String())
+		}
+	}
+	slices.Sort(values)
+	return values
+}
+
+func byTrace(spans []genaiusage.Span) map[string][]genaiusage.Span {
+	traces := map[string][]genaiusage.Span{}
+	for _, s := range spans {
+		traces[s.TraceID.String()] = append(traces[s.TraceID.String()], s)
+	}
+	return traces
+}
+
+func TestRepairConcurrentSafe(t *testing.T) {
+	concurrently(t, samples(t, 300), func(s sample, order int) {
+		repaired := replayer(t, "repair").replay(t, s.spans)
+		if len(repaired) != len(s.spans) {
+			t.Errorf("%s: %d spans of %d", s.name, len(repaired), len(s.spans))
+		}
+		kept := originals(repaired)
+		for _, value := range originals(s.spans) {
+			if _, ok := slices.BinarySearch(kept, value); !ok {
+				t.Errorf("%s: lost %s", s.name, value)
+			}
+		}
+		before, after := genaiusage.Analyze(s.spans), genaiusage.Analyze(repaired)
+		if before.Total != after.Total || before.Unresolved != after.Unresolved || before.Unknown != after.Unknown {
+			t.Errorf("%s: total %v became %v", s.name, before.Total, after.Total)
+		}
+		again := replayer(t, "repair").replay(t, repaired)
+		if diff := cmp.Diff(fingerprints(repaired), fingerprints(again)); diff != "" {
+			t.Errorf("%s: a second repair changed spans:\n%s", s.name, diff)
+		}
+		if diff := cmp.Diff(eventsOf(repaired), eventsOf(again), cmpopts.EquateEmpty()); diff != "" {
+			t.Errorf("%s: a second repair changed events:\n%s", s.name, diff)
+		}
+		for _, spans := range byTrace(repaired) {
+			r, events := genaiusage.Analyze(spans), eventsOf(spans)
+			if !r.Exact() || s.hidesCache || corpus.FlatSum(spans) == corpus.Bill(r.Total) {
+				continue
+			}
+			excused := slices.Contains(pick(events, "unrepaired"), "true") ||
+				slices.Contains(pick(events, "rule", "severity"), "duplicate_call warning")
+			if !excused || order == 0 && !s.provedLate && endsChildrenFirst(spans) {
+				t.Errorf("%s: flat sum %v, total %v, excused by a finding: %v", s.name, corpus.FlatSum(spans), r.Total, excused)
+			}
+		}
+	})
+}
+
+// endsChildrenFirst reports whether each span comes once, and before its parent.
+func endsChildrenFirst(spans []genaiusage.Span) bool {
+	ended := map[[8]byte]bool{}
+	for _, s := range spans {
+		if ended[s.ParentID] || ended[s.SpanID] {
+			return false
+		}
+		ended[s.SpanID] = true
+	}
+	return true
+}
