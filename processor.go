@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 
 	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/codes"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/engine"
@@ -79,12 +79,14 @@ func (p *Processor) OnStart(ctx context.Context, s sdktrace.ReadWriteSpan) {
 func (p *Processor) start(s sdktrace.ReadWriteSpan) {
 	defer contain("checking a span")
 	var role dialect.Operation
-	if p.repair {
+	parent := s.Parent().SpanID()
+	if p.repair && parent.IsValid() {
 		// An ancestor that ends first must know whether this is a model call.
 		role = p.table.Operation(s.Attributes())
 	}
-	ids := idsOf(s)
-	p.tracker.Start(&ids, role, s.TracerProvider())
+	var id engine.ID
+	readID(s, &id)
+	p.tracker.Start(&id, parent, role, s.TracerProvider())
 }
 
 // OnEnd checks the span, and hands it to the next processor.
@@ -102,10 +104,11 @@ func (p *Processor) OnEnd(s sdktrace.ReadOnlySpan) {
 // end replaces *s with what is to be exported. A panic leaves it as it is.
 func (p *Processor) end(s *sdktrace.ReadOnlySpan, findings *[]engine.Finding) {
 	defer contain("checking a span")
-	ids := idsOf(*s)
-	if p.wrapped && p.tracker.Ended(&ids) {
+	var id engine.ID
+	if readID(*s, &id); p.wrapped && p.tracker.Ended(&id) {
 		return
 	}
+	parent := func() trace.SpanID { return (*s).Parent().SpanID() }
 	var a dialect.Attributes
 	var out engine.Outcome
 	var repair *dialect.Repair
@@ -113,25 +116,32 @@ func (p *Processor) end(s *sdktrace.ReadOnlySpan, findings *[]engine.Finding) {
 		var r dialect.Reading
 		h := engine.Header{End: engine.Nanos((*s).EndTime())}
 		p.read(*s, &a, &h, &r)
-		if p.tracker.End(&ids, &h, &r, &out); p.repair {
+		if p.tracker.End(&id, parent, &h, &r, &out); p.repair {
 			repair = p.table.Plan(&r, &out.Keep)
 		}
 	} else {
-		p.tracker.End(&ids, nil, nil, &out)
+		p.tracker.End(&id, parent, nil, nil, &out)
 	}
 	if *findings = out.Findings; repair != nil || out.Findings != nil {
 		*s = p.deliver(*s, &out, repair)
 	}
 }
 
-func idsOf(s sdktrace.ReadOnlySpan) engine.IDs {
+func readID(s sdktrace.ReadOnlySpan, id *engine.ID) {
 	sc := s.SpanContext()
-	return engine.IDs{Trace: sc.TraceID(), Span: sc.SpanID(), Parent: s.Parent().SpanID()}
+	id.Trace, id.Span = sc.TraceID(), sc.SpanID()
 }
 
+// read asks s for no more than the rules need: each getter of an ended span
+// copies the whole span.
 func (p *Processor) read(s sdktrace.ReadOnlySpan, a *dialect.Attributes, h *engine.Header, r *dialect.Reading) {
 	h.Name, h.Scope, h.Start = s.Name(), s.InstrumentationScope().Name, engine.Nanos(s.StartTime())
-	p.table.Read(a, h.Scope, s.Status().Code == codes.Error, s.DroppedAttributes(), r)
+	p.table.Read(a, h.Scope, r)
+	if r.Role == dialect.Tool {
+		r.SetOutcome(s.Status().Code, 0)
+	} else if r.Role == dialect.Call && !r.Usage.Whole() {
+		r.SetOutcome(s.Status().Code, s.DroppedAttributes())
+	}
 }
 
 // notify calls the handler, and reports the first eviction.

@@ -130,8 +130,9 @@ func (s *wrappedSpan) check(opts []trace.SpanEndOption) []engine.Finding {
 		end = time.Now()
 	}
 	h.End = engine.Nanos(end)
-	ids := idsOf(live)
-	if p.tracker.EndEarly(&ids, &h, &r, &out); out.Findings == nil {
+	var id engine.ID
+	readID(live, &id)
+	if p.tracker.EndEarly(&id, &h, &r, &out); out.Findings == nil {
 		return nil
 	}
 	events := live.Events()

@@ -83,9 +83,9 @@ func reorder(spans []genaiusage.Span) (ordered []genaiusage.Span) {
 }
 
 func childrenFirst(spans []genaiusage.Span) []int32 {
-	ids := make([]engine.IDs, len(spans))
+	ids, parents := make([]engine.ID, len(spans)), make([]trace.SpanID, len(spans))
 	for i, s := range spans {
-		ids[i] = engine.IDs{Trace: s.TraceID, Span: s.SpanID, Parent: s.ParentID}
+		ids[i], parents[i] = engine.ID{Trace: s.TraceID, Span: s.SpanID}, s.ParentID
 	}
-	return engine.Order(ids)
+	return engine.Order(ids, parents)
 }

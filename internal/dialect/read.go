@@ -17,15 +17,15 @@ const maxCount = 1e12
 
 // Attributes holds the best spelling of each field among a span's attributes.
 type Attributes struct {
-	list     []attribute.KeyValue
 	number   [numbers]figure.Count
+	texts    [fields - numbers]string
 	rank     [fields]uint8
-	index    [fields - numbers]int32
 	op       Operation
 	opRank   uint8
 	flags    Flags
 	standard figure.Pair
-	json     *entry
+	// The keys whose meaning goes beyond their field.
+	kind, entity, json *entry
 }
 
 // Scan fills a, which must be zero, and reports whether the span is a GenAI
@@ -41,7 +41,6 @@ func (t *Table) Scan(list []attribute.KeyValue, a *Attributes) bool {
 }
 
 func (t *Table) scan(list []attribute.KeyValue, a *Attributes) (found bool) {
-	a.list = list
 	for i := range list {
 		kv := &list[i]
 		if !t.mayHave(kv.Key) {
@@ -56,31 +55,42 @@ func (t *Table) scan(list []attribute.KeyValue, a *Attributes) (found bool) {
 			a.setNumber(e, &kv.Value)
 			continue
 		}
+		text := kv.Value.AsString()
+		if text == "" {
+			if text = textOf(&kv.Value); text == "" {
+				continue
+			}
+		}
+		if e.field == kind {
+			a.setOperation(e, text)
+		}
+		if e.rank < a.rank[e.field] {
+			continue
+		}
+		a.rank[e.field], a.texts[e.field-numbers] = e.rank, text
 		switch e.field {
 		case kind:
-			a.setOperation(e, kv.Value.AsString())
+			a.kind = e
+		case entity:
+			a.entity = e
+		case usageJSON:
+			a.json = e
 		case repaired:
 			a.flags |= Repaired
-		}
-		if e.rank >= a.rank[e.field] && (kv.Value.Type() != attribute.STRING || kv.Value.AsString() != "") {
-			a.rank[e.field], a.index[e.field-numbers] = e.rank, int32(i)
-			if e.field == usageJSON {
-				a.json = e
-			}
 		}
 	}
 	return found
 }
 
 func (a *Attributes) setNumber(e *entry, v *attribute.Value) {
-	c := countOf(v)
+	c, integer := countOf(v)
 	switch {
 	case e.reported:
 		a.flags |= Repaired
 	case e.standard:
-		if v.Type() == attribute.INT64 && e.field == input {
+		if integer && e.field == input {
 			a.standard.In = c
-		} else if v.Type() == attribute.INT64 && e.field == output {
+		} else if integer && e.field == output {
 			a.standard.Out = c
 		}
 		if a.flags&Repaired != 0 {
@@ -107,12 +117,7 @@ func (a *Attributes) setOperation(e *entry, name string) {
 
 func (a *Attributes) has(f field) bool { return a.rank[f] != 0 }
 
-func (a *Attributes) text(f field) string {
-	if !a.has(f) {
-		return ""
-	}
-	return textOf(&a.list[a.index[f-numbers]].Value)
-}
+func (a *Attributes) text(f field) string { return a.texts[f-numbers] }
 
 // textOf returns a string as it is, and a structured value as JSON.
 func textOf(v *attribute.Value) string {
@@ -122,18 +127,18 @@ func textOf(v *attribute.Value) string {
 	return v.String()
 }
 
-func countOf(v *attribute.Value) figure.Count {
+func countOf(v *attribute.Value) (c figure.Count, integer bool) {
 	switch v.Type() {
 	case attribute.INT64:
 		if n := v.AsInt64(); n <= maxCount {
-			return figure.Of(n)
+			return figure.Of(n), true
 		}
 	case attribute.FLOAT64:
-		return wholeCount(v.AsFloat64())
+		c = wholeCount(v.AsFloat64())
 	case attribute.STRING:
-		return parseCount(v.AsString())
+		c = parseCount(v.AsString())
 	}
-	return 0
+	return c, false
 }
 
 func parseCount(text string) figure.Count {
@@ -158,8 +163,20 @@ func (t *Table) ReadSpan(s *Span, r *Reading) bool {
 	if !t.Scan(s.Attributes, &a) {
 		return false
 	}
-	t.Read(&a, s.Scope, s.Status == codes.Error, s.DroppedAttributes, r)
+	t.Read(&a, s.Scope, r)
+	r.SetOutcome(s.Status, s.DroppedAttributes)
 	return true
+}
+
+// SetOutcome notes the span's status and how many attributes it lost, which
+// matter for a tool, and for a call that lacks usage.
+func (r *Reading) SetOutcome(status codes.Code, dropped int) {
+	if status == codes.Error {
+		r.Flags |= Failed
+	}
+	if dropped > 0 {
+		r.Flags |= Truncated
+	}
 }
 
 // Operation returns what a span does, going by the attributes it has so far.
@@ -170,7 +187,7 @@ func (t *Table) Operation(list []attribute.KeyValue) Operation {
 }
 
 // Read interprets scanned attributes into r, which must be zero.
-func (t *Table) Read(a *Attributes, scope string, failed bool, dropped int, r *Reading) {
+func (t *Table) Read(a *Attributes, scope string, r *Reading) {
 	r.Model, r.Provider, r.Agent = a.text(model), a.text(provider), a.text(agent)
 	r.CallID, r.ResponseID = a.text(callID), a.text(responseID)
 	r.Retry = a.number[retryIndex]
@@ -178,11 +195,8 @@ func (t *Table) Read(a *Attributes, scope string, failed bool, dropped int, r *R
 	if r.Model != "" {
 		r.Flags |= NamesModel
 	}
-	if failed || a.has(errorType) {
+	if a.has(errorType) {
 		r.Flags |= Failed
-	}
-	if dropped > 0 {
-		r.Flags |= Truncated
 	}
 	disjoint := a.json != nil && a.readBlocks(r.Role)
 	r.Flags |= a.flags
@@ -218,23 +232,16 @@ func (a *Attributes) readRole(r *Reading) {
 			r.Agent = a.text(entity)
 		}
 	case Call:
-		if r.Model == "" && a.keyOf(entity) == "genkit:name" {
+		if r.Model == "" && a.entity != nil && a.entity.key == "genkit:name" {
 			r.Provider, r.Model, _ = strings.Cut(a.text(entity), "/")
 		}
 	}
 }
 
-func (a *Attributes) keyOf(f field) attribute.Key {
-	if !a.has(f) {
-		return ""
-	}
-	return a.list[a.index[f-numbers]].Key
-}
-
 func (a *Attributes) readTool(r *Reading) {
 	r.Tool = a.text(tool)
 	// OpenLLMetry's LangChain tasks have the name of a class as their entity.
-	if r.Tool == "" && (a.keyOf(kind) != operationKey || a.keyOf(entity) != "traceloop.entity.name") {
+	if r.Tool == "" && a.entity != nil && (a.kind.key != operationKey || a.entity.key != "traceloop.entity.name") {
 		r.Tool = a.text(entity)
 	}
 	if r.Tool == mergedTools {

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -19,12 +20,17 @@ type Custom struct {
 type entry struct {
 	key      attribute.Key
 	field    field
-	rank     uint8         // the highest spelling of a field wins
-	standard bool          // a repair writes this key
-	reported bool          // a repair moved a value to this key
-	moved    attribute.Key // where a repair moves this key
-	kinds    []namedOperation
-	blocks   []block
+	rank     uint8 // the highest spelling of a field wins
+	standard bool  // a repair writes this key
+	reported bool  // a repair moved a value to this key
+	*meaning
+}
+
+// meaning is the part of an entry that most lookups do not need.
+type meaning struct {
+	moved  attribute.Key // where a repair moves this key
+	kinds  []namedOperation
+	blocks []block
 }
 
 type namedOperation struct {
@@ -38,7 +44,7 @@ type namedOperation struct {
 // three times as long as this.
 type Table struct {
 	lengths [256]uint64 // by first byte, a bit for each length of key
-	slots   []*entry
+	slots   []entry
 	habits  []habit
 }
 
@@ -58,7 +64,7 @@ func newTable(c Custom) *Table {
 	add := func(key attribute.Key, f field) *entry {
 		if entries[key] == nil {
 			ranked[f] = min(ranked[f]+1, 254)
-			entries[key] = &entry{key: key, field: f, rank: 255 - ranked[f], standard: slices.Contains(Standard[:], key)}
+			entries[key] = &entry{key: key, field: f, rank: 255 - ranked[f], standard: slices.Contains(Standard[:], key), meaning: &meaning{}}
 		}
 		return entries[key]
 	}
@@ -75,7 +81,7 @@ func newTable(c Custom) *Table {
 		}
 		for _, key := range slices.Sorted(maps.Keys(d.kinds)) {
 			e := add(key, kind)
-			for _, name := range slices.Sorted(maps.Keys(d.kinds[key])) {
+			for _, name := range slices.SortedFunc(maps.Keys(d.kinds[key]), commonFirst) {
 				e.kinds = append(e.kinds, namedOperation{name, d.kinds[key][name]})
 			}
 		}
@@ -86,22 +92,28 @@ func newTable(c Custom) *Table {
 	}
 	delete(entries, "")
 
-	t := &Table{slots: make([]*entry, 1024), habits: slices.Clone(habits)}
+	t := &Table{slots: make([]entry, 1024), habits: slices.Clone(habits)}
 	for len(t.slots) < 4*len(entries) {
-		t.slots = make([]*entry, 2*len(t.slots))
+		t.slots = make([]entry, 2*len(t.slots))
 	}
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		e := entries[key]
-		t.insert(e)
 		if e.field.isUsage() {
 			e.moved = reportedPrefix + key
 			t.insert(&entry{key: e.moved, field: e.field, rank: e.rank, reported: true})
 		}
+		t.insert(e)
 	}
 	for _, scope := range c.CacheExclusive {
 		t.habits = append(t.habits, habit{scope: scope})
 	}
 	return t
+}
+
+// commonFirst orders operations so that a search meets the usual ones early.
+func commonFirst(a, b string) int {
+	usual := []string{"invoke_agent", "execute_tool", "chat"}
+	return cmp.Or(slices.Index(usual, b)-slices.Index(usual, a), cmp.Compare(a, b))
 }
 
 // isUsage reports whether f is a token count that a backend might sum.
@@ -110,10 +122,10 @@ func (f field) isUsage() bool { return f < aggregatedInput }
 func (t *Table) insert(e *entry) {
 	t.lengths[e.key[0]] |= 1 << (len(e.key) & 63)
 	i := slot(e.key)
-	for t.slots[i&(len(t.slots)-1)] != nil {
+	for t.slots[i&(len(t.slots)-1)].key != "" {
 		i++
 	}
-	t.slots[i&(len(t.slots)-1)] = e
+	t.slots[i&(len(t.slots)-1)] = *e
 }
 
 func slot(key attribute.Key) int {
@@ -129,8 +141,11 @@ func (t *Table) mayHave(key attribute.Key) bool {
 
 func (t *Table) probe(key attribute.Key) *entry {
 	for i := slot(key); ; i++ {
-		if e := t.slots[i&(len(t.slots)-1)]; e == nil || e.key == key {
+		switch e := &t.slots[i&(len(t.slots)-1)]; e.key {
+		case key:
 			return e
+		case "":
+			return nil
 		}
 	}
 }

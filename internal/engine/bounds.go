@@ -16,6 +16,8 @@ func (s *shard) makeRoom() {
 		case s.finished.size <= s.own/2 && s.borrow():
 		case s.finished.oldest != nil:
 			s.drop(s.finished.oldest)
+		case s.brief.oldest != nil:
+			s.drop(s.brief.oldest)
 		case t.trimmable():
 			s.trim(t)
 		default:

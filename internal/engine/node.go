@@ -48,8 +48,7 @@ type node struct {
 	record
 }
 
-// record is what is kept of a GenAI span: no attribute, and ids as hashes. It
-// is stale unless the node is genAI.
+// record is what is kept of a GenAI span: no attribute, and ids as hashes.
 type record struct {
 	Header
 	subject uint64 // the model, or a tool's name
@@ -133,9 +132,7 @@ func shortName(name string) string {
 func (n *node) fill(h *Header, r *dialect.Reading) {
 	n.state |= genAI
 	n.role, n.flags = r.Role, r.Flags
-	n.record = record{}
-	n.Header = *h
-	n.Name = shortName(h.Name)
+	n.Name, n.Scope, n.Start, n.End = shortName(h.Name), h.Scope, h.Start, h.End
 	n.shown, n.usage, n.gap = r.Shown, r.Usage, r.Gap
 	n.callID, n.retry = hash(r.CallID), uint32(r.Retry)
 	switch r.Role {
@@ -155,11 +152,14 @@ func (n *node) fill(h *Header, r *dialect.Reading) {
 
 // undated drops what tells "openai/gpt-4o-2024-08-06" from "gpt-4o".
 func undated(model string) string {
-	model = model[strings.LastIndexByte(model, '/')+1:]
-	for _, size := range [...]int{len("-2024-08-06"), len("-20240806")} {
-		if i := len(model) - size; i > 0 && model[i:i+3] == "-20" && strings.Trim(model[i:], "-0123456789") == "" {
-			return model[:i]
-		}
+	if strings.IndexByte(model, '/') >= 0 {
+		model = model[strings.LastIndexByte(model, '/')+1:]
+	}
+	switch n := len(model); {
+	case n > 11 && model[n-11:n-8] == "-20" && model[n-6] == '-' && model[n-3] == '-':
+		return model[:n-11]
+	case n > 9 && model[n-9:n-6] == "-20" && model[n-6]-'0' <= 9 && model[n-1]-'0' <= 9:
+		return model[:n-9]
 	}
 	return model
 }

@@ -41,23 +41,19 @@ func childrenFirst(order, parents, waiting []int32) (_, cut []int32) {
 }
 
 // Order returns the indices of spans, rearranged as little as puts each after
-// its children.
-func Order(spans []IDs) []int32 {
-	type key struct {
-		trace trace.TraceID
-		span  trace.SpanID
-	}
-	index := make(map[key]int32, len(spans))
-	for i, s := range slices.Backward(spans) {
-		if s.Span.IsValid() {
-			index[key{s.Trace, s.Span}] = int32(i) + 1
+// its children. parents holds the parent of each.
+func Order(spans []ID, parents []trace.SpanID) []int32 {
+	index := make(map[ID]int32, len(spans))
+	for i, id := range slices.Backward(spans) {
+		if id.Span.IsValid() {
+			index[id] = int32(i) + 1
 		}
 	}
 	scratch := make([]int32, 3*len(spans))
-	order, parents, waiting := scratch[:0], scratch[len(spans):2*len(spans)], scratch[2*len(spans):]
-	for i, s := range spans {
-		parents[i] = index[key{s.Trace, s.Parent}] - 1
+	order, above, waiting := scratch[:0], scratch[len(spans):2*len(spans)], scratch[2*len(spans):]
+	for i, id := range spans {
+		above[i] = index[ID{id.Trace, parents[i]}] - 1
 	}
-	order, _ = childrenFirst(order, parents, waiting)
+	order, _ = childrenFirst(order, above, waiting)
 	return order
 }

@@ -36,7 +36,7 @@ type Stats struct {
 type Tracker struct {
 	opts   TrackerOptions
 	shards []shard
-	salt   uint64
+	salt   [2]uint64
 	// pool is the room that is no shard's own, so that one trace can use most
 	// of the cap.
 	pool atomic.Int64
@@ -52,6 +52,7 @@ type shard struct {
 	traces         map[trace.TraceID]*traceState
 	buckets        []*node
 	open, finished traceList
+	brief          traceList   // finished traces that are kept only for a moment
 	largest        *traceState // the open trace with most to trim
 	spareNodes     *node
 	spareTraces    *traceState
@@ -72,13 +73,21 @@ type tracked struct {
 	touched      int64
 	habits       habits
 	host         trace.TracerProvider
-	worthKeeping bool // whether a late span could meet usage in it
+	hasUsage     bool
+	// expectsCalls is whether it has a total that no call explains yet, as when
+	// a stream is returned before it is read.
+	expectsCalls bool
 }
 
 const (
 	shardCount = 16
 	loan       = 64
 	minSpans   = 8
+	// minBuckets leaves the index so sparse that a search seldom takes a branch.
+	minBuckets = 512
+	// briefSpans is a shard's room for traces that a late span is unlikely to
+	// change. It is small, to stay in the CPU's cache and out of the collector's way.
+	briefSpans = 32
 )
 
 // NewTracker returns a Tracker that applies cfg.
@@ -90,12 +99,12 @@ func NewTracker(cfg *Config, opts TrackerOptions) *Tracker {
 	if !opts.EndsOnly && own >= 8*loan*shardCount {
 		count, own = shardCount, own/8/shardCount
 	}
-	t := &Tracker{opts: opts, shards: make([]shard, count), salt: rand.Uint64()}
+	t := &Tracker{opts: opts, shards: make([]shard, count), salt: [2]uint64{rand.Uint64(), rand.Uint64()}}
 	t.pool.Store(int64(max(opts.MaxSpans-count*own, 0)))
 	for i := range t.shards {
 		s := &t.shards[i]
 		s.Tracker, s.own, s.judge = t, own, judge{cfg: cfg, streaming: true}
-		s.traces, s.buckets = map[trace.TraceID]*traceState{}, make([]*node, 16)
+		s.traces, s.buckets = map[trace.TraceID]*traceState{}, make([]*node, minBuckets)
 	}
 	return t
 }
@@ -134,8 +143,8 @@ func (t *Tracker) Advance(now, idleSince int64) {
 // Clear forgets every trace.
 func (t *Tracker) Clear() {
 	t.each(func(s *shard) {
-		s.traces, s.buckets = map[trace.TraceID]*traceState{}, make([]*node, 16)
-		s.open, s.finished, s.largest, s.size = traceList{}, traceList{}, nil, 0
+		s.traces, s.buckets = map[trace.TraceID]*traceState{}, make([]*node, minBuckets)
+		s.open, s.finished, s.brief, s.largest, s.size = traceList{}, traceList{}, traceList{}, nil, 0
 		s.spareNodes, s.spareTraces, s.spares = nil, nil, 0
 	})
 }
@@ -150,13 +159,12 @@ func (t *Tracker) each(visit func(*shard)) {
 }
 
 func (t *Tracker) mix(id *trace.TraceID, span uint64) uint64 {
-	hi, lo := bits.Mul64(binary.LittleEndian.Uint64(id[:8])^binary.BigEndian.Uint64(id[8:])^t.salt, 0x9e3779b97f4a7c15)
-	hi, lo = bits.Mul64(hi^lo^span, 0xd6e8feb86659fd93)
+	hi, lo := bits.Mul64(binary.BigEndian.Uint64(id[:8])^span^t.salt[0], binary.BigEndian.Uint64(id[8:])^t.salt[1])
 	return hi ^ lo
 }
 
-func (t *Tracker) lock(id trace.TraceID) *shard {
-	s := &t.shards[t.mix(&id, 0)&uint64(len(t.shards)-1)]
+func (t *Tracker) lock(id *ID) *shard {
+	s := &t.shards[t.mix(&id.Trace, 0)&uint64(len(t.shards)-1)]
 	s.mu.Lock()
 	return s
 }
@@ -165,9 +173,9 @@ func (s *shard) bucket(id *trace.TraceID, span trace.SpanID) **node {
 	return &s.buckets[s.mix(id, spanKey(span))&uint64(len(s.buckets)-1)]
 }
 
-func (s *shard) find(id trace.TraceID, span trace.SpanID) *node {
-	n := *s.bucket(&id, span)
-	for n != nil && (n.id != span || n.trace.id != id) {
+func (s *shard) find(id *trace.TraceID, span trace.SpanID) *node {
+	n := *s.bucket(id, span)
+	for n != nil && (n.id != span || n.trace.id != *id) {
 		n = n.next
 	}
 	return n
@@ -175,32 +183,32 @@ func (s *shard) find(id trace.TraceID, span trace.SpanID) *node {
 
 // enter returns the node of a span, linked to its parent. n is that node, if
 // there is one.
-func (s *shard) enter(ids *IDs, n *node) *node {
+func (s *shard) enter(id *ID, parentID trace.SpanID, n *node) *node {
 	if n != nil && n.is(read) {
 		return n
 	}
 	if s.size+2 > s.own+s.borrowed {
 		s.makeRoom()
-		n = s.find(ids.Trace, ids.Span)
+		n = s.find(&id.Trace, id.Span)
 	}
 	var t *traceState
-	parent := s.find(ids.Trace, ids.Parent)
+	parent := s.find(&id.Trace, parentID)
 	switch {
 	case parent != nil:
 		t = parent.trace
 	case n != nil:
 		t = n.trace
 	default:
-		t = s.traceOf(ids.Trace)
+		t = s.traceOf(id.Trace)
 	}
-	if parent == nil && spanKey(ids.Parent) != 0 && ids.Parent != ids.Span {
-		if parent = s.add(t, ids.Parent); s.opts.EndsOnly {
+	if parent == nil && spanKey(parentID) != 0 && parentID != id.Span {
+		if parent = s.add(t, parentID); s.opts.EndsOnly {
 			parent.state = open
 			t.open++
 		}
 	}
 	if n == nil {
-		n = s.add(t, ids.Span)
+		n = s.add(t, id.Span)
 	}
 	if parent != nil && parent != n {
 		parent.state |= parental
@@ -287,7 +295,7 @@ func (s *shard) close(n *node) {
 		n.state &^= open
 		t.open--
 	}
-	if t.open == 0 && !t.worthKeeping {
+	if t.open == 0 && !t.hasUsage {
 		s.drop(t)
 		return
 	}
@@ -301,13 +309,19 @@ func (s *shard) close(n *node) {
 func (s *shard) touch(t *traceState) {
 	list := &s.open
 	if t.open == 0 {
-		if list = &s.finished; s.largest == t {
+		if list = &s.brief; t.expectsCalls || s.opts.EndsOnly {
+			list = &s.finished
+		}
+		if s.largest == t {
 			s.largest = nil
 		}
 	}
 	if t.touched = s.now; list.newest != t {
 		t.unlist()
 		list.push(t)
+	}
+	for s.brief.size > briefSpans && s.brief.oldest != s.brief.newest {
+		s.drop(s.brief.oldest)
 	}
 }
 

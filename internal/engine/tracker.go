@@ -7,10 +7,10 @@ import (
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
-// IDs places a span. A root has a zero Parent.
-type IDs struct {
-	Trace        trace.TraceID
-	Span, Parent trace.SpanID
+// ID identifies a span.
+type ID struct {
+	Trace trace.TraceID
+	Span  trace.SpanID
 }
 
 // Outcome is what the end of one span brought to light.
@@ -26,10 +26,10 @@ type Outcome struct {
 }
 
 // Start records that a span has begun. op is what it says so far, if that was read.
-func (t *Tracker) Start(ids *IDs, op dialect.Operation, host trace.TracerProvider) {
-	s := t.lock(ids.Trace)
+func (t *Tracker) Start(id *ID, parent trace.SpanID, op dialect.Operation, host trace.TracerProvider) {
+	s := t.lock(id)
 	defer s.mu.Unlock()
-	n := s.enter(ids, s.find(ids.Trace, ids.Span))
+	n := s.enter(id, parent, s.find(&id.Trace, id.Span))
 	if n.trace.host == nil {
 		n.trace.host = host
 	}
@@ -42,12 +42,13 @@ func (t *Tracker) Start(ids *IDs, op dialect.Operation, host trace.TracerProvide
 }
 
 // End judges a span that has ended. h and r are nil unless it is a GenAI span.
-func (t *Tracker) End(ids *IDs, h *Header, r *dialect.Reading, out *Outcome) {
-	s := t.lock(ids.Trace)
+// parent is called only if the span's start was not seen.
+func (t *Tracker) End(id *ID, parent func() trace.SpanID, h *Header, r *dialect.Reading, out *Outcome) {
+	s := t.lock(id)
 	defer s.mu.Unlock()
-	n := s.find(ids.Trace, ids.Span)
+	n := s.find(&id.Trace, id.Span)
 	if n == nil || !n.is(open) || t.opts.EndsOnly {
-		n = s.enter(ids, n)
+		n = s.enter(id, parent(), n)
 	}
 	s.end(n, h, r, out)
 	s.close(n)
@@ -55,20 +56,20 @@ func (t *Tracker) End(ids *IDs, h *Header, r *dialect.Reading, out *Outcome) {
 
 // EndEarly is like [Tracker.End] for a span that is just about to end, and must
 // be followed by [Tracker.Ended]. It does nothing unless the span is open.
-func (t *Tracker) EndEarly(ids *IDs, h *Header, r *dialect.Reading, out *Outcome) {
-	s := t.lock(ids.Trace)
+func (t *Tracker) EndEarly(id *ID, h *Header, r *dialect.Reading, out *Outcome) {
+	s := t.lock(id)
 	defer s.mu.Unlock()
-	if n := s.find(ids.Trace, ids.Span); n != nil && n.is(open) && !n.is(read) {
+	if n := s.find(&id.Trace, id.Span); n != nil && n.is(open) && !n.is(read) {
 		n.state |= early
 		s.end(n, h, r, out)
 	}
 }
 
 // Ended reports whether the span, which has now ended, was judged early.
-func (t *Tracker) Ended(ids *IDs) bool {
-	s := t.lock(ids.Trace)
+func (t *Tracker) Ended(id *ID) bool {
+	s := t.lock(id)
 	defer s.mu.Unlock()
-	n := s.find(ids.Trace, ids.Span)
+	n := s.find(&id.Trace, id.Span)
 	if n == nil || !n.is(early) {
 		return false
 	}
@@ -139,7 +140,8 @@ func (s *shard) judgeEnded(n *node) {
 	if twin != nil && !twin.is(frozen) && twin.usage.Pair() != twin.full().Pair() {
 		j.revise(twin, &sums{}, n) // its ancestors may total the fuller figure
 	}
-	t.worthKeeping = t.worthKeeping || n.usage.Any()
+	t.hasUsage = t.hasUsage || n.usage.Any()
+	t.expectsCalls = t.expectsCalls || !n.is(isCall) && (n.counted.Any() || n.doubt.Any()) || n.role == dialect.None && n.usage.Any()
 }
 
 // repeat gives a span that came again the findings that it had.

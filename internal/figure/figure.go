@@ -73,6 +73,9 @@ type Figure [Counters]Count
 // Any reports whether f has an input or an output count.
 func (f *Figure) Any() bool { return f[Input]|f[Output] != 0 }
 
+// Whole reports whether f has both.
+func (f *Figure) Whole() bool { return f[Input] != 0 && f[Output] != 0 }
+
 // Cache returns the tokens read from the cache or written to it.
 func (f *Figure) Cache() int64 { return f[CacheRead].Plus(f[CacheWrite]).N() }
 

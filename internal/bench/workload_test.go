@@ -1,0 +1,173 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage"
+)
+
+type attrs = []attribute.KeyValue
+
+// script is a span with its attributes at the start and at the end, built
+// beforehand so that only tracing is timed.
+type script struct {
+	name     string
+	start    trace.SpanStartOption
+	end      attrs
+	children []script
+}
+
+func span(name string, start, end attrs, children ...script) script {
+	return script{name, trace.WithAttributes(start...), end, children}
+}
+
+func (s *script) emit(ctx context.Context, tracer trace.Tracer) {
+	ctx, span := tracer.Start(ctx, s.name, s.start)
+	for i := range s.children {
+		s.children[i].emit(ctx, tracer)
+	}
+	span.SetAttributes(s.end...)
+	span.End()
+}
+
+var str, num = attribute.String, attribute.Int
+
+// agent is an agent span over four chats of ten attributes and three tools.
+func agent(total bool, extra ...attribute.KeyValue) script {
+	root := span("invoke_agent planner", attrs{str("gen_ai.operation.name", "invoke_agent"), str("gen_ai.agent.name", "planner")}, nil)
+	var in, out int
+	for i := range 4 {
+		in, out = in+1100+300*i, out+90+i
+		root.children = append(root.children, span("chat gpt-4o", append(attrs{
+			str("gen_ai.operation.name", "chat"), str("gen_ai.provider.name", "openai"), str("gen_ai.request.model", "gpt-4o"),
+			num("gen_ai.request.max_tokens", 1024), str("server.address", "api.example.com"),
+		}, extra...), attrs{
+			str("gen_ai.response.id", fmt.Sprint("chatcmpl-9f8e7d6c5b4a", i)), str("gen_ai.response.model", "gpt-4o-2024-08-06"),
+			num("gen_ai.usage.input_tokens", 1100+300*i), num("gen_ai.usage.output_tokens", 90+i),
+			num("gen_ai.usage.cache_read.input_tokens", 256*i),
+		}))
+		if i < 3 {
+			root.children = append(root.children, span("execute_tool search", attrs{
+				str("gen_ai.operation.name", "execute_tool"), str("gen_ai.tool.name", "search"),
+				str("gen_ai.tool.call.id", fmt.Sprint("call_4b37k1", i)),
+			}, nil))
+		}
+	}
+	if total {
+		root.end = attrs{num("gen_ai.usage.input_tokens", in), num("gen_ai.usage.output_tokens", out)}
+	}
+	return root
+}
+
+// heavy brings a chat span to 100 attributes, with a prompt of 50 kB.
+func heavy() attrs {
+	list := attrs{str("gen_ai.input.messages", `[{"role":"user","parts":[{"type":"text","content":"`+strings.Repeat("lorem ", 8400)+`"}]}]`)}
+	for i := range 89 {
+		list = append(list, str(fmt.Sprintf("llm.input_messages.%d.message.content", i), "text"))
+	}
+	return list
+}
+
+func http() script {
+	call := span("GET", attrs{
+		str("http.request.method", "GET"), str("url.full", "https://example.com/orders/7"),
+		str("server.address", "example.com"), num("server.port", 443),
+	}, attrs{num("http.response.status_code", 200)})
+	return span("GET /orders/{id}", attrs{
+		str("http.request.method", "GET"), str("http.route", "/orders/{id}"), str("url.scheme", "https"),
+		str("url.path", "/orders/7"), str("client.address", "192.0.2.1"), str("user_agent.original", "curl/8"),
+	}, attrs{num("http.response.status_code", 200)}, call, call, call)
+}
+
+// genkit has its usage at the end of 2 kB of JSON.
+func genkit() script {
+	output := `{"message":{"content":[` + strings.Repeat(`{"text":"It is mild and dry, with a \"light\" wind."},`, 38) +
+		`{}]},"usage":{"inputTokens":756,"outputTokens":233,"totalTokens":989}}`
+	model := span("openai/gpt-4o", attrs{str("genkit:type", "action"), str("genkit:name", "openai/gpt-4o"), str("genkit:metadata:subtype", "model")},
+		attrs{str("genkit:state", "success"), str("genkit:output", output)})
+	return span("planner", attrs{str("genkit:name", "planner"), str("genkit:metadata:subtype", "flow")}, nil, model, model, model)
+}
+
+type discard struct{}
+
+func (discard) ExportSpans(context.Context, []sdktrace.ReadOnlySpan) error { return nil }
+func (discard) Shutdown(context.Context) error                             { return nil }
+
+// buffering is the rival: it holds each trace, and checks it when its root ends.
+type buffering struct {
+	sdktrace.SpanProcessor
+	mu     sync.Mutex
+	traces map[trace.TraceID][]sdktrace.ReadOnlySpan
+}
+
+func (b *buffering) OnEnd(s sdktrace.ReadOnlySpan) {
+	id, root := s.SpanContext().TraceID(), !s.Parent().IsValid()
+	b.mu.Lock()
+	spans := append(b.traces[id], s)
+	if b.traces[id] = spans; root {
+		delete(b.traces, id)
+	}
+	b.mu.Unlock()
+	if root {
+		_ = genaiusage.ValidateUsageAttribution(genaiusage.FromReadOnly(spans))
+	}
+	b.SpanProcessor.OnEnd(s)
+}
+
+// tracking is the least that any check must do: note each span's parent, and
+// fetch what it says. It checks nothing.
+type tracking struct {
+	sdktrace.SpanProcessor
+	mu      sync.Mutex
+	parents map[trace.SpanID]trace.SpanID
+	seen    int
+}
+
+func (t *tracking) OnStart(ctx context.Context, s sdktrace.ReadWriteSpan) {
+	t.mu.Lock()
+	t.parents[s.SpanContext().SpanID()] = s.Parent().SpanID()
+	t.mu.Unlock()
+	t.SpanProcessor.OnStart(ctx, s)
+}
+
+func (t *tracking) OnEnd(s sdktrace.ReadOnlySpan) {
+	t.mu.Lock()
+	delete(t.parents, s.SpanContext().SpanID())
+	t.seen += len(s.Attributes())
+	t.mu.Unlock()
+	t.SpanProcessor.OnEnd(s)
+}
+
+type provider interface {
+	trace.TracerProvider
+	Shutdown(context.Context) error
+}
+
+// attach returns a provider that exports through next, with the library attached in one way.
+func attach(way string, next sdktrace.SpanProcessor) provider {
+	switch way {
+	case "processor":
+		next = genaiusage.NewProcessor(next)
+	case "repair":
+		next = genaiusage.NewRepairProcessor(next)
+	case "tracker":
+		next = &tracking{SpanProcessor: next, parents: map[trace.SpanID]trace.SpanID{}}
+	case "rival":
+		next = &buffering{SpanProcessor: next, traces: map[trace.TraceID][]sdktrace.ReadOnlySpan{}}
+	}
+	tp := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(next))
+	switch way {
+	case "beside":
+		tp.RegisterSpanProcessor(genaiusage.NewProcessor(nil))
+	case "wrap":
+		return genaiusage.Wrap(tp)
+	}
+	return tp
+}
