@@ -20,23 +20,27 @@ const (
 
 // BillCheck sets a [Report] against a bill.
 type BillCheck struct {
-	Verdict       BillVerdict
-	Input, Output BillLine
+	Verdict BillVerdict `json:"verdict"`
+	Input   BillLine    `json:"input,omitzero"`
+	Output  BillLine    `json:"output,omitzero"`
 	// Factor is the flat sum over the bill, input and output together.
-	Factor float64
+	Factor float64 `json:"factor"`
 	// FitsLayers and FitsTurns say whether a confirmed duplication is by the
 	// number of layers that report usage, or by the number of turns.
-	FitsLayers, FitsTurns bool
+	FitsLayers bool `json:"fits_layers"`
+	FitsTurns  bool `json:"fits_turns"`
 }
 
 // BillLine is one side of a bill. It is zero if that side was not billed.
 type BillLine struct {
-	Billed, Counted Count
+	Billed  Count `json:"billed"`
+	Counted Count `json:"counted,omitzero"`
 	// Delta is Counted less Billed.
-	Delta int64
+	Delta int64 `json:"delta"`
 	// CountedRatio is counted/billed and FlatRatio is flat sum/billed. They are
 	// zero unless Billed is positive.
-	CountedRatio, FlatRatio float64
+	CountedRatio float64 `json:"counted_ratio"`
+	FlatRatio    float64 `json:"flat_ratio"`
 }
 
 // String returns the verdict, the deltas and what the factor fits.

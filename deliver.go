@@ -79,6 +79,9 @@ func (p *Processor) raiseOnChild(s sdktrace.ReadOnlySpan, end time.Time, host tr
 	at := trace.WithTimestamp(end)
 	parent := trace.ContextWithSpanContext(context.Background(), s.SpanContext())
 	_, child := host.Tracer(scopeName).Start(parent, engine.EventName, at)
+	if child.IsRecording() {
+		defer p.raisedSpans.Add(1)
+	}
 	if !child.IsRecording() || !child.SpanContext().IsSampled() {
 		p.dropped.Add(int64(len(raised)))
 	}

@@ -30,6 +30,7 @@ type Processor struct {
 
 	running, warned, shutDown atomic.Bool
 	dropped                   atomic.Int64
+	raisedSpans               atomic.Int64 // its own child spans, which are not counted as checked
 }
 
 var _ sdktrace.SpanProcessor = (*Processor)(nil)
@@ -211,5 +212,5 @@ func (p *Processor) Stats() Stats {
 		return Stats{}
 	}
 	s := p.tracker.Stats()
-	return Stats{s.Spans, s.Findings, p.dropped.Load(), s.Evictions, s.Trimmed, s.Tracked}
+	return Stats{s.Spans - p.raisedSpans.Load(), s.Findings, p.dropped.Load(), s.Evictions, s.Trimmed, s.Tracked}
 }

@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
 // Analysis counts spans that come in any order. Add them all, then call Run.
@@ -34,6 +35,8 @@ type placed struct {
 type analyzed struct {
 	start     int64
 	first     *node
+	size      int
+	flat      figure.Pair
 	strays    []*node // where strays are looked for
 	findings  []raised
 	shape     Shape
@@ -42,13 +45,20 @@ type analyzed struct {
 }
 
 type scratch struct {
-	nodes                   []*node
-	parents, order, waiting []int32
-	byID                    map[trace.SpanID]int32
-	lists                   slab[*node]
-	raisedLists             slab[raised]
-	contexts                []context
-	row                     Row
+	nodes       []*node
+	ints        []int32
+	byID        map[trace.SpanID]int32
+	lists       slab[*node]
+	raisedLists slab[raised]
+	contexts    []context
+	row         Row
+}
+
+// scratchInts returns n zeros.
+func (s *scratch) scratchInts(n int) []int32 {
+	s.ints = slices.Grow(s.ints[:0], n)[:n]
+	clear(s.ints)
+	return s.ints
 }
 
 // Run applies the rules to the spans that were added.
@@ -60,20 +70,21 @@ func (a *Analysis) Run() *Result {
 		return bytes.Compare(s.id[:], t.id[:])
 	})
 	a.byTrace = nil
-	var all population
+	all := population{responses: make([]keyed, 0, a.responses)}
 	for i, t := range a.traces {
 		t.rank = i
 		a.arrange(t)
 		a.findCalls(t)
-		a.pairWithin(t)
+		a.pairWithin(t, &all)
 		all.add(t)
 	}
 	a.pairAcross(&all)
 	a.settleAgain(&all)
-	for _, t := range a.traces {
-		a.checkTools(t)
+	if only := a.opts.Only; only != nil {
+		a.traces = slices.DeleteFunc(a.traces, func(t *traceState) bool { return !only(t.id) })
 	}
 	for _, t := range a.traces {
+		a.checkTools(t)
 		a.finish(t)
 	}
 	a.result.close(a)
@@ -82,7 +93,7 @@ func (a *Analysis) Run() *Result {
 
 // arrange makes a tree of a trace, and lists its nodes children first.
 func (a *Analysis) arrange(t *traceState) {
-	nodes := a.nodes[:0]
+	nodes := slices.Grow(a.nodes[:0], t.size)
 	for n := t.first; n != nil; n = n.next {
 		nodes = append(nodes, n)
 	}
@@ -96,13 +107,12 @@ func (a *Analysis) arrange(t *traceState) {
 	a.nodes = nodes
 	nodes = a.dropRepeats(nodes)
 
-	a.parents = a.parents[:0]
-	for _, n := range nodes {
-		a.parents = append(a.parents, a.locate(nodes, n.parentID))
+	ints := a.scratchInts(3 * len(nodes))
+	parents := ints[:len(nodes)]
+	for i, n := range nodes {
+		parents[i] = a.locate(nodes, n.parentID)
 	}
-	a.waiting = slices.Grow(a.waiting[:0], len(nodes))[:len(nodes)]
-	var cut []int32
-	a.order, cut = childrenFirst(a.order[:0], a.parents, a.waiting)
+	order, cut := childrenFirst(parents, ints[len(nodes):])
 	for _, i := range cut {
 		nodes[i].parentID = trace.SpanID{}
 		a.raise(nodes[i], nil, treeCycle)
@@ -110,10 +120,10 @@ func (a *Analysis) arrange(t *traceState) {
 
 	t.nodes = a.lists.take(len(nodes))
 	var calls, tools, wrappers int
-	for at, i := range slices.Backward(a.order) {
+	for at, i := range slices.Backward(order) {
 		n := nodes[i]
 		t.nodes[at], n.index, n.parent, n.root = n, int32(at), -1, spanKey(n.parentID)
-		if p := a.parents[i]; p >= 0 {
+		if p := parents[i]; p >= 0 {
 			n.setParent(nodes[p])
 			n.parent, n.root = nodes[p].index, nodes[p].root
 		}
@@ -229,10 +239,10 @@ func (a *Analysis) findCalls(t *traceState) {
 
 // settleAgain judges, with all calls known, the traces that waited for that.
 func (a *Analysis) settleAgain(all *population) {
-	a.across = &across{adrift: map[string][]*node{}, reports: map[uint64][]*node{}}
 	if !slices.ContainsFunc(a.traces, func(t *traceState) bool { return t.unsettled }) {
 		return
 	}
+	a.across = &across{adrift: map[string][]*node{}, reports: map[uint64][]*node{}}
 	for _, n := range all.adrift {
 		a.across.adrift[n.labels.service] = append(a.across.adrift[n.labels.service], n)
 	}

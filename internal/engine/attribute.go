@@ -89,10 +89,11 @@ func (a *Analysis) inherit(t *traceState) []context {
 			}
 		}
 		if n.more != nil && n.more.groups != nil {
+			own := *n.more.groups
 			for k, inherited := range c.groups {
-				n.more.groups[k] = cmp.Or(n.more.groups[k], inherited)
+				own[k] = cmp.Or(own[k], inherited)
 			}
-			c.groups = n.more.groups
+			c.groups = own
 		}
 	}
 	a.contexts = contexts
@@ -157,6 +158,7 @@ func (n *node) toolName() string {
 
 // finish reports on a trace whose spans are all settled, and attributes them.
 func (a *Analysis) finish(t *traceState) {
+	a.result.Spans, a.result.Flat = a.result.Spans+t.size, a.result.Flat.Plus(t.flat)
 	if t.genAI {
 		a.account(t)
 	}

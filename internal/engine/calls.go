@@ -261,21 +261,23 @@ func (j *judge) pair(n *node, earlier []*node, least evidence) *node {
 				break
 			}
 		}
+		oneID := p.key == n.key && p.key != 0
+		if match != nil && (found == sameID || found == simultaneous && n.key == 0) && n.End-p.End >= distance(n, match) {
+			break // nothing further back can be closer
+		}
+		if p == n || p.Scope == n.Scope && !oneID || n.sameGroup(p) || !oneID && shareScope(n, p) {
+			continue
+		}
 		var e evidence
-		switch {
-		case n.role == dialect.Tool:
-			if p.Scope != n.Scope {
-				e = toolEvidence(n, p)
-			}
-		case p != n && (p.Scope != n.Scope || p.key == n.key && p.key != 0) && p.state&(isCall|gaveUp) == isCall:
+		if n.role == dialect.Tool {
+			e = toolEvidence(n, p)
+		} else if p.state&(isCall|gaveUp) == isCall {
 			if e = callEvidence(n, p); e > agreeing && e != sameID && idsDiffer(n, p) {
 				e = agreeing
 			}
 		}
-		if e < found || match != nil && e == found && distance(n, p) >= distance(n, match) {
-			continue
-		}
-		if !n.sameGroup(p) && (p.key == n.key && p.key != 0 || !shareScope(n, p) && !related(n, p)) {
+		closer := match == nil || e > found || distance(n, p) < distance(n, match)
+		if e >= found && closer && (oneID || !related(n, p)) {
 			match, found = p, e
 		}
 	}

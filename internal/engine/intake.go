@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -16,22 +17,29 @@ type AnalysisOptions struct {
 	GroupBy []string
 	// ToolCalls is whether to describe each tool call, which reads prompts.
 	ToolCalls bool
+	// Only chooses the traces to report on. The others are still evidence.
+	Only func(trace.TraceID) bool
 	// Spans is how many spans to expect, if that is known.
 	Spans int
 }
 
 // intake turns spans into nodes.
 type intake struct {
-	opts     AnalysisOptions
-	table    *dialect.Table
-	byTrace  map[trace.TraceID]*traceState
-	last     *traceState
-	resource *origin
-	recent   [64]*labels
+	opts      AnalysisOptions
+	table     *dialect.Table
+	byTrace   map[trace.TraceID]*traceState
+	last      *traceState
+	resource  *origin
+	recent    [64]*labels
+	responses int // spans that have a response id
+	// toolScope is that of the first tool span, and toolScopes whether there are others.
+	toolScope  *string
+	toolScopes bool
 
 	nodeSlab   slab[node]
 	traceSlab  slab[traceState]
 	detailSlab slab[details]
+	labelSlab  slab[labels]
 }
 
 // origin is what is read from a resource.
@@ -49,11 +57,28 @@ type labels struct {
 
 // details is what only some spans have.
 type details struct {
-	callID string
-	dialect.Messages
-	groups []string      // its own value for each key to group by
-	agent  string        // of a tool: whose it is
-	inner  figure.Figure // of a tool: what is counted beneath it
+	callID   string
+	agent    string         // of a tool: whose it is
+	inner    *figure.Figure // of a tool: what is counted beneath it
+	messages *dialect.Messages
+	groups   *[]string // its own value for each key to group by
+}
+
+func (n *node) messages() *dialect.Messages {
+	if n.more == nil {
+		return nil
+	}
+	return n.more.messages
+}
+
+func (d *details) addInner(f *figure.Figure) {
+	if f == nil || *f == (figure.Figure{}) {
+		return
+	}
+	if d.inner == nil {
+		d.inner = new(figure.Figure)
+	}
+	d.inner.Add(f)
 }
 
 // slab hands out values from few allocations.
@@ -64,7 +89,7 @@ type slab[T any] struct {
 
 func (s *slab[T]) take(n int) []T {
 	if len(s.free) < n {
-		s.grow = min(max(2*s.grow, 4), 1024)
+		s.grow = min(max(2*s.grow, 1), 1024)
 		s.free = make([]T, max(n, s.grow))
 	}
 	taken := s.free[:n:n]
@@ -76,8 +101,8 @@ func (s *slab[T]) take(n int) []T {
 func NewAnalysis(cfg *Config, opts AnalysisOptions) *Analysis {
 	a := &Analysis{judge: judge{cfg: cfg}}
 	a.opts, a.table, a.byTrace = opts, dialect.NewTable(cfg.Custom), make(map[trace.TraceID]*traceState, opts.Spans/16)
-	a.nodeSlab.free = make([]node, opts.Spans)
-	a.lists.grow = opts.Spans
+	a.nodeSlab.free, a.lists.free = make([]node, opts.Spans), make([]*node, 2*opts.Spans)
+	a.labelSlab.grow, a.detailSlab.grow = 2, 2
 	a.result.groups = make([]breakdown, len(opts.GroupBy))
 	return a
 }
@@ -111,14 +136,21 @@ func (a *Analysis) Add(s *dialect.Span) {
 	n := &a.nodeSlab.take(1)[0]
 	n.id, n.trace, n.state = s.SpanID, a.traceOf(s.TraceID, h.Start), read
 	n.next, n.trace.first = n.trace.first, n
-	a.result.Spans++
+	n.trace.size++
 
 	var r dialect.Reading
 	if a.table.ReadSpan(s, &r) {
 		n.fill(&h, &r)
 		a.habits.learn(n)
-		a.result.Flat = a.result.Flat.Plus(r.Flat)
+		n.trace.flat = n.trace.flat.Plus(r.Flat)
 		a.readDetails(n, s, &r)
+		if r.ResponseID != "" {
+			a.responses++
+		}
+		if r.Role == dialect.Tool {
+			a.toolScope = cmp.Or(a.toolScope, &n.Scope)
+			a.toolScopes = a.toolScopes || *a.toolScope != n.Scope
+		}
 	} else {
 		n.Header = h
 		n.Name = shortName(h.Name)
@@ -126,7 +158,8 @@ func (a *Analysis) Add(s *dialect.Span) {
 	n.parentID = s.ParentID
 	n.labels = a.labelsOf(n, &r, s.Resource)
 	if groups := a.groupsOf(s.Attributes); groups != nil {
-		a.detailsOf(n).groups = groups
+		own := groups
+		a.detailsOf(n).groups = &own
 	}
 }
 
@@ -149,7 +182,8 @@ func (a *Analysis) readDetails(n *node, s *dialect.Span, r *dialect.Reading) {
 		return
 	}
 	if m := dialect.ReadMessages(s); m.HasPrompt || len(m.Asked)+len(m.Echoed) > 0 {
-		a.detailsOf(n).Messages = m
+		kept := m
+		a.detailsOf(n).messages = &kept
 	}
 	if r.Role == dialect.Tool && (a.opts.ToolCalls || n.more != nil || n.has(dialect.Batch)) || r.Role == dialect.Call && r.CallID != "" {
 		a.detailsOf(n).callID = r.CallID
@@ -172,7 +206,7 @@ func (in *intake) labelsOf(n *node, r *dialect.Reading, resource []attribute.Key
 	want := labels{r.Model, r.Provider, r.Agent, r.Tool, o}
 	slot := &in.recent[(n.subject>>1+uint64(len(r.Agent))+uint64(r.Role))%uint64(len(in.recent))]
 	if *slot == nil || **slot != want {
-		*slot = new(labels)
+		*slot = &in.labelSlab.take(1)[0]
 		**slot = want
 	}
 	return *slot

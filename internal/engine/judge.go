@@ -134,6 +134,10 @@ func (j *judge) revise(a *node, change *sums, late *node) {
 		if a == nil {
 			return
 		}
+		if change.witness == a {
+			j.raise(a, nil, treeCycle)
+			return
+		}
 		if !a.is(settled) {
 			j.sumsOf(a).merge(change, direct, 1)
 			return

@@ -18,10 +18,9 @@ type keyed struct {
 
 // population is what may have a twin in another trace.
 type population struct {
-	responses, callIDs []keyed
-	adrift             []*node
-	toolScope          string
-	toolScopes         bool // whether tool spans come from several
+	responses []keyed
+	adrift    []*node
+	layered   []*traceState // those whose calls come from several scopes
 }
 
 func (p *population) add(t *traceState) {
@@ -31,12 +30,6 @@ func (p *population) add(t *traceState) {
 		}
 		if n.is(adrift) {
 			p.adrift = append(p.adrift, n)
-		}
-	}
-	for _, n := range t.tools {
-		if n.callID != 0 {
-			p.toolScopes = p.toolScopes || len(p.callIDs) > 0 && n.Scope != p.toolScope
-			p.callIDs, p.toolScope = append(p.callIDs, keyed{n.callID, n}), n.Scope
 		}
 	}
 }
@@ -120,22 +113,27 @@ func severalScopes(list []*node) bool {
 
 // pairWithin joins the records of one trace that are one call or one execution,
 // on the best evidence first.
-func (a *Analysis) pairWithin(t *traceState) {
+func (a *Analysis) pairWithin(t *traceState, all *population) {
 	for _, n := range t.tools {
 		if h := n.home(); h != nil && isToolLayer(h, n) {
 			join(h, n)
 		}
 	}
+	calls, tools := severalScopes(t.calls), a.toolScopes && severalScopes(t.tools)
+	if calls {
+		all.layered = append(all.layered, t)
+	}
 	for _, least := range [...]evidence{sameID, simultaneous, strong} {
-		a.sweepTrace(t.calls, least, outputOf)
-		a.sweepTrace(t.tools, least, callIDOf)
+		if calls {
+			a.sweepTrace(t.calls, least, outputOf)
+		}
+		if tools {
+			a.sweepTrace(t.tools, least, callIDOf)
+		}
 	}
 }
 
 func (a *Analysis) sweepTrace(list []*node, least evidence, key func(*node) uint64) {
-	if !severalScopes(list) {
-		return
-	}
 	if len(list) > maxPeers {
 		bucketsBy(list, key, func(set []*node) { a.sweep(set, least) })
 	}
@@ -161,20 +159,23 @@ func (a *Analysis) pairAcross(all *population) {
 		a.sweep(set, sameID)
 		a.sweep(set, weak)
 	})
-	if all.toolScopes {
-		buckets(all.callIDs, func(set []*node) { a.sweep(set, sameID) })
-	}
-	var calls []*node
+	var calls, tools []*node
 	for _, t := range a.traces {
-		a.sweepTrace(t.calls, agreeing, outputOf)
 		if len(all.adrift) > 0 {
 			calls = append(calls, t.calls...)
 		}
+		if a.toolScopes {
+			tools = append(tools, t.tools...)
+		}
+	}
+	bucketsBy(tools, callIDOf, func(set []*node) { a.sweep(set, sameID) })
+	for _, t := range all.layered {
+		a.sweepTrace(t.calls, agreeing, outputOf)
 	}
 	if severalScopes(calls) {
 		bucketsBy(calls, outputOf, func(set []*node) { a.sweep(set, agreeing) })
 	}
-	for _, t := range a.traces {
+	for _, t := range all.layered {
 		a.sweepTrace(t.calls, weak, outputOf)
 	}
 }

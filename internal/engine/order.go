@@ -6,11 +6,11 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// childrenFirst appends to order the indices of parents, rearranged as little as
+// childrenFirst returns the indices of parents, rearranged as little as
 // puts each after its children. A root has the parent -1. One span of each cycle
-// is made a root, and returned in cut. waiting is scratch, as long as parents.
-func childrenFirst(order, parents, waiting []int32) (_, cut []int32) {
-	clear(waiting)
+// is made a root, and returned in cut. scratch is twice as many zeros as parents.
+func childrenFirst(parents, scratch []int32) (order, cut []int32) {
+	waiting, order := scratch[:len(parents)], scratch[len(parents):len(parents)]
 	for _, p := range parents {
 		if p >= 0 {
 			waiting[p]++
@@ -50,10 +50,10 @@ func Order(spans []ID, parents []trace.SpanID) []int32 {
 		}
 	}
 	scratch := make([]int32, 3*len(spans))
-	order, above, waiting := scratch[:0], scratch[len(spans):2*len(spans)], scratch[2*len(spans):]
+	above := scratch[:len(spans)]
 	for i, id := range spans {
 		above[i] = index[ID{id.Trace, parents[i]}] - 1
 	}
-	order, _ = childrenFirst(order, above, waiting)
+	order, _ := childrenFirst(above, scratch[len(spans):])
 	return order
 }

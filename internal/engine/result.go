@@ -106,10 +106,9 @@ type Row struct {
 func (r *Result) Rows(t Trace) iter.Seq2[int, *Row] {
 	return func(yield func(int, *Row) bool) {
 		a, nodes := r.analysis, t.state.nodes
-		a.order = slices.Grow(a.order[:0], 2*len(nodes))[:2*len(nodes)]
-		clear(a.order)
+		ints := a.scratchInts(2 * len(nodes))
 		// room is first a subtree's size, then where its unplaced children end.
-		room, depth := a.order[:len(nodes)], a.order[len(nodes):]
+		room, depth := ints[:len(nodes)], ints[len(nodes):]
 		for i, n := range nodes {
 			if room[i]++; n.parent >= 0 {
 				room[n.parent] += room[i]

@@ -1,5 +1,11 @@
 package engine
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
 // Rule identifies a kind of finding. Findings on one span come in this order.
 type Rule uint8
 
@@ -30,6 +36,14 @@ var RuleNames = [...]string{
 }
 
 func (r Rule) String() string { return RuleNames[r] }
+
+// CheckRule returns an error unless name is the id of a rule.
+func CheckRule(name string) error {
+	if !slices.Contains(RuleNames[:], name) {
+		return fmt.Errorf("unknown rule %q: want one of %s", name, strings.Join(RuleNames[:], ", "))
+	}
+	return nil
+}
 
 // AboutUsage reports whether r concerns usage, not tool calls.
 func (r Rule) AboutUsage() bool { return r < BatchedTool }

@@ -51,7 +51,7 @@ func (a *Analysis) checkTools(t *traceState) {
 		if n.best() != n {
 			continue
 		}
-		if m := n.more; m != nil && len(m.Asked)+len(m.Echoed) > 0 {
+		if n.messages() != nil {
 			if messages == nil {
 				messages = indexMessages(t)
 			}
@@ -93,7 +93,7 @@ type messageIndex struct{ asked, echoed map[string][]*node }
 func indexMessages(t *traceState) *messageIndex {
 	var calls []*node
 	for _, n := range t.calls {
-		if n.more != nil {
+		if n.messages() != nil {
 			calls = append(calls, n)
 		}
 	}
@@ -103,10 +103,10 @@ func indexMessages(t *traceState) *messageIndex {
 	slices.SortStableFunc(calls, func(x, y *node) int { return cmp.Compare(x.Start, y.Start) })
 	index := &messageIndex{map[string][]*node{}, map[string][]*node{}}
 	for _, n := range calls {
-		for _, id := range n.more.Asked {
+		for _, id := range n.messages().Asked {
 			index.asked[id] = append(index.asked[id], n)
 		}
-		for _, id := range n.more.Echoed {
+		for _, id := range n.messages().Echoed {
 			index.echoed[id] = append(index.echoed[id], n)
 		}
 	}
@@ -119,7 +119,7 @@ var noMessages messageIndex
 func (x *messageIndex) markBatch(n *node) {
 	var ids []byte
 	seen := map[string]bool{}
-	for _, id := range slices.Concat([]string{n.more.callID}, n.more.Asked, n.more.Echoed) {
+	for _, id := range slices.Concat([]string{n.more.callID}, n.messages().Asked, n.messages().Echoed) {
 		if x.asked[id] != nil && !seen[id] {
 			ids, seen[id] = append(append(ids, ','), id...), true
 		}
@@ -141,12 +141,12 @@ func describe(n *node, contexts []context) {
 	if n.owner = c.owner; c.tool == nil {
 		return
 	}
-	c.tool.more.inner.Add(&n.counted)
+	c.tool.more.addInner(&n.counted)
 	if c.tool != n {
 		return
 	}
 	if n.more.agent = c.agent; n.parent >= 0 && contexts[n.parent].tool != nil {
-		contexts[n.parent].tool.more.inner.Add(&n.more.inner)
+		contexts[n.parent].tool.more.addInner(n.more.inner)
 	}
 }
 
@@ -228,12 +228,12 @@ func (n *node) keptAttempt() *node {
 }
 
 func (c *ToolCall) addUsage(n *node, attempts []*node) {
-	for _, attempt := range attempts {
-		c.Inner.Add(&attempt.more.inner)
-	}
-	for _, m := range n.records(&[1]*node{n}) {
-		if h := m.home(); h == nil || !h.sameGroup(m) {
-			c.Inner.Add(&m.more.inner)
+	for _, spans := range [...][]*node{attempts, n.records(&[1]*node{n})} {
+		for _, m := range spans {
+			// An outer layer has the usage of the inner ones.
+			if m.more.inner != nil && (m.home() == nil || !m.home().sameGroup(m)) {
+				c.Inner.Add(m.more.inner)
+			}
 		}
 	}
 	for call := n.link; call != nil && !n.is(ambiguous); call = call.link {
@@ -256,7 +256,7 @@ func (c *ToolCall) findTurns(n *node, own []*node, messages *messageIndex) {
 	if i := startedBy(echoed, n.Start-1); i < len(echoed) {
 		c.ConsumedBy, c.Echoed = echoed[i].modelCall(), true
 	} else if i := startedBy(own, max(n.Start-1, n.End-slack)); i < len(own) {
-		if c.Dropped = c.ID != "" && own[i].more != nil && own[i].more.HasPrompt; !c.Dropped {
+		if c.Dropped = c.ID != "" && own[i].messages() != nil && own[i].messages().HasPrompt; !c.Dropped {
 			c.ConsumedBy = own[i].modelCall()
 		}
 	}

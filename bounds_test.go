@@ -1,0 +1,149 @@
+package genaiusage_test
+
+import (
+	"context"
+	"flag"
+	"runtime"
+	"strings"
+	"testing"
+	"unsafe"
+	"weak"
+
+	"github.com/google/go-cmp/cmp"
+	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/sim"
+)
+
+var soak = flag.Bool("soak", false, "run the heap tests with 10 million spans and the default cap")
+
+// bare is a pipeline that exports nothing.
+func bare(opts ...genaiusage.ProcessorOption) *pipeline {
+	p := &pipeline{}
+	processor := genaiusage.NewRepairProcessor(new(genaiusage.Processor), opts...)
+	p.TracerProvider, p.stats = sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(processor)), processor.Stats
+	return p
+}
+
+func liveHeap() int64 {
+	runtime.GC()
+	var m runtime.MemStats
+	runtime.ReadMemStats(&m)
+	return int64(m.HeapAlloc)
+}
+
+func TestStateStaysUnderTheCap(t *testing.T) {
+	spans, limit := 100_000, 8192
+	if *soak {
+		spans, limit = 10_000_000, 1<<17
+	}
+	for _, c := range []struct {
+		name   string
+		evicts bool
+		emit   func(p *pipeline, root context.Context) // two spans
+	}{
+		{"finished traces", false, func(p *pipeline, _ context.Context) { p.doubled(context.Background()) }},
+		{"finished traces with totals only", false, func(p *pipeline, _ context.Context) {
+			ctx, parent := p.start(context.Background(), "agent", agent(100, 10))
+			_, child := p.start(ctx, "tool", tool("t", "1"))
+			child.End()
+			parent.End()
+		}},
+		{"one open root", false, func(p *pipeline, root context.Context) { p.doubled(root) }},
+		{"abandoned traces", true, func(p *pipeline, _ context.Context) {
+			ctx, _ := p.start(context.Background(), "agent", agent(-1, -1))
+			_, child := p.start(ctx, "chat", chat(100, 10))
+			child.End()
+		}},
+		{"abandoned spans of one trace", true, func(p *pipeline, root context.Context) {
+			ctx, _ := p.start(root, "agent", agent(-1, -1))
+			p.start(ctx, "chat", chat(100, 10))
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			if c.evicts {
+				wantHandled(t, "evicted")
+			} else {
+				wantHandled(t)
+			}
+			base, p := liveHeap(), bare(genaiusage.WithMaxSpans(limit))
+			root, span := p.start(t.Context(), "root", nil)
+			var heaps []int64
+			for i := 2; i <= spans; i += 2 {
+				if c.emit(p, root); i%1000 == 0 && p.stats().Tracked > int64(limit) {
+					t.Fatalf("stats %+v", p.stats())
+				}
+				if i == spans/10 || i == spans {
+					heaps = append(heaps, liveHeap()-base)
+				}
+			}
+			span.End()
+			t.Logf("heap %d kB after %d spans, %d kB after %d", heaps[0]>>10, spans/10, heaps[1]>>10, spans)
+			if s := p.stats(); heaps[1] > int64(limit)*1200 || (s.Evictions > 0) != c.evicts {
+				t.Errorf("heap %d, stats %+v", heaps[1], s)
+			}
+		})
+	}
+}
+
+func TestRootIsJudgedRightAfterTrims(t *testing.T) {
+	calls := int64(20_000)
+	if *soak {
+		calls = 1_000_000
+	}
+	for _, limit := range []int{1, 100, 10_000} {
+		var findings collected[genaiusage.Finding]
+		p := bare(genaiusage.WithMaxSpans(limit), genaiusage.WithHandler(findings.add))
+		ctx, root := p.start(t.Context(), "agent", agent(100*calls, 10*calls))
+		for range calls {
+			_, span := p.start(ctx, "chat", chat(100, 10))
+			span.End()
+		}
+		root.End()
+		if diff, s := cmp.Diff(list("error nested_usage restated"), summary(findings.take())), p.stats(); diff != "" || s.Evictions != 0 || s.Trimmed == 0 {
+			t.Errorf("cap %d: stats %+v\n%s", limit, s, diff)
+		}
+	}
+}
+
+func TestATinyCapLosesNoSpan(t *testing.T) {
+	for _, limit := range []int{8, 20, 50} {
+		wantNoPanic := func() {
+			for _, err := range handled.take() {
+				if strings.Contains(err.Error(), "panic") {
+					t.Fatal(err)
+				}
+			}
+		}
+		p := replayer(t, "repair", genaiusage.WithMaxSpans(limit))
+		for seed := range uint64(150) {
+			spans := sim.New(seed).Spans
+			for _, order := range [][]genaiusage.Span{spans, corpus.Shuffled(spans, seed)} {
+				for i := range order {
+					corpus.Start(p, &order[i]).End()
+				}
+				if got := p.exported(t); len(got) != len(spans) || p.stats().Tracked > int64(limit) {
+					t.Fatalf("seed %d: %d spans of %d, stats %+v", seed, len(got), len(spans), p.stats())
+				}
+				wantNoPanic()
+			}
+		}
+	}
+}
+
+func TestStateKeepsNoPromptAlive(t *testing.T) {
+	p := bare()
+	// A client that slices ids out of a response keeps the whole body with each.
+	body := strings.Repeat("a long response ", 4096)
+	alive := weak.Make(unsafe.StringData(body))
+	ctx, _ := p.start(t.Context(), "agent", agent(-1, -1))
+	_, span := p.start(ctx, body, chat(100, 10, responseID(body[:9]), model(body[9:20]), attribute.String("gen_ai.input.messages", body)))
+	span.End()
+	p.start(ctx, "never ends", tool(body[:4], body[4:9]))
+	if runtime.GC(); alive.Value() != nil || p.stats().Tracked != 3 {
+		t.Errorf("the body is alive, or the spans are forgotten: %+v", p.stats())
+	}
+}

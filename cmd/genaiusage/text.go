@@ -1,0 +1,189 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/render"
+)
+
+const (
+	width    = 79
+	maxLines = 20 // of a breakdown that was not asked for
+
+	bold, red, yellow, cyan = "1", "1;31", "1;33", "36"
+)
+
+// printer writes the report for people. Its writer keeps the first error.
+type printer struct {
+	io.Writer
+	colour bool
+}
+
+func (p printer) printf(format string, args ...any) { _, _ = fmt.Fprintf(p, format, args...) }
+
+func (p printer) paint(style, text string) string {
+	if !p.colour {
+		return text
+	}
+	return "\x1b[" + style + "m" + text + "\x1b[0m"
+}
+
+// paragraph wraps text, which may hold names from the traces.
+func (p printer) paragraph(indent, text string) {
+	column := 0
+	for word := range strings.FieldsSeq(render.Escape(text)) {
+		size := utf8.RuneCountInString(word)
+		switch {
+		case column == 0:
+			p.printf("%s%s", indent, word)
+			column = len(indent) + size
+		case column+1+size > width:
+			p.printf("\n%s%s", indent, word)
+			column = len(indent) + size
+		default:
+			p.printf(" %s", word)
+			column += 1 + size
+		}
+	}
+	p.printf("\n")
+}
+
+// grouped writes 1234567 as 1,234,567.
+func grouped(n int64) string {
+	text := strconv.FormatInt(n, 10)
+	for i := len(text) - 3; i > 0; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return grouped(int64(n)) + " " + noun
+}
+
+func tokens(c genaiusage.Count) string {
+	if n, ok := c.Value(); ok {
+		return grouped(n)
+	}
+	return "-"
+}
+
+func columns(u genaiusage.Usage) string {
+	return fmt.Sprintf("%15s %13s", tokens(u.Input), tokens(u.Output))
+}
+
+func (p printer) report(r *report, by []string) {
+	p.answer(r)
+	if len(r.Findings) == 0 {
+		p.printf("\nNo findings.\n")
+	}
+	for _, g := range r.Findings {
+		p.finding(g)
+	}
+	p.breakdown("model", r.ByModel, maxLines)
+	p.breakdown("agent", r.ByAgent, maxLines)
+	p.breakdown("enclosing tool", r.ByTool, maxLines)
+	for _, key := range by {
+		p.breakdown(key, r.ByAttribute[key], len(r.ByAttribute[key]))
+	}
+}
+
+func (p printer) answer(r *report) {
+	p.printf("%-13s %15s %13s\n", "", "input", "output")
+	p.printf("%s\n", p.paint(bold, "Counted total "+columns(r.Total)))
+	p.printf("Flat sum      %s%s\n", columns(r.FlatSum), ratios(r.FlatSum, r.Total))
+	if r.Unresolved != (genaiusage.Usage{}) {
+		p.printf("%s  may be billed on top\n", p.paint(yellow, "Unresolved    "+columns(r.Unresolved)))
+	}
+	if b := r.Bill; b != nil {
+		p.printf("Billed        %s\n", columns(genaiusage.Usage{Input: b.Input.Billed, Output: b.Output.Billed}))
+	}
+	p.printf("\n")
+	switch {
+	case r.Exact:
+		p.paragraph("", "The count is exact: the spans show no doubt.")
+	case r.UnknownCalls > 0:
+		p.paragraph("", "Not exact: usage is missing or suspect on "+plural(r.UnknownCalls, "call")+", so the bill may lie outside these figures.")
+	case !r.Incomplete:
+		p.paragraph("", "Not exact: the spans cannot settle what is unresolved.")
+	}
+	for _, at := range r.CutAt {
+		p.paragraph("", "Incomplete, so not exact: "+at+" breaks off and was left out. Is the file still being written?")
+	}
+	if r.Bill != nil {
+		p.paragraph("", "Against the bill, "+r.Bill.String()+".")
+	}
+	p.paragraph("", fmt.Sprintf("Read %s from %s: %s, %s, %s.", plural(r.Spans, "span"), plural(r.Files, "file"),
+		plural(r.Traces, "GenAI trace"), plural(r.ModelCalls, "model call"), plural(r.ToolCalls, "tool call")))
+	if len(r.Skipped) > 0 {
+		p.paragraph("", "Skipped "+plural(len(r.Skipped), "file")+" with no traces, such as "+r.Skipped[0]+".")
+	}
+}
+
+func ratios(flat, total genaiusage.Usage) string {
+	var parts []string
+	for i, pair := range [...][2]genaiusage.Count{{flat.Input, total.Input}, {flat.Output, total.Output}} {
+		f, _ := pair[0].Value()
+		if t, _ := pair[1].Value(); t > 0 {
+			parts = append(parts, fmt.Sprintf("%.2fx %s", float64(f)/float64(t), [...]string{"in", "out"}[i]))
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	return "  " + strings.Join(parts, ", ")
+}
+
+func (p printer) finding(g *findingGroup) {
+	style := [...]string{cyan, yellow, red}[g.worst.Severity]
+	p.printf("\n%s %s in %s\n", p.paint(style, g.Severity), p.paint(bold, g.Rule), render.Escape(cmp.Or(g.Scope, "(no scope)")))
+	stake := ""
+	if g.atStake.Any() {
+		stake = fmt.Sprintf(", with %s in / %s out at stake", tokens(g.AtStake.Input), tokens(g.AtStake.Output))
+	}
+	p.paragraph("  ", plural(g.Count, "span")+stake+".")
+	p.paragraph("  ", "Example, in trace "+g.Example.TraceID+": "+g.Example.Message)
+	p.paragraph("  ", "Fix: "+g.Fix)
+}
+
+func (p printer) breakdown(name string, lines []line, most int) {
+	if len(lines) == 0 {
+		return
+	}
+	p.printf("\n%15s %13s  %s\n", "input", "output", p.paint(bold, "by "+render.Escape(name)))
+	for _, l := range lines[:min(len(lines), most)] {
+		p.printf("%s  %s\n", columns(l.Usage), render.Escape(cmp.Or(l.Name, "(none)")))
+	}
+	if len(lines) > most {
+		var rest genaiusage.Stream
+		for _, l := range lines[most:] {
+			rest.Add(l.Usage)
+		}
+		rest.Finish(genaiusage.Usage{})
+		sum, _ := rest.Terminal() // an error only says that there is no usage
+		p.printf("%s  (%s more: see --json)\n", columns(sum.Usage), grouped(int64(len(lines)-most)))
+	}
+}
+
+func (p printer) trees(result *engine.Result) {
+	var rows []engine.Row
+	for t := range result.EachTrace() {
+		rows = slices.Grow(rows[:0], t.Spans)[:t.Spans]
+		for i, row := range result.Rows(t) {
+			rows[i] = *row
+		}
+		p.printf("\n")
+		render.Tree(p, t.ID.String(), t.Shape.String(), rows)
+	}
+}

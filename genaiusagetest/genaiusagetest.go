@@ -1,0 +1,156 @@
+// Package genaiusagetest checks the token accounting of spans in unit tests.
+//
+//	tp := genaiusagetest.NewTracerProvider(t)
+//
+// gives the code under test a provider whose spans are checked when the test
+// ends. A failure prints the span tree, with what each span shows and counts
+// for, and then each finding with its fix. Silence does not pass: it is a
+// failure if there is no GenAI span, or if a span never ended.
+//
+// The package has no global state, so it is safe with t.Parallel.
+package genaiusagetest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/render"
+)
+
+// T is the part of [testing.TB] that this package uses.
+type T interface {
+	Helper()
+	Errorf(format string, args ...any)
+	Cleanup(func())
+}
+
+// Provider is a TracerProvider that samples and records every span.
+type Provider struct {
+	*sdktrace.TracerProvider
+	recorder *tracetest.SpanRecorder
+}
+
+// NewTracerProvider returns a Provider whose spans get a [Check] when t ends.
+func NewTracerProvider(t T, opts ...genaiusage.Option) *Provider {
+	t.Helper()
+	p := &Provider{recorder: tracetest.NewSpanRecorder()}
+	p.TracerProvider = sdktrace.NewTracerProvider(sdktrace.WithSampler(sdktrace.AlwaysSample()), sdktrace.WithSpanProcessor(p.recorder))
+	t.Cleanup(func() {
+		t.Helper()
+		spans := p.Spans()
+		var open []string
+		for _, s := range p.recorder.Started() {
+			if s.EndTime().IsZero() {
+				open = append(open, neverEnded(s))
+			}
+		}
+		check(t, spans, open, opts)
+		if err := p.Shutdown(context.Background()); err != nil {
+			t.Errorf("genaiusagetest: %v", err)
+		}
+	})
+	return p
+}
+
+// Spans returns the spans that have ended so far.
+func (p *Provider) Spans() []sdktrace.ReadOnlySpan { return p.recorder.Ended() }
+
+// Check fails t if the spans have a finding above info, and reports whether they
+// passed. It takes what tracetest gives: recorder.Ended() or
+// exporter.GetSpans().Snapshots(). A local parent that is not among them is
+// taken to have never ended.
+func Check(t T, spans []sdktrace.ReadOnlySpan, opts ...genaiusage.Option) bool {
+	t.Helper()
+	spans = slices.DeleteFunc(slices.Clone(spans), func(s sdktrace.ReadOnlySpan) bool { return s == nil })
+	known := map[trace.SpanID]bool{{}: true}
+	for _, s := range spans {
+		known[s.SpanContext().SpanID()] = true
+	}
+	var open []string
+	for _, s := range spans {
+		if s.EndTime().IsZero() {
+			open = append(open, neverEnded(s))
+		}
+		if parent := s.Parent(); !known[parent.SpanID()] && !parent.IsRemote() {
+			known[parent.SpanID()] = true
+			open = append(open, fmt.Sprintf("the parent of span %q never ended", s.Name()))
+		}
+	}
+	return check(t, spans, open, opts)
+}
+
+func neverEnded(s sdktrace.ReadOnlySpan) string { return fmt.Sprintf("span %q never ended", s.Name()) }
+
+func check(t T, spans []sdktrace.ReadOnlySpan, reasons []string, opts []genaiusage.Option) bool {
+	t.Helper()
+	r := genaiusage.Analyze(genaiusage.FromReadOnly(spans), opts...)
+	if slices.ContainsFunc(r.Findings, func(f genaiusage.Finding) bool { return f.Severity > genaiusage.SeverityInfo }) {
+		reasons = append(reasons, fmt.Sprintf("the spans have findings; they count for %v, and a flat sum gives %v", r.Total, r.FlatSum))
+	}
+	return conclude(t, &r, reasons)
+}
+
+// AssertTotal fails t unless the spans count for want, and reports whether they
+// do. Input and output are always compared; cache and reasoning if want has them.
+func AssertTotal(t T, spans []sdktrace.ReadOnlySpan, want genaiusage.Usage, opts ...genaiusage.Option) bool {
+	t.Helper()
+	r := genaiusage.Analyze(genaiusage.FromReadOnly(spans), opts...)
+	got := r.Total
+	differs := func(got, want genaiusage.Count) bool { return want != genaiusage.Count{} && got != want }
+	var reasons []string
+	if got.Input != want.Input || got.Output != want.Output ||
+		differs(got.CacheRead, want.CacheRead) || differs(got.CacheWrite, want.CacheWrite) || differs(got.Reasoning, want.Reasoning) {
+		reasons = append(reasons, fmt.Sprintf("the total is %v, want %v", got, want))
+	}
+	return conclude(t, &r, reasons)
+}
+
+// conclude fails t once, with all the reasons and the whole account.
+func conclude(t T, r *genaiusage.Report, reasons []string) bool {
+	t.Helper()
+	if len(r.Traces) == 0 {
+		reasons = append(reasons, "no GenAI span was seen: does the code under test use this TracerProvider?")
+	}
+	if len(reasons) == 0 {
+		return true
+	}
+	var b strings.Builder
+	for _, reason := range reasons {
+		b.WriteString("genaiusagetest: " + reason + "\n")
+	}
+	for _, tr := range r.Traces {
+		rows := make([]engine.Row, len(tr.Spans))
+		for i, s := range tr.Spans {
+			rows[i] = engine.Row{
+				Ref: engine.Ref(s.Span), Depth: s.Depth, Verdict: string(s.Verdict), Unknown: s.Unknown,
+				Shown: pairOf(s.Shown), Counted: pairOf(s.Counted).Figure(), Unresolved: pairOf(s.Unresolved),
+			}
+		}
+		b.WriteString("\n")
+		render.Tree(&b, tr.ID.String(), string(tr.Shape), rows)
+	}
+	for _, f := range r.Findings {
+		b.WriteString("\n" + f.String() + "\n")
+	}
+	t.Errorf("%s", strings.TrimSpace(b.String()))
+	return false
+}
+
+func pairOf(u genaiusage.Usage) figure.Pair {
+	count := func(c genaiusage.Count) figure.Count {
+		if n, ok := c.Value(); ok {
+			return figure.Of(n)
+		}
+		return 0
+	}
+	return figure.Pair{In: count(u.Input), Out: count(u.Output)}
+}

@@ -1,0 +1,58 @@
+// Package render draws span trees as text, for the command and the test helper.
+package render
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/figure"
+)
+
+// Escape returns text with whatever could steer a terminal written out, as \x1b.
+func Escape(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) || r == '\uFFFD' }) {
+		return text
+	}
+	quoted := strconv.QuoteToGraphic(text)
+	return quoted[1 : len(quoted)-1]
+}
+
+// maxIndent keeps the drawing of a deep chain from growing with its square.
+const maxIndent = 24
+
+// Tree draws a trace. Names come last, so that none shifts a column. The caller
+// checks w for errors.
+func Tree(w io.Writer, id, shape string, rows []engine.Row) {
+	const line = "%13s %13s  %-13s %s%s%s\n"
+	_, _ = fmt.Fprintf(w, "trace %s (%s)\n"+line, id, shape, "shows in/out", "counts for", "verdict", "", "span", "")
+	for i := range rows {
+		r := &rows[i]
+		indent, note := strings.Repeat("  ", min(r.Depth, maxIndent)), ""
+		if r.Depth > maxIndent {
+			indent += fmt.Sprintf("[depth %d] ", r.Depth)
+		}
+		if r.Unresolved.Any() {
+			note = " (" + short(r.Unresolved) + " unresolved)"
+		}
+		if r.Unknown {
+			note += " (usage unknown)"
+		}
+		_, _ = fmt.Fprintf(w, line, short(r.Shown), short(r.Counted.Pair()), r.Verdict, indent, Escape(r.Name), note)
+	}
+}
+
+func short(p figure.Pair) string {
+	text := func(c figure.Count) string {
+		if !c.OK() {
+			return "-"
+		}
+		return c.String()
+	}
+	if !p.Any() {
+		return "-"
+	}
+	return text(p.In) + "/" + text(p.Out)
+}

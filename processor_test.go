@@ -1,0 +1,308 @@
+package genaiusage_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+)
+
+func eachWay(t *testing.T, test func(t *testing.T, way string)) {
+	t.Helper()
+	for _, way := range ways {
+		t.Run(way, func(t *testing.T) { test(t, way) })
+	}
+}
+
+// carrier returns the name of the span that has the events of the named one.
+func carrier(way, name string) string {
+	if way == "nil" {
+		return eventName
+	}
+	return name
+}
+
+func TestEvent(t *testing.T) {
+	eachWay(t, func(t *testing.T, way string) {
+		spans := spansOf(1, row{0, "runtime", 0, 90, agent(100, 10)}, row{1, "http", 1, 80, nil}, row{2, "sdk", 2, 70, chat(100, 10)})
+		spans[0].Name, spans[2].Name = "agent", "chat"
+		p := replayer(t, way)
+		got := eventsOf(p.replay(t, corpus.InEndOrder(spans)))
+		want := []event{{
+			"on": carrier(way, "agent"), "trace": spans[0].TraceID.String(), "rule": "nested_usage", "severity": "error", "verdict": "restated",
+			"ancestor.span_id": "0000000000000001", "ancestor.name": "agent", "ancestor.scope": "runtime",
+			"descendant.span_id": "0000000000000003", "descendant.name": "chat", "descendant.scope": "sdk",
+			"shown.input_tokens": "100", "shown.output_tokens": "10", "compared.input_tokens": "100", "compared.output_tokens": "10",
+			"message": genaiusage.Analyze(spans).Findings[0].Message,
+		}}
+		if diff := cmp.Diff(want, got) + cmp.Diff(genaiusage.Analyze(spans).Findings, p.findings.take()); diff != "" {
+			t.Error(diff)
+		}
+		if s := p.stats(); s.Spans != 3 || s.Findings != 1 || s.DroppedEvents != 0 {
+			t.Errorf("stats %+v", s)
+		}
+	})
+}
+
+func TestDescendantThatStartsAfterTheRootEnded(t *testing.T) {
+	eachWay(t, func(t *testing.T, way string) {
+		p := attach(t, way, nil)
+		ctx, root := p.start(t.Context(), "agent", agent(100, 10))
+		root.End()
+		for range 2000 {
+			_, other := p.start(t.Context(), "other", chat(1, 1))
+			other.End()
+		}
+		_, late := p.start(ctx, "chat", chat(100, 10))
+		late.End()
+		want := carrier(way, "chat") + " agent restated"
+		if way == "repair" {
+			want += " true"
+		}
+		if diff := cmp.Diff(list(want), pick(eventsOf(p.exported(t)), "on", "ancestor.name", "verdict", "unrepaired")); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
+func TestHugeTracesInTheProcess(t *testing.T) {
+	const n = 100_000
+	for name, c := range hugeTraces(n) {
+		if !slices.Contains(list("plain chain", "chain of totals", "cycle", "fan"), name) {
+			continue
+		}
+		for _, order := range list("parents first", "children first") {
+			t.Run(name+", "+order, func(t *testing.T) {
+				t.Parallel()
+				spans := hugeSpans(n, c.row)
+				if order == "children first" {
+					slices.Reverse(spans)
+				}
+				p := genaiusage.NewRepairProcessor(new(genaiusage.Processor))
+				corpus.Replay(sdktrace.NewTracerProvider(corpus.KeepIDs(), sdktrace.WithSpanProcessor(p)), spans)
+				if s := p.Stats(); s.Spans != n || s.Evictions != 0 || name != "cycle" && (s.Findings > 0) != (name != "fan") {
+					t.Errorf("stats %+v", s)
+				}
+			})
+		}
+	}
+}
+
+func TestRepair(t *testing.T) {
+	for _, c := range []struct {
+		reason string
+		rows   []row // in end order
+		want   []string
+	}{
+		{"an agent keeps its total under other keys", []row{
+			{2, "a", 1, 8, chat(100, 10)},
+			{0, "a", 0, 9, agent(100, 10, attribute.Int("gen_ai.usage.audio.input_tokens", 5))},
+		}, list("in=100 out=10", "agg.in=100 agg.out=10 rep.audio.in=5 rep.in=100 rep.out=10 repaired=1")},
+		{"an unresolved excess stays", []row{{2, "a", 1, 8, chat(100, 10)}, {0, "a", 0, 9, agent(300, 30)}},
+			list("in=100 out=10", "agg.in=300 agg.out=30 in=200 out=20 rep.in=300 rep.out=30 repaired=1")},
+		{"an ancestor over an open call gives up its figure", []row{{0, "a", 0, 8, agent(100, 10)}, {1, "a", 1, 9, chat(100, 10)}},
+			list("agg.in=100 agg.out=10 rep.in=100 rep.out=10 repaired=1", "in=100 out=10")},
+		{"a late call without usage takes its layer's", []row{{0, "a", 0, 8, chat(100, 10)}, {1, "b", 1, 9, chat(-1, -1)}},
+			list("rep.in=100 rep.out=10 repaired=1", "in=100 out=10 repaired=1")},
+		{"an open call beyond a tool is a separate bill", []row{{0, "a", 0, 7, agent(100, 10)}, {3, "a", 2, 8, chat(500, 50)}, {1, "a", 1, 9, tool("t", "1")}},
+			list("in=100 out=10", "in=500 out=50", "")},
+		{"cache is brought inside", []row{{0, "a", 0, 9, chat(100, 10, cached(400))}},
+			list("cache_read.in=400 in=500 out=10 rep.cache_read.in=400 rep.in=100 rep.out=10 repaired=1")},
+		{"another dialect gains the standard keys", []row{{0, "a", 0, 9, op("chat", attribute.Int("gen_ai.usage.prompt_tokens", 100), attribute.Int("gen_ai.usage.completion_tokens", 10))}},
+			list("completion_tokens=10 in=100 out=10 prompt_tokens=100 repaired=1")},
+	} {
+		t.Run(c.reason, func(t *testing.T) {
+			short := strings.NewReplacer("genaiusage.reported.gen_ai.usage.", "rep.", "gen_ai.aggregated_usage.", "agg.",
+				"gen_ai.usage.", "", "genaiusage.", "", "input_tokens", "in", "output_tokens", "out")
+			var got []string
+			for _, s := range replayer(t, "repair").replay(t, spansOf(1, c.rows...)) {
+				var values []string
+				for _, kv := range s.Attributes {
+					if strings.Contains(string(kv.Key), "usage") {
+						values = append(values, short.Replace(string(kv.Key))+"="+kv.Value.String())
+					}
+				}
+				slices.Sort(values)
+				got = append(got, strings.Join(values, " "))
+			}
+			if diff := cmp.Diff(c.want, got); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestRepairedSpansAreQuiet(t *testing.T) {
+	for _, name := range list("basic-duplicated", "basic-mirrored-on-sibling-tool", "js-strands-and-otelopenai-loop", "go-fantasy-toolloop", "go-eino-anthropic-streaming") {
+		r := genaiusage.Analyze(replayer(t, "repair").replay(t, corpus.InEndOrder(corpus.Load(t, name).Spans)))
+		if loud := corpus.Loud(r.Findings); loud != nil || len(r.Findings) == 0 || corpus.Bill(r.FlatSum) != corpus.Bill(r.Total) {
+			t.Errorf("%s: flat sum %v, total %v, findings %v", name, r.FlatSum, r.Total, loud)
+		}
+	}
+}
+
+func TestOtherProcessorsSeeTheOriginal(t *testing.T) {
+	p, other := attach(t, "repair", nil), tracetest.NewSpanRecorder()
+	p.sdk.RegisterSpanProcessor(other)
+	p.doubled(t.Context())
+	if spans := genaiusage.FromReadOnly(other.Ended()); eventsOf(spans) != nil || corpus.FlatSum(spans) != [2]int64{200, 20} {
+		t.Errorf("got %+v", spans)
+	}
+}
+
+func TestEventsAreCapped(t *testing.T) {
+	p := attach(t, "next", nil)
+	ctx, span := p.start(t.Context(), "tool", tool("t", "1"))
+	for range 20 {
+		_, call := p.start(ctx, "chat", chat(1, 1, callID("1")))
+		call.End()
+	}
+	span.End()
+	if events, handled, s := eventsOf(p.exported(t)), p.findings.take(), p.stats(); len(events) != 8 || len(handled) != 20 || s.DroppedEvents != 12 {
+		t.Errorf("%d events, %d findings, stats %+v", len(events), len(handled), s)
+	}
+}
+
+func TestEndRacesConcurrentSafe(t *testing.T) {
+	eachWay(t, func(t *testing.T, way string) {
+		const runs = 100
+		p := attach(t, way, nil)
+		for range runs {
+			ctx, parent := p.start(t.Context(), "agent", agent(100, 10))
+			_, child := p.start(ctx, "chat", chat(100, 10))
+			child.End()
+			var wg sync.WaitGroup
+			for _, span := range []trace.Span{parent, trace.SpanFromContext(ctx)} {
+				wg.Go(func() {
+					for i := range 200 {
+						span.SetAttributes(attribute.Int("n", i))
+					}
+				})
+				wg.Go(func() { parent.End() })
+			}
+			wg.Wait()
+		}
+		spans := p.exported(t)
+		if events := eventsOf(spans); len(fingerprints(spans)) != 2*runs || len(events) != runs {
+			t.Errorf("%d spans and %d events", len(fingerprints(spans)), len(events))
+		}
+	})
+}
+
+func TestShutdownUnderLoadConcurrentSafe(t *testing.T) {
+	eachWay(t, func(t *testing.T, way string) {
+		wantHandled(t)
+		p := attach(t, way, nil)
+		var wg, started sync.WaitGroup
+		for range 4 {
+			started.Add(1)
+			wg.Go(func() {
+				for i := range 300 {
+					if p.doubled(t.Context()); i == 50 {
+						started.Done()
+					}
+				}
+			})
+		}
+		started.Wait()
+		if err := p.sdk.Shutdown(t.Context()); err != nil {
+			t.Error(err)
+		}
+		wg.Wait()
+		before := p.stats()
+		if p.doubled(t.Context()); before.Spans < 400 || p.stats() != before {
+			t.Errorf("stats went from %+v to %+v", before, p.stats())
+		}
+	})
+}
+
+type failing struct {
+	sdktrace.SpanProcessor
+	calls int
+}
+
+var errNext = errors.New("next")
+
+func (f *failing) Shutdown(context.Context) error   { f.calls++; return errNext }
+func (f *failing) ForceFlush(context.Context) error { f.calls++; return errNext }
+
+func TestLifecycle(t *testing.T) {
+	next, ctx := &failing{}, t.Context()
+	p := genaiusage.NewProcessor(next, nil)
+	got := []error{p.ForceFlush(ctx), p.Shutdown(ctx), p.Shutdown(ctx), p.ForceFlush(ctx)}
+	if !slices.Equal(got, []error{errNext, errNext, nil, nil}) || next.calls != 2 {
+		t.Errorf("got %v after %d calls", got, next.calls)
+	}
+	wantHandled(t, "repairs nothing")
+	for _, p := range []*genaiusage.Processor{{}, genaiusage.NewRepairProcessor(nil)} {
+		if err := errors.Join(p.ForceFlush(ctx), p.Shutdown(ctx)); err != nil || p.Stats() != (genaiusage.Stats{}) {
+			t.Error(err, p.Stats())
+		}
+	}
+}
+
+func TestHandlerThatStartsSpansAndPanics(t *testing.T) {
+	eachWay(t, func(t *testing.T, way string) {
+		wantHandled(t, "panic in the finding handler: boom")
+		var p *pipeline
+		p = attach(t, way, nil, genaiusage.WithHandler(func(genaiusage.Finding) {
+			_, span := p.start(t.Context(), "alert", nil)
+			span.End()
+			panic(fmt.Sprint("boom ", p.stats().Findings))
+		}))
+		p.doubled(t.Context())
+		if spans := p.exported(t); len(fingerprints(spans)) != 3 || len(eventsOf(spans)) != 1 {
+			t.Errorf("got %+v", spans)
+		}
+	})
+}
+
+func TestSecondAttachmentRepeatsNothing(t *testing.T) {
+	eachWay(t, func(t *testing.T, way string) {
+		for _, second := range list("nil", "wrap") {
+			p := attach(t, way, nil)
+			if second == "nil" {
+				p.sdk.RegisterSpanProcessor(genaiusage.NewProcessor(nil))
+			} else {
+				p.TracerProvider = genaiusage.Wrap(p.sdk)
+			}
+			if p.doubled(t.Context()); len(eventsOf(p.exported(t))) != 1 || len(p.findings.take()) != 1 {
+				t.Errorf("with %s as well, the event or the finding is not there once", second)
+			}
+		}
+	})
+	recorder := tracetest.NewSpanRecorder()
+	p := pipeline{TracerProvider: sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(genaiusage.NewProcessor(genaiusage.NewRepairProcessor(recorder))))}
+	if p.doubled(t.Context()); len(eventsOf(genaiusage.FromReadOnly(recorder.Ended()))) != 1 {
+		t.Error("chained processors do not raise the event once")
+	}
+}
+
+type dropsFindings struct{ sdktrace.Sampler }
+
+func (d dropsFindings) ShouldSample(p sdktrace.SamplingParameters) sdktrace.SamplingResult {
+	if p.Name == eventName {
+		return sdktrace.SamplingResult{Decision: sdktrace.Drop}
+	}
+	return d.Sampler.ShouldSample(p)
+}
+
+func TestSamplerDropsTheChildSpan(t *testing.T) {
+	p := attach(t, "nil", []sdktrace.TracerProviderOption{sdktrace.WithSampler(dropsFindings{sdktrace.AlwaysSample()})})
+	p.doubled(t.Context())
+	if spans, s := p.exported(t), p.stats(); len(spans) != 2 || s.DroppedEvents != 1 || len(p.findings.take()) != 1 {
+		t.Errorf("%d spans, stats %+v", len(spans), s)
+	}
+}

@@ -1,0 +1,125 @@
+package genaiusage_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+)
+
+func TestMirroredOnTool(t *testing.T) {
+	spans := corpus.Load(t, "basic-mirrored-on-tool").Spans
+	if r := genaiusage.Analyze(spans); r.Total != usage(4050, 408) || r.FlatSum != usage(5890, 720) {
+		t.Errorf("total %v, flat sum %v", r.Total, r.FlatSum)
+	}
+	calls, err := genaiusage.AttributeTokens(spans)
+	if !errors.Is(err, genaiusage.ErrAmbiguousToolCall) || !strings.Contains(err.Error(), "call_ab12") || len(calls) != 1 || calls[0].Linked != nothing {
+		t.Errorf("got %+v, %v", calls, err)
+	}
+	if err := genaiusage.ValidateToolCalls(spans); !errors.Is(err, genaiusage.ErrAmbiguousToolCall) || !errors.Is(err, genaiusage.ErrToolCalls) {
+		t.Errorf("got %v", err)
+	}
+	for i := range spans {
+		spans[i].Attributes = append(spans[i].Attributes, attribute.Int("genaiusage.retry_index", i))
+	}
+	if calls, err := genaiusage.AttributeTokens(spans); err != nil || calls[0].ID != "call_ab12" || calls[0].Linked != usage(4050, 408) {
+		t.Errorf("with retry indices, got %+v, %v", calls, err)
+	}
+}
+
+func TestLeakedIDStaysWithTheSubAgent(t *testing.T) {
+	r := genaiusage.Analyze(corpus.Load(t, "basic-call-id-leaks-into-subagent").Spans)
+	if diff := cmp.Diff([]genaiusage.Line{{"planner", usage(4050, 408)}, {"researcher", usage(950, 140)}}, r.ByAgent); diff != "" {
+		t.Error(diff)
+	}
+	if c := r.ToolCalls[0]; c.Inner != usage(950, 140) || c.Linked != nothing || c.Agent != "planner" {
+		t.Errorf("got %+v", c)
+	}
+}
+
+// brief describes tool calls as "name id xattempts requester>consumer consumption", by input tokens.
+func brief(calls []genaiusage.ToolCall) (lines []string) {
+	for _, c := range calls {
+		lines = append(lines, fmt.Sprintf("%s %s x%d %v>%v %s", c.Name, c.ID, c.Attempts, c.RequestedBy.Usage.Input, c.ConsumedBy.Usage.Input, c.Consumption))
+	}
+	return lines
+}
+
+func TestToolRules(t *testing.T) {
+	asks := func(id string) attribute.KeyValue {
+		return attribute.String("gen_ai.output.messages", `[{"parts":[{"id":"`+id+`","type":"tool_call"}]}]`)
+	}
+	prompt := attribute.Key("gen_ai.input.messages")
+	const echo = `{"parts":[{"type":"tool_call_response","id":"a"}]}`
+	turn := func(first attrs, next attribute.KeyValue) []genaiusage.Span {
+		return spansOf(1, row{0, "s", 0, 90, chat(1, 1, first...)}, row{0, "s", 100, 190, chat(2, 1)},
+			row{0, "s", 200, 290, tool("t", "a")}, row{0, "s", 300, 390, chat(3, 1, next)})
+	}
+	withEvents := func(spans []genaiusage.Span, i int, name string, ids ...string) []genaiusage.Span {
+		for _, id := range ids {
+			spans[i].Events = append(spans[i].Events, sdktrace.Event{Name: name, Attributes: attrs{callID(id)}})
+		}
+		return spans
+	}
+	failed := attribute.String("error.type", "timeout")
+	for _, c := range []struct {
+		reason          string
+		spans           []genaiusage.Span
+		calls, findings []string
+		needsMessages   bool
+	}{
+		{"a batch", corpus.Load(t, "basic-batched-tool-name").Spans,
+			list("search call_1x x1 1100>1400 unknown", "rerank  x1 1100>1400 unknown"), list("error batched_tool"), false},
+		{"a retry", corpus.Load(t, "basic-tool-retry").Spans, list("search call_1x x2 1100>1400 consumed"), list("warning unconsumed_retry"), false},
+		{"call_0 on every turn", corpus.Load(t, "report-ok-call-0-every-turn").Spans,
+			list("search call_0 x1 290>610 unknown", "search call_0 x1 610>930 unknown"), list("info reused_call_id"), false},
+		{"MCP layers", corpus.Load(t, "report-mcp-client-and-server-spans").Spans, list("find_book call_b1 x1 445>690 unknown"), nil, false},
+		{"ids in messages outrank time", turn(attrs{asks("a")}, prompt.String("["+echo+"]")), list("t a x1 1>3 consumed"), nil, false},
+		{"messages as a list", turn(nil, prompt.StringSlice(list(echo))), list("t a x1 2>3 consumed"), nil, false},
+		{"indexed keys", turn(
+			attrs{attribute.String("llm.output_messages.0.message.tool_calls.0.tool_call.id", "a")},
+			attribute.String("llm.input_messages.2.message.tool_call_id", "a"),
+		), list("t a x1 1>3 consumed"), nil, false},
+		{"events", withEvents(withEvents(turn(nil, model("m")), 0, "gen_ai.choice", "a"), 3, "gen_ai.tool.message", "a"), list("t a x1 1>3 consumed"), nil, false},
+		{"a whole prompt without the result", turn(nil, prompt.String("[]")), list("t a x1 2>absent not_consumed"), nil, false},
+		{"a truncated prompt", turn(nil, prompt.String("["+echo+",{")), list("t a x1 2>3 unknown"), nil, false},
+		{"one span answers for two ids", withEvents(withEvents(turn(nil, model("m")), 1, "gen_ai.choice", "a", "b"), 2, "result", "b", "c"),
+			list("t a x1 2>3 unknown", "t b x1 2>3 unknown"), list("error batched_tool"), true},
+		{"the last success is kept", spansOf(1,
+			row{0, "s", 0, 9, tool("t", "a", failed)}, row{0, "s", 10, 19, tool("t", "a")}, row{0, "s", 20, 29, tool("t", "a", failed)}, row{0, "s", 30, 39, chat(3, 1)},
+		), list("t a x3 absent>3 unknown"), list("warning unconsumed_retry", "warning unconsumed_retry"), false},
+		{"one id on overlapping calls", spansOf(1, row{0, "s", 0, 50, tool("t", "a")}, row{0, "s", 10, 60, tool("t", "a")}, row{0, "s", 70, 80, chat(3, 1)}),
+			list("t a x1 absent>3 unknown", "t a x1 absent>3 unknown"), list("warning reused_call_id"), false},
+		{"a second instrumentation", spansOf(1, row{0, "s", 0, 50, tool("t", "a")}, row{0, "other", 1, 51, tool("t", "")}, row{0, "s", 70, 80, chat(3, 1)}),
+			list("t a x1 absent>3 unknown"), nil, false},
+		{"no name", spansOf(1, row{0, "s", 0, 50, tool("", "a")}, row{0, "s", 70, 80, chat(3, 1)}),
+			list(" a x1 absent>3 unknown"), list("warning missing_tool_name"), false},
+		{"a leaked id", corpus.Load(t, "basic-call-id-leaks-into-subagent").Spans,
+			list("research call_ab12 x1 1840>2210 unknown"), list("warning leaked_call_id", "warning leaked_call_id"), false},
+		{"two calls with one tool's id", spansOf(1,
+			row{0, "s", 0, 9, chat(1, 1, callID("a"))}, row{0, "s", 10, 19, tool("t", "a")}, row{0, "s", 20, 29, chat(3, 1, callID("a"))},
+		), list("t a x1 1>3 unknown"), list("warning ambiguous_call_id"), false},
+	} {
+		t.Run(c.reason, func(t *testing.T) {
+			r := genaiusage.Analyze(c.spans)
+			if diff := cmp.Diff(c.calls, brief(r.ToolCalls)) + cmp.Diff(c.findings, summary(r.Findings)); diff != "" {
+				t.Error(diff)
+			}
+			if err := genaiusage.ValidateToolCalls(c.spans); (err != nil) != (corpus.Loud(r.Findings) != nil) {
+				t.Errorf("ValidateToolCalls gave %v", err)
+			}
+			p := replayer(t, "next")
+			p.replay(t, corpus.InEndOrder(c.spans))
+			if diff := cmp.Diff(c.findings, summary(p.findings.take())); diff != "" && !c.needsMessages {
+				t.Errorf("in the processor:\n%s", diff)
+			}
+		})
+	}
+}

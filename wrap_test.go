@@ -1,0 +1,69 @@
+package genaiusage_test
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage"
+)
+
+func eventNames(s genaiusage.Span) (names []string) {
+	for _, e := range s.Events {
+		names = append(names, e.Name)
+	}
+	return names
+}
+
+func TestPanicThroughAWrappedSpan(t *testing.T) {
+	p := attach(t, "wrap", nil)
+	defer func() {
+		recovered, spans := recover(), p.exported(t)
+		if diff := cmp.Diff(list(eventName, "exception"), eventNames(spans[0])); diff != "" || recovered != "boom" || len(p.findings.take()) != 1 {
+			t.Error(diff, recovered)
+		}
+	}()
+	_, span := p.start(t.Context(), "chat", chat(-1, -1))
+	defer span.End()
+	panic("boom")
+}
+
+func TestWrapKeepsTheSDKSpanInTheContext(t *testing.T) {
+	recorder := tracetest.NewSpanRecorder()
+	p := pipeline{TracerProvider: genaiusage.Wrap(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(recorder)))}
+	ctx, parent := p.start(t.Context(), "agent", agent(-1, -1))
+	_, child := p.start(ctx, "chat", chat(100, 10))
+	child.End()
+	trace.SpanFromContext(ctx).SetAttributes(usage(100, 10).Attributes()...)
+	parent.End()
+	if s := recorder.Ended()[1]; s.ChildSpanCount() != 1 || len(s.Events()) != 1 || parent.TracerProvider() != p.TracerProvider {
+		t.Errorf("%d children, events %v", s.ChildSpanCount(), s.Events())
+	}
+}
+
+func TestSpansThatBypassTheWrapperGetAChild(t *testing.T) {
+	p := attach(t, "wrap", nil)
+	p.TracerProvider = p.sdk
+	p.doubled(t.Context())
+	spans := p.exported(t)
+	if last := spans[2]; last.Name != eventName || last.ParentID != spans[1].SpanID || !last.Start.Equal(last.End) || len(eventsOf(spans)) != 1 {
+		t.Errorf("got %+v", spans)
+	}
+}
+
+func TestWrapEvictsNoEventOfTheHost(t *testing.T) {
+	limits := sdktrace.NewSpanLimits()
+	limits.EventCountLimit = 2
+	p := attach(t, "wrap", []sdktrace.TracerProviderOption{sdktrace.WithRawSpanLimits(limits)})
+	_, span := p.start(t.Context(), "chat", chat(-1, -1))
+	span.AddEvent("first")
+	span.AddEvent("second")
+	span.End()
+	spans := p.exported(t)
+	if diff := cmp.Diff([][]string{{eventName}, {"first", "second"}}, [][]string{eventNames(spans[0]), eventNames(spans[1])}); diff != "" {
+		t.Error(diff)
+	}
+}
