@@ -150,7 +150,7 @@ func (p printer) finding(g *findingGroup) {
 	p.printf("\n%s %s in %s\n", p.paint(style, g.Severity), p.paint(bold, g.Rule), render.Escape(cmp.Or(g.Scope, "(no scope)")))
 	stake := ""
 	if g.atStake.Any() {
-		stake = fmt.Sprintf(", with %s in / %s out at stake", tokens(g.AtStake.Input), tokens(g.AtStake.Output))
+		stake = ", with " + g.atStake.String() + " at stake"
 	}
 	p.paragraph("  ", plural(g.Count, "span")+stake+".")
 	p.paragraph("  ", "Example, in trace "+g.Example.TraceID+": "+g.Example.Message)

@@ -3,6 +3,7 @@
 package corpus
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -72,18 +73,21 @@ func ReadFile(tb testing.TB, path string) (spans []genaiusage.Span) {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	cut, err := new(tracefile.Reader).Read(path, strings.NewReader(string(text)), func(s *dialect.Span) {
-		span := genaiusage.Span(*s)
-		span.Attributes = slices.Clone(span.Attributes)
-		for i := range span.Events {
-			span.Events[i].Attributes = slices.Clone(span.Events[i].Attributes)
-		}
-		spans = append(spans, span)
-	})
+	cut, err := new(tracefile.Reader).Read(path, bytes.NewReader(text), func(s *dialect.Span) { spans = append(spans, Keep(s)) })
 	if err != nil || cut > 0 {
 		tb.Fatalf("reading %s: cut at line %d, error %v", path, cut, err)
 	}
 	return spans
+}
+
+// Keep copies a span out of the reader, which reuses its slices.
+func Keep(s *dialect.Span) genaiusage.Span {
+	span := genaiusage.Span(*s)
+	span.Attributes = slices.Clone(span.Attributes)
+	for i := range span.Events {
+		span.Events[i].Attributes = slices.Clone(span.Events[i].Attributes)
+	}
+	return span
 }
 
 // Bill returns the input and output of u, which are what is binding.

@@ -23,12 +23,11 @@ type Analysis struct {
 
 // placed is what an [Analysis] keeps about a span besides its record.
 type placed struct {
-	parentID      trace.SpanID
-	root          uint64 // the missing parent of its tree, if any
-	index, parent int32  // in the nodes of its trace
-	owner         int32  // as in its context
-	labels        *labels
-	more          *details
+	// root is the id of its parent until its trace is arranged, and from then on
+	// that of the missing parent of its tree, if any.
+	root   uint64
+	labels *labels
+	more   *details
 }
 
 // analyzed is what an [Analysis] keeps about a trace.
@@ -37,7 +36,7 @@ type analyzed struct {
 	first     *node
 	size      int
 	flat      figure.Pair
-	strays    []*node // where strays are looked for
+	asked     []uint64 // the call ids that its models asked for
 	findings  []raised
 	shape     Shape
 	genAI     bool
@@ -47,7 +46,7 @@ type analyzed struct {
 type scratch struct {
 	nodes       []*node
 	ints        []int32
-	byID        map[trace.SpanID]int32
+	byID        map[uint64]int32
 	lists       slab[*node]
 	raisedLists slab[raised]
 	contexts    []context
@@ -110,11 +109,11 @@ func (a *Analysis) arrange(t *traceState) {
 	ints := a.scratchInts(3 * len(nodes))
 	parents := ints[:len(nodes)]
 	for i, n := range nodes {
-		parents[i] = a.locate(nodes, n.parentID)
+		parents[i] = a.locate(nodes, n.root)
 	}
 	order, cut := childrenFirst(parents, ints[len(nodes):])
 	for _, i := range cut {
-		nodes[i].parentID = trace.SpanID{}
+		nodes[i].root = 0
 		a.raise(nodes[i], nil, treeCycle)
 	}
 
@@ -122,7 +121,7 @@ func (a *Analysis) arrange(t *traceState) {
 	var calls, tools, wrappers int
 	for at, i := range slices.Backward(order) {
 		n := nodes[i]
-		t.nodes[at], n.index, n.parent, n.root = n, int32(at), -1, spanKey(n.parentID)
+		t.nodes[at], n.index, n.parent = n, int32(at), -1
 		if p := parents[i]; p >= 0 {
 			n.setParent(nodes[p])
 			n.parent, n.root = nodes[p].index, nodes[p].root
@@ -153,7 +152,7 @@ func byContent(m, n *node) int {
 	return cmp.Or(
 		cmp.Compare(m.usage.Pair().Size(), n.usage.Pair().Size()), cmp.Compare(m.End, n.End),
 		slices.Compare(m.usage[:], n.usage[:]), cmp.Compare(m.role, n.role), cmp.Compare(m.flags, n.flags),
-		cmp.Compare(spanKey(m.parentID), spanKey(n.parentID)), cmp.Compare(m.Name, n.Name), cmp.Compare(m.Scope, n.Scope),
+		cmp.Compare(m.root, n.root), cmp.Compare(m.Name, n.Name), cmp.Compare(m.Scope, n.Scope),
 		cmp.Compare(m.labels.model, n.labels.model),
 	)
 }
@@ -162,15 +161,15 @@ func byContent(m, n *node) int {
 const smallTrace = 32
 
 // locate returns the index of the last of nodes that has the id, or -1.
-func (a *Analysis) locate(nodes []*node, id trace.SpanID) int32 {
-	if spanKey(id) == 0 {
+func (a *Analysis) locate(nodes []*node, id uint64) int32 {
+	if id == 0 {
 		return -1
 	}
 	if a.byID != nil {
 		return a.byID[id] - 1
 	}
 	i := len(nodes) - 1
-	for i >= 0 && nodes[i].id != id {
+	for i >= 0 && spanKey(nodes[i].id) != id {
 		i--
 	}
 	return int32(i)
@@ -179,11 +178,11 @@ func (a *Analysis) locate(nodes []*node, id trace.SpanID) int32 {
 // dropRepeats keeps the fullest of the spans that share an id, and readies locate.
 func (a *Analysis) dropRepeats(nodes []*node) []*node {
 	if a.byID = nil; len(nodes) > smallTrace {
-		a.byID = make(map[trace.SpanID]int32, len(nodes))
+		a.byID = make(map[uint64]int32, len(nodes))
 	}
 	var repeated []int32
 	for i, n := range nodes {
-		at := a.locate(nodes[:i], n.id)
+		at := a.locate(nodes[:i], spanKey(n.id))
 		if at >= 0 {
 			if byContent(n, nodes[at]) > 0 {
 				nodes[at], nodes[i] = n, nodes[at]
@@ -192,7 +191,7 @@ func (a *Analysis) dropRepeats(nodes []*node) []*node {
 			nodes[i].state &^= read
 			repeated = append(repeated, at)
 		} else if a.byID != nil {
-			a.byID[n.id] = int32(i) + 1
+			a.byID[spanKey(n.id)] = int32(i) + 1
 		}
 	}
 	if repeated == nil {
@@ -264,11 +263,12 @@ func (a *Analysis) settleAgain(all *population) {
 		if !t.unsettled {
 			continue
 		}
-		t.strays = append(append(a.nodes[:0], t.calls...), t.wrappers...)
-		if a.nodes = t.strays; len(t.strays) > maxWindow {
-			t.strays = slices.DeleteFunc(t.strays, func(n *node) bool { return n.home() != nil && !n.is(orphaned) })
+		strays := append(append(a.across.strays[:0], t.calls...), t.wrappers...)
+		if len(strays) > maxWindow {
+			strays = slices.DeleteFunc(strays, func(n *node) bool { return n.home() != nil && !n.is(orphaned) })
 		}
-		slices.SortFunc(t.strays, byEnd)
+		slices.SortFunc(strays, byEnd)
+		a.across.strays = strays
 		for _, n := range t.nodes {
 			if n.is(genAI) {
 				a.place(n)
@@ -276,7 +276,6 @@ func (a *Analysis) settleAgain(all *population) {
 			}
 			a.handUp(n)
 		}
-		t.strays = nil
 	}
 }
 

@@ -181,6 +181,11 @@ func (a *Analysis) account(t *traceState) {
 		beside                            []string // the scopes that repeat usage without nesting
 		runner                            *node
 	)
+	addLayer := func(scope string) {
+		if len(beside) < maxClimb && !slices.Contains(beside, scope) {
+			beside = append(beside, scope)
+		}
+	}
 	for i, n := range t.nodes {
 		if !n.is(genAI) {
 			continue
@@ -198,10 +203,15 @@ func (a *Analysis) account(t *traceState) {
 		}
 		if n.is(isCall) && n.best() == n {
 			calls++
+			for _, m := range n.records(&[1]*node{n}) {
+				if m.trace != t && m.metered() {
+					addLayer(m.Scope)
+				}
+			}
 		}
 		if n.repeats() {
-			if repeats = true; n.witness == nil && len(beside) < maxClimb && !slices.Contains(beside, n.Scope) {
-				beside = append(beside, n.Scope)
+			if repeats = true; n.witness == nil {
+				addLayer(n.Scope)
 			}
 		}
 		metered, perCall = metered || n.usage.Any(), perCall || n.is(isCall) && n.full().Any()

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"math/bits"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -30,7 +31,7 @@ type intake struct {
 	byTrace   map[trace.TraceID]*traceState
 	last      *traceState
 	resource  *origin
-	recent    [64]*labels
+	recent    []*labels
 	responses int // spans that have a response id
 	// toolScope is that of the first tool span, and toolScopes whether there are others.
 	toolScope  *string
@@ -102,6 +103,7 @@ func NewAnalysis(cfg *Config, opts AnalysisOptions) *Analysis {
 	a := &Analysis{judge: judge{cfg: cfg}}
 	a.opts, a.table, a.byTrace = opts, dialect.NewTable(cfg.Custom), make(map[trace.TraceID]*traceState, opts.Spans/16)
 	a.nodeSlab.free, a.lists.free = make([]node, opts.Spans), make([]*node, 2*opts.Spans)
+	a.recent = make([]*labels, 1<<min(bits.Len(uint(opts.Spans-1)), 12))
 	a.labelSlab.grow, a.detailSlab.grow = 2, 2
 	a.result.groups = make([]breakdown, len(opts.GroupBy))
 	return a
@@ -155,7 +157,7 @@ func (a *Analysis) Add(s *dialect.Span) {
 		n.Header = h
 		n.Name = shortName(h.Name)
 	}
-	n.parentID = s.ParentID
+	n.root = spanKey(s.ParentID)
 	n.labels = a.labelsOf(n, &r, s.Resource)
 	if groups := a.groupsOf(s.Attributes); groups != nil {
 		own := groups
@@ -181,7 +183,13 @@ func (a *Analysis) readDetails(n *node, s *dialect.Span, r *dialect.Reading) {
 	if r.Role != dialect.Call && r.Role != dialect.Tool {
 		return
 	}
-	if m := dialect.ReadMessages(s); m.HasPrompt || len(m.Asked)+len(m.Echoed) > 0 {
+	m := dialect.ReadMessages(s)
+	if r.Role == dialect.Call {
+		for _, id := range m.Asked {
+			n.trace.asked = append(n.trace.asked, hash(id))
+		}
+	}
+	if (m.HasPrompt || len(m.Asked)+len(m.Echoed) > 0) && (a.opts.ToolCalls || r.Role == dialect.Tool) {
 		kept := m
 		a.detailsOf(n).messages = &kept
 	}
@@ -204,7 +212,7 @@ func (in *intake) labelsOf(n *node, r *dialect.Reading, resource []attribute.Key
 		in.resource = o
 	}
 	want := labels{r.Model, r.Provider, r.Agent, r.Tool, o}
-	slot := &in.recent[(n.subject>>1+uint64(len(r.Agent))+uint64(r.Role))%uint64(len(in.recent))]
+	slot := &in.recent[(n.subject>>1^hash(r.Agent)>>1+uint64(len(r.Model)+len(r.Provider)))&uint64(len(in.recent)-1)]
 	if *slot == nil || **slot != want {
 		*slot = &in.labelSlab.take(1)[0]
 		**slot = want

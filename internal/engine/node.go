@@ -41,9 +41,11 @@ type node struct {
 	up, homeAt *node
 	sums       *sums
 	state      state
+	flags      dialect.Flags
 	via        reach
 	role       dialect.Role
-	flags      dialect.Flags
+	why        note   // the explanation of its figure
+	raised     uint16 // a bit for each rule reported on this span
 
 	record
 }
@@ -57,10 +59,7 @@ type record struct {
 	shown   figure.Pair
 	usage   figure.Figure
 	gap     int64
-	retry   uint32 // the index plus one
 
-	raised  uint16 // a bit for each rule reported on this span
-	why     note   // the explanation of its figure
 	counted figure.Figure
 	doubt   figure.Pair
 	beneath figure.Pair // what its figure was compared with
@@ -69,6 +68,10 @@ type record struct {
 	group   *group
 	// link chains a tool call and the model calls that have its id.
 	link *node
+
+	index, parent int32  // in the nodes of its trace, in an Analysis
+	owner         int32  // as in its context
+	retry         uint32 // the index plus one
 
 	placed
 }

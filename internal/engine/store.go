@@ -281,7 +281,7 @@ func (s *shard) remove(n *node) {
 		n.record = record{}
 	}
 	n.trace, n.next, n.up, n.homeAt = nil, nil, nil, nil
-	n.state, n.via, n.role, n.flags = 0, 0, 0, 0
+	n.state, n.via, n.role, n.flags, n.why, n.raised = 0, 0, 0, 0, 0, 0
 	if s.spares < s.own {
 		n.next, s.spareNodes = s.spareNodes, n
 		s.spares++

@@ -12,6 +12,7 @@ import (
 type across struct {
 	adrift  map[string][]*node // calls at the root of their traces, by service
 	reports map[uint64][]*node // wrappers with usage, by agent
+	strays  []*node            // where those of the trace at hand are looked for
 }
 
 // strays is the usage in a span's time window that is not beneath it, and that
@@ -93,7 +94,7 @@ func (j *judge) strays(n *node) (s strays) {
 		inWindow(n.trace.calls, n, visit)
 		return s
 	}
-	inWindow(n.trace.strays, n, visit)
+	inWindow(j.across.strays, n, visit)
 	inWindow(j.across.adrift[n.labels.service], n, func(p *node, t tally) {
 		if p.Scope != n.Scope && p.trace != n.trace && !p.copiedUnder(n) {
 			add(&s.adrift, p, t)

@@ -46,16 +46,13 @@ func (a *Analysis) checkTools(t *traceState) {
 			a.checkSharedIDs(slices.DeleteFunc(set, func(n *node) bool { return !isTool(n) }), tagged)
 		})
 	}
-	var messages *messageIndex
+	slices.Sort(t.asked)
 	for _, n := range t.tools {
 		if n.best() != n {
 			continue
 		}
 		if n.messages() != nil {
-			if messages == nil {
-				messages = indexMessages(t)
-			}
-			messages.markBatch(n)
+			markBatch(n)
 		}
 		a.checkTool(n)
 		if !n.is(superseded) {
@@ -116,11 +113,11 @@ func indexMessages(t *traceState) *messageIndex {
 var noMessages messageIndex
 
 // markBatch makes a batch of a tool span that answers for several asked ids.
-func (x *messageIndex) markBatch(n *node) {
+func markBatch(n *node) {
 	var ids []byte
 	seen := map[string]bool{}
 	for _, id := range slices.Concat([]string{n.more.callID}, n.messages().Asked, n.messages().Echoed) {
-		if x.asked[id] != nil && !seen[id] {
+		if _, asked := slices.BinarySearch(n.trace.asked, hash(id)); asked && !seen[id] {
 			ids, seen[id] = append(append(ids, ','), id...), true
 		}
 	}

@@ -26,21 +26,24 @@ const maxIndent = 24
 // Tree draws a trace. Names come last, so that none shifts a column. The caller
 // checks w for errors.
 func Tree(w io.Writer, id, shape string, rows []engine.Row) {
-	const line = "%13s %13s  %-13s %s%s%s\n"
-	_, _ = fmt.Fprintf(w, "trace %s (%s)\n"+line, id, shape, "shows in/out", "counts for", "verdict", "", "span", "")
+	line := func(shown, counted, verdict, name string) {
+		_, _ = io.WriteString(w, strings.TrimRight(fmt.Sprintf("%13s %13s  %-13s %s", shown, counted, verdict, name), " ")+"\n")
+	}
+	_, _ = fmt.Fprintf(w, "trace %s (%s)\n", id, shape)
+	line("shows in/out", "counts for", "verdict", "span")
 	for i := range rows {
 		r := &rows[i]
-		indent, note := strings.Repeat("  ", min(r.Depth, maxIndent)), ""
+		indent := strings.Repeat("  ", min(r.Depth, maxIndent))
 		if r.Depth > maxIndent {
 			indent += fmt.Sprintf("[depth %d] ", r.Depth)
 		}
+		line(short(r.Shown), short(r.Counted.Pair()), r.Verdict, indent+Escape(r.Name))
 		if r.Unresolved.Any() {
-			note = " (" + short(r.Unresolved) + " unresolved)"
+			line("", "+"+short(r.Unresolved), "unresolved", "")
 		}
 		if r.Unknown {
-			note += " (usage unknown)"
+			line("", "+?", "unknown", "")
 		}
-		_, _ = fmt.Fprintf(w, line, short(r.Shown), short(r.Counted.Pair()), r.Verdict, indent, Escape(r.Name), note)
 	}
 }
 

@@ -1,0 +1,115 @@
+//go:build linux
+
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/sim"
+)
+
+// firstSeed is far from those that the rules were tried on.
+const firstSeed = 1 << 40
+
+// writeRuns writes simulated runs up to a size. Chat spans get messages of up to
+// the given number of sentences.
+func writeRuns(b *testing.B, size, sentences int) (path string, spans int) {
+	b.Helper()
+	path = filepath.Join(b.TempDir(), "traces.jsonl")
+	f, err := os.Create(path)
+	if err != nil {
+		b.Fatal(err)
+	}
+	w := bufio.NewWriter(f)
+	var line []byte
+	for seed := uint64(firstSeed); size > 0; seed++ {
+		run := sim.New(seed)
+		for i := range run.Spans {
+			if s := &run.Spans[i]; sentences > 0 && strings.HasPrefix(s.Name, "chat") {
+				text := strings.Repeat(`The \"weather\" in Lima is mild and dry.\n`, (int(seed)+7*i)%sentences)
+				s.Attributes = append(s.Attributes,
+					attribute.String("gen_ai.input.messages", `[{"role":"user","parts":[{"type":"text","content":"`+text+`"}]}]`),
+					attribute.String("gen_ai.output.messages", `[{"role":"assistant","parts":[{"type":"tool_call","id":"`+s.SpanID.String()+`"}]}]`))
+			}
+		}
+		line = corpus.AppendOTLP(line[:0], run.Spans)
+		_, _ = w.Write(line) // Flush reports an error
+		size, spans = size-len(line), spans+len(run.Spans)
+	}
+	if err := errors.Join(w.Flush(), f.Close()); err != nil {
+		b.Fatal(err)
+	}
+	return path, spans
+}
+
+// measure returns the wall time of a command and its peak memory in MB.
+func measure(b *testing.B, name string, args ...string) (seconds, megabytes float64) {
+	b.Helper()
+	cmd, start := exec.CommandContext(b.Context(), name, args...), time.Now()
+	if err := cmd.Run(); err != nil && cmd.ProcessState.ExitCode() != exitFindings {
+		b.Fatal(err)
+	}
+	usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+	return time.Since(start).Seconds(), float64(usage.Maxrss) * 1024 / 1e6
+}
+
+const flatSum = `reduce (inputs | .resourceSpans[].scopeSpans[].spans[].attributes[]?
+	| select(.key == "gen_ai.usage.input_tokens") | .value.intValue | tonumber) as $n (0; . + $n)`
+
+// BenchmarkAgainstJQ sets an audit beside a flat sum by jq of the same file.
+func BenchmarkAgainstJQ(b *testing.B) {
+	if _, err := exec.LookPath("jq"); err != nil {
+		b.Skip("needs jq")
+	}
+	for _, c := range []struct {
+		name            string
+		size, sentences int
+	}{{"150MB", 150e6, 80}, {"1500MB", 1500e6, 80}, {"1500MB-long-prompts", 1500e6, 2000}, {"600MB-no-prompts", 600e6, 0}} {
+		b.Run(c.name, func(b *testing.B) {
+			path, spans := writeRuns(b, c.size, c.sentences)
+			for b.Loop() {
+				jq, _ := measure(b, "jq", "-n", flatSum, path)
+				seconds, peak := measure(b, binary, "audit", path)
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(float64(spans), "spans")
+				b.ReportMetric(float64(c.size)/1e6/seconds, "MB/s")
+				b.ReportMetric(jq/seconds, "x-jq")
+				b.ReportMetric(peak, "peak-MB")
+			}
+		})
+	}
+}
+
+// BenchmarkFlags times each flag on a small file and a large one.
+func BenchmarkFlags(b *testing.B) {
+	for _, size := range []int{1e5, 150e6} {
+		path, _ := writeRuns(b, size, 80)
+		measure(b, "gzip", "--keep", path)
+		for _, flags := range []string{
+			"", "--json", "--tree", "--tree --json", "--trace " + sim.New(firstSeed).Spans[0].TraceID.String(), "--by gen_ai.response.id", "--strict", "--ignore nested_usage", "--billed-input 1", ".gz",
+		} {
+			args := append([]string{"audit", path}, strings.Fields(flags)...)
+			if flags == ".gz" {
+				args = []string{"audit", path + flags}
+			}
+			b.Run(fmt.Sprintf("%dkB/%s", size/1000, flags), func(b *testing.B) {
+				for b.Loop() {
+					_, peak := measure(b, binary, args...)
+					b.ReportMetric(peak, "peak-MB")
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,191 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+)
+
+var (
+	update = flag.Bool("update", false, "rewrite the golden files")
+	binary string
+)
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "genaiusage")
+	if err != nil {
+		panic(err)
+	}
+	binary = filepath.Join(dir, "genaiusage.exe")
+	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v: %s", err, out))
+	}
+	status := m.Run()
+	if err := os.RemoveAll(dir); err != nil {
+		panic(err)
+	}
+	os.Exit(status)
+}
+
+// command runs the built command in the folder of the corpus.
+func command(t *testing.T, stdin string, args ...string) (stdout, stderr string, status int) {
+	t.Helper()
+	var out, errs bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), binary, args...)
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = corpus.Dir(), strings.NewReader(stdin), &out, &errs
+	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		t.Fatal(err)
+	}
+	return out.String(), errs.String(), cmd.ProcessState.ExitCode()
+}
+
+func auditJSON(t *testing.T, stdin string, args ...string) (r report, status int) {
+	t.Helper()
+	stdout, stderr, status := command(t, stdin, append([]string{"audit", "--json"}, args...)...)
+	if err := json.Unmarshal([]byte(stdout), &r); err != nil || stderr != "" {
+		t.Fatalf("%v: %s%s", err, stdout, stderr)
+	}
+	return r, status
+}
+
+func contents(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(corpus.Dir(), name+".otlp.jsonl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestCorpusGivesWhatTheLibraryGives(t *testing.T) {
+	for _, c := range corpus.All(t) {
+		got, status := auditJSON(t, "", c.Path)
+		want := genaiusage.Analyze(c.Spans)
+		findings, wantStatus := 0, exitOK
+		for _, g := range got.Findings {
+			findings += g.Count
+		}
+		for _, f := range want.Findings {
+			if f.Severity == genaiusage.SeverityError {
+				wantStatus = exitFindings
+			}
+		}
+		if diff := cmp.Diff(
+			[]any{want.Total, want.Unresolved, want.FlatSum, want.Unknown, want.Exact(), c.ToolCalls, len(want.Findings), wantStatus},
+			[]any{got.Total, got.Unresolved, got.FlatSum, got.UnknownCalls, got.Exact, got.ToolCalls, findings, status},
+		); diff != "" {
+			t.Errorf("%s:\n%s", c.Name, diff)
+		}
+	}
+}
+
+func TestGolden(t *testing.T) {
+	for name, args := range map[string]string{
+		"duplicated.txt":  "audit basic-duplicated.otlp.jsonl --billed-input 4,200 --billed-output 310 --tree",
+		"duplicated.json": "audit basic-duplicated.otlp.jsonl --billed-input 4200 --tree --json --by service.name",
+		"doubt.txt":       "audit js-strands-and-anthropicsdk-cache.otlp.jsonl go-anthropic-stream-aborted.otlp.jsonl --tree --by service.name",
+		"clean.txt":       "audit go-anthropic-subagent.otlp.jsonl",
+		"help.txt":        "--help",
+	} {
+		got, stderr, _ := command(t, "", strings.Fields(args)...)
+		path := filepath.Join("..", "..", "testdata", "golden", name)
+		if *update {
+			if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, err := os.ReadFile(path)
+		if diff := cmp.Diff(string(want), got+stderr); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+		for line := range strings.Lines(got) {
+			if len(line) > 81 && strings.HasSuffix(name, ".txt") {
+				t.Errorf("%s: wider than 80 columns: %s", name, line)
+			}
+		}
+	}
+}
+
+func TestStatusAndMessages(t *testing.T) {
+	const doubled, clean = "basic-duplicated.otlp.jsonl", "basic-nested-per-turn.otlp.jsonl"
+	good := contents(t, "basic-nested-per-turn")
+	for _, c := range []struct {
+		args, stdin string
+		status      int
+		text        string
+	}{
+		{"--version", "", 0, "genaiusage "},
+		{"audit " + doubled + " --fail-on never", "", 0, "2.00x"},
+		{"audit " + doubled + " --ignore nested_usage:runtime", "", 0, "No findings"},
+		{"audit " + doubled + " --ignore nested_usage:other", "", 1, "nested_usage"},
+		{"audit basic-tool-retry.otlp.jsonl --fail-on warning", "", 1, "unconsumed_retry"},
+		{"audit report-ok-embeddings-under-chat.otlp.jsonl --strict", "", 1, "error nested_usage"},
+		{"audit " + clean + " ./" + clean, "", 0, "from 1 file"},
+		{"audit " + clean + " --billed-input 4400", "", 1, "(-200)"},
+		{"audit " + clean + " --billed-input 4400 --tolerance 5%", "", 0, "matches"},
+		{"audit .", "", 1, "Skipped"},
+		{"audit -", strings.ReplaceAll(good, "planner", `\u001b[2J\u202e`), 0, `\x1b[2J\u202e`},
+		{"audit - --tree", strings.ReplaceAll(good, `"chat"`, `"a\nb"`), 0, `a\nb`},
+		{"", "", 2, "no command"},
+		{"check x", "", 2, "unknown command"},
+		{"audit", "", 2, "name a file"},
+		{"audit missing.json", "", 2, "missing.json"},
+		{"audit - --ignore nested", "", 2, `unknown rule "nested"`},
+		{"audit - --fail-on fatal", "", 2, "want info, warning"},
+		{"audit - --billed-input 1,5", "", 2, "whole number"},
+		{"audit - --billed-input 0", "", 2, "no positive figure"},
+		{"audit - --billed-input 9 --tolerance 2", "", 2, "below 100%"},
+		{"audit - --tolerance 1%", "", 2, "needs --billed-input"},
+		{"audit - --trace ffff", good, 2, "no GenAI trace has an id"},
+		{"audit -", "", 2, "no GenAI span among 0 spans"},
+		{"audit -", strings.ReplaceAll(good, "gen_ai.", "other."), 2, "no GenAI span among 6 spans"},
+		{"audit -", "\n{]\n", 2, "standard input:2: broken JSON"},
+		{"audit basic-duplicated.want.json", "", 2, "not a trace file"},
+	} {
+		stdout, stderr, status := command(t, c.stdin, strings.Fields(c.args)...)
+		if text := map[bool]string{true: stderr, false: stdout}[status == exitCannotRun]; status != c.status || !strings.Contains(text, c.text) ||
+			strings.Contains(stdout+stderr, "\x1b") {
+			t.Errorf("%s: status %d, want %d with %q:\n%s%s", c.args, status, c.status, c.text, stdout, stderr)
+		}
+	}
+}
+
+func TestLastLineCutOff(t *testing.T) {
+	r, status := auditJSON(t, contents(t, "basic-nested-per-turn")+contents(t, "basic-tool-retry")[:200], "-")
+	if corpus.Bill(r.Total) != [2]int64{4200, 310} || r.Exact || !r.Incomplete || status != exitOK {
+		t.Errorf("status %d: %+v", status, r)
+	}
+}
+
+func TestOneTraceIsJudgedWithTheOthersAsEvidence(t *testing.T) {
+	c := corpus.Load(t, "report-agent-cumulative-across-turns")
+	last := genaiusage.Analyze(c.Spans).Traces[2].ID.String()
+	r, _ := auditJSON(t, "", c.Path, "--trace", strings.ToUpper(last))
+	if corpus.Bill(r.Total) != [2]int64{940, 70} || !r.Exact || r.Traces != 1 || r.Findings[0].Example.Verdict != "running_total" {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestATraceSpreadOverFiles(t *testing.T) {
+	dir, spans := t.TempDir(), corpus.Load(t, "go-anthropic-rollup").Spans
+	for i := range spans {
+		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".jsonl")), corpus.AppendOTLP(nil, spans[i:i+1]), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if r, _ := auditJSON(t, "", dir); corpus.Bill(r.Total) != [2]int64{4365, 349} || r.Files != len(spans) || !r.Exact {
+		t.Errorf("got %+v", r)
+	}
+}
