@@ -91,6 +91,9 @@ func TestCounting(t *testing.T) {
 		{"a failed call without usage is not unknown", []row{
 			{0, "a", 0, 900, agent(-1, -1)}, {1, "a", 0, 100, chat(-1, -1, attribute.String("error.type", "429"))},
 		}, account{nothing, nothing, 0, nil}},
+		{"a stream that failed after its input was billed is unknown", []row{
+			{0, "a", 0, 100, chat(100, -1, attribute.String("error.type", "reset"))},
+		}, account{usage(100, -1), nothing, 1, list("warning usage_missing")}},
 		{"a cumulative figure is no call", []row{
 			{0, "a", 0, 900, chat(300, 30, attribute.String("gen_ai.usage.scope", "cumulative"))},
 			{0, "a", 10, 100, chat(100, 10)}, {0, "a", 200, 800, chat(200, 20)},
@@ -372,7 +375,7 @@ func TestPromptsAppearNowhere(t *testing.T) {
 			s.Events = append(s.Events, sdktrace.Event{Name: "gen_ai.choice", Attributes: attrs{attribute.String("message", marker)}})
 		}
 		p := replayer(t, "repair", genaiusage.WithStrict())
-		events := eventsOf(p.replay(t, c.Spans))
+		events := corpus.Events(p.replay(t, c.Spans))
 		_, attributing := genaiusage.AttributeTokens(c.Spans)
 		text := fmt.Sprintf("%+v", []any{
 			genaiusage.Analyze(c.Spans), genaiusage.ValidateUsageAttribution(c.Spans), genaiusage.ValidateToolCalls(c.Spans),

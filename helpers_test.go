@@ -208,34 +208,3 @@ func (p *pipeline) doubled(ctx context.Context) {
 }
 
 const eventName = "genaiusage.finding"
-
-// event is a finding event: its attributes without their prefix, and "on", the name of its span.
-type event map[string]string
-
-func eventsOf(spans []genaiusage.Span) (events []event) {
-	for _, s := range spans {
-		for _, e := range s.Events {
-			if e.Name != eventName {
-				continue
-			}
-			values := event{"on": s.Name, "trace": s.TraceID.String()}
-			for _, kv := range e.Attributes {
-				values[strings.TrimPrefix(string(kv.Key), "genaiusage.")] = kv.Value.String()
-			}
-			events = append(events, values)
-		}
-	}
-	return events
-}
-
-// pick returns the given values of each event, joined by spaces.
-func pick(events []event, keys ...string) (lines []string) {
-	for _, e := range events {
-		var values []string
-		for _, key := range keys {
-			values = append(values, e[key])
-		}
-		lines = append(lines, strings.TrimSpace(strings.Join(values, " ")))
-	}
-	return lines
-}

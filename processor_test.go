@@ -39,8 +39,8 @@ func TestEvent(t *testing.T) {
 		spans := spansOf(1, row{0, "runtime", 0, 90, agent(100, 10)}, row{1, "http", 1, 80, nil}, row{2, "sdk", 2, 70, chat(100, 10)})
 		spans[0].Name, spans[2].Name = "agent", "chat"
 		p := replayer(t, way)
-		got := eventsOf(p.replay(t, corpus.InEndOrder(spans)))
-		want := []event{{
+		got := corpus.Events(p.replay(t, corpus.InEndOrder(spans)))
+		want := []corpus.Event{{
 			"on": carrier(way, "agent"), "trace": spans[0].TraceID.String(), "rule": "nested_usage", "severity": "error", "verdict": "restated",
 			"ancestor.span_id": "0000000000000001", "ancestor.name": "agent", "ancestor.scope": "runtime",
 			"descendant.span_id": "0000000000000003", "descendant.name": "chat", "descendant.scope": "sdk",
@@ -71,7 +71,7 @@ func TestDescendantThatStartsAfterTheRootEnded(t *testing.T) {
 		if way == "repair" {
 			want += " true"
 		}
-		if diff := cmp.Diff(list(want), pick(eventsOf(p.exported(t)), "on", "ancestor.name", "verdict", "unrepaired")); diff != "" {
+		if diff := cmp.Diff(list(want), corpus.Pick(corpus.Events(p.exported(t)), "on", "ancestor.name", "verdict", "unrepaired")); diff != "" {
 			t.Error(diff)
 		}
 	})
@@ -157,7 +157,7 @@ func TestOtherProcessorsSeeTheOriginal(t *testing.T) {
 	p, other := attach(t, "repair", nil), tracetest.NewSpanRecorder()
 	p.sdk.RegisterSpanProcessor(other)
 	p.doubled(t.Context())
-	if spans := genaiusage.FromReadOnly(other.Ended()); eventsOf(spans) != nil || corpus.FlatSum(spans) != [2]int64{200, 20} {
+	if spans := genaiusage.FromReadOnly(other.Ended()); corpus.Events(spans) != nil || corpus.FlatSum(spans) != [2]int64{200, 20} {
 		t.Errorf("got %+v", spans)
 	}
 }
@@ -170,7 +170,7 @@ func TestEventsAreCapped(t *testing.T) {
 		call.End()
 	}
 	span.End()
-	if events, handled, s := eventsOf(p.exported(t)), p.findings.take(), p.stats(); len(events) != 8 || len(handled) != 20 || s.DroppedEvents != 12 {
+	if events, handled, s := corpus.Events(p.exported(t)), p.findings.take(), p.stats(); len(events) != 8 || len(handled) != 20 || s.DroppedEvents != 12 {
 		t.Errorf("%d events, %d findings, stats %+v", len(events), len(handled), s)
 	}
 }
@@ -195,8 +195,8 @@ func TestEndRacesConcurrentSafe(t *testing.T) {
 			wg.Wait()
 		}
 		spans := p.exported(t)
-		if events := eventsOf(spans); len(fingerprints(spans)) != 2*runs || len(events) != runs {
-			t.Errorf("%d spans and %d events", len(fingerprints(spans)), len(events))
+		if events := corpus.Events(spans); len(corpus.Fingerprints(spans)) != 2*runs || len(events) != runs {
+			t.Errorf("%d spans and %d events", len(corpus.Fingerprints(spans)), len(events))
 		}
 	})
 }
@@ -263,7 +263,7 @@ func TestHandlerThatStartsSpansAndPanics(t *testing.T) {
 			panic(fmt.Sprint("boom ", p.stats().Findings))
 		}))
 		p.doubled(t.Context())
-		if spans := p.exported(t); len(fingerprints(spans)) != 3 || len(eventsOf(spans)) != 1 {
+		if spans := p.exported(t); len(corpus.Fingerprints(spans)) != 3 || len(corpus.Events(spans)) != 1 {
 			t.Errorf("got %+v", spans)
 		}
 	})
@@ -278,14 +278,14 @@ func TestSecondAttachmentRepeatsNothing(t *testing.T) {
 			} else {
 				p.TracerProvider = genaiusage.Wrap(p.sdk)
 			}
-			if p.doubled(t.Context()); len(eventsOf(p.exported(t))) != 1 || len(p.findings.take()) != 1 {
+			if p.doubled(t.Context()); len(corpus.Events(p.exported(t))) != 1 || len(p.findings.take()) != 1 {
 				t.Errorf("with %s as well, the event or the finding is not there once", second)
 			}
 		}
 	})
 	recorder := tracetest.NewSpanRecorder()
 	p := pipeline{TracerProvider: sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(genaiusage.NewProcessor(genaiusage.NewRepairProcessor(recorder))))}
-	if p.doubled(t.Context()); len(eventsOf(genaiusage.FromReadOnly(recorder.Ended()))) != 1 {
+	if p.doubled(t.Context()); len(corpus.Events(genaiusage.FromReadOnly(recorder.Ended()))) != 1 {
 		t.Error("chained processors do not raise the event once")
 	}
 }

@@ -10,8 +10,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	"go.opentelemetry.io/otel/attribute"
-	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
@@ -110,29 +108,15 @@ func TestAnalyzeIgnoresOrderConcurrentSafe(t *testing.T) {
 	})
 }
 
-// fingerprints describes spans in full, but for finding events and finding spans.
-func fingerprints(spans []genaiusage.Span) (lines []string) {
-	for _, s := range spans {
-		if s.Name != eventName {
-			events := slices.DeleteFunc(slices.Clone(s.Events), func(e sdktrace.Event) bool { return e.Name == eventName })
-			set := attribute.NewSet(slices.Clone(s.Attributes)...)
-			lines = append(lines, fmt.Sprint(s.TraceID, s.SpanID, s.ParentID, s.Name, s.Scope,
-				s.Start.UnixNano(), s.End.UnixNano(), s.Status, len(events), set.Encoded(attribute.DefaultEncoder())))
-		}
-	}
-	slices.Sort(lines)
-	return lines
-}
-
 func TestDetectionLosesNothingAndRaisesNestedUsageConcurrentSafe(t *testing.T) {
 	all := samples(t, 100)
 	for _, way := range []string{"next", "nil", "wrap"} {
 		concurrently(t, all, func(s sample, _ int) {
 			exported := replayer(t, way).replay(t, s.spans)
-			if diff := cmp.Diff(fingerprints(s.spans), fingerprints(exported)); diff != "" {
+			if diff := cmp.Diff(corpus.Fingerprints(s.spans), corpus.Fingerprints(exported)); diff != "" {
 				t.Errorf("%s, %s: spans changed:\n%s", way, s.name, diff)
 			}
-			raised := pick(eventsOf(exported), "rule", "trace", "ancestor.span_id")
+			raised := corpus.Pick(corpus.Events(exported), "rule", "trace", "ancestor.span_id")
 			for _, f := range genaiusage.Analyze(s.spans).Findings {
 				if f.Rule == genaiusage.RuleNestedUsage && !slices.Contains(raised, fmt.Sprint(f.Rule, " ", f.TraceID, " ", f.Span.ID)) {
 					t.Errorf("%s, %s: no event for %v", way, s.name, f)
@@ -152,7 +136,7 @@ func TestOneProcessorServesManyTracesConcurrentSafe(t *testing.T) {
 		wg.Go(func() { corpus.Replay(p, corpus.Shuffled(spans, seed)) })
 	}
 	wg.Wait()
-	if diff := cmp.Diff(fingerprints(all), fingerprints(p.exported(t))); diff != "" {
+	if diff := cmp.Diff(corpus.Fingerprints(all), corpus.Fingerprints(p.exported(t))); diff != "" {
 		t.Error(diff)
 	}
 	if s := p.stats(); s.Spans != int64(len(all)) || s.Evictions != 0 {
@@ -183,14 +167,6 @@ func originals(spans []genaiusage.Span) (values []string) {
 	return values
 }
 
-func byTrace(spans []genaiusage.Span) map[string][]genaiusage.Span {
-	traces := map[string][]genaiusage.Span{}
-	for _, s := range spans {
-		traces[s.TraceID.String()] = append(traces[s.TraceID.String()], s)
-	}
-	return traces
-}
-
 func TestRepairConcurrentSafe(t *testing.T) {
 	concurrently(t, samples(t, 300), func(s sample, order int) {
 		repaired := replayer(t, "repair").replay(t, s.spans)
@@ -208,19 +184,19 @@ func TestRepairConcurrentSafe(t *testing.T) {
 			t.Errorf("%s: total %v became %v", s.name, before.Total, after.Total)
 		}
 		again := replayer(t, "repair").replay(t, repaired)
-		if diff := cmp.Diff(fingerprints(repaired), fingerprints(again)); diff != "" {
+		if diff := cmp.Diff(corpus.Fingerprints(repaired), corpus.Fingerprints(again)); diff != "" {
 			t.Errorf("%s: a second repair changed spans:\n%s", s.name, diff)
 		}
-		if diff := cmp.Diff(eventsOf(repaired), eventsOf(again), cmpopts.EquateEmpty()); diff != "" {
+		if diff := cmp.Diff(corpus.Events(repaired), corpus.Events(again), cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s: a second repair changed events:\n%s", s.name, diff)
 		}
-		for _, spans := range byTrace(repaired) {
-			r, events := genaiusage.Analyze(spans), eventsOf(spans)
+		for _, spans := range corpus.ByTrace(repaired) {
+			r, events := genaiusage.Analyze(spans), corpus.Events(spans)
 			if !r.Exact() || s.hidesCache || corpus.FlatSum(spans) == corpus.Bill(r.Total) {
 				continue
 			}
-			excused := slices.Contains(pick(events, "unrepaired"), "true") ||
-				slices.Contains(pick(events, "rule", "severity"), "duplicate_call warning")
+			excused := slices.Contains(corpus.Pick(events, "unrepaired"), "true") ||
+				slices.Contains(corpus.Pick(events, "rule", "severity"), "duplicate_call warning")
 			if !excused || order == 0 && !s.provedLate && endsChildrenFirst(spans) {
 				t.Errorf("%s: flat sum %v, total %v, excused by a finding: %v", s.name, corpus.FlatSum(spans), r.Total, excused)
 			}

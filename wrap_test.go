@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
 )
 
 func eventNames(s genaiusage.Span) (names []string) {
@@ -49,7 +50,7 @@ func TestSpansThatBypassTheWrapperGetAChild(t *testing.T) {
 	p.TracerProvider = p.sdk
 	p.doubled(t.Context())
 	spans := p.exported(t)
-	if last := spans[2]; last.Name != eventName || last.ParentID != spans[1].SpanID || !last.Start.Equal(last.End) || len(eventsOf(spans)) != 1 {
+	if last := spans[2]; last.Name != eventName || last.ParentID != spans[1].SpanID || !last.Start.Equal(last.End) || len(corpus.Events(spans)) != 1 {
 		t.Errorf("got %+v", spans)
 	}
 }

@@ -7,11 +7,12 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/genaiusage/genaiusage"
 )
 
-// AppendOTLP appends spans as one line of OTLP/JSON, without their events.
+// AppendOTLP appends spans as one line of OTLP/JSON.
 func AppendOTLP(b []byte, spans []genaiusage.Span) []byte {
 	b = append(b, `{"resourceSpans":[`...)
 	for i, s := range spans {
@@ -29,7 +30,8 @@ func AppendOTLP(b []byte, spans []genaiusage.Span) []byte {
 			b = fmt.Appendf(b, `"parentSpanId":"%s",`, s.ParentID)
 		}
 		b = fmt.Appendf(b, `"name":%s,"kind":1,"startTimeUnixNano":"%d","endTimeUnixNano":"%d",`, quote(s.Name), s.Start.UnixNano(), s.End.UnixNano())
-		b = fmt.Appendf(appendAttributes(b, s.Attributes), `,"status":{"code":%d}}`, map[codes.Code]int{codes.Ok: 1, codes.Error: 2}[s.Status])
+		b = appendEvents(appendAttributes(b, s.Attributes), s.Events)
+		b = fmt.Appendf(b, `,"status":{"code":%d}}`, map[codes.Code]int{codes.Ok: 1, codes.Error: 2}[s.Status])
 	}
 	if len(spans) > 0 {
 		b = append(b, `]}]}`...)
@@ -56,6 +58,18 @@ func appendAttributes(b []byte, list []attribute.KeyValue) []byte {
 		}
 	}
 	return append(b, ']')
+}
+
+func appendEvents(b []byte, events []sdktrace.Event) []byte {
+	separator := `,"events":[`
+	for _, e := range events {
+		b = append(appendAttributes(fmt.Appendf(b, `%s{"name":%s,`, separator, quote(e.Name)), e.Attributes), '}')
+		separator = ","
+	}
+	if len(events) > 0 {
+		b = append(b, ']')
+	}
+	return b
 }
 
 func quote(text string) []byte {

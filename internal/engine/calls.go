@@ -87,7 +87,7 @@ func (n *node) sameGroup(m *node) bool { return n.group != nil && n.group == m.g
 // complete reports whether the call of n has all the usage it should have.
 func (n *node) complete() bool {
 	f := n.full()
-	return f[figure.Input].OK() && (f[figure.Output].OK() || n.has(dialect.Embedding)) || n.has(dialect.Failed)
+	return f.Whole() || f[figure.Input].OK() && n.has(dialect.Embedding)
 }
 
 func (n *node) ownGroup() *group {

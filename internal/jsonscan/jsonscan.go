@@ -58,7 +58,7 @@ func (s *Scanner) expected(what string) {
 		s.Fail(io.ErrUnexpectedEOF)
 		return
 	}
-	s.Fail(fmt.Errorf("broken JSON: expected %s", what))
+	s.Fail(fmt.Errorf("broken JSON: expected %s, found %q", what, s.src[s.pos:s.pos+1]))
 }
 
 // Peek returns the first byte of the next token, or zero at the end.
