@@ -102,6 +102,9 @@ func TestCounting(t *testing.T) {
 			{0, "a", 0, 900, op("invoke_agent", attribute.Int("gen_ai.aggregated_usage.input_tokens", 90), attribute.Int("gen_ai.aggregated_usage.output_tokens", 9))},
 			{1, "a", 0, 100, chat(-1, -1)},
 		}, account{usage(90, 9), nothing, 1, list("warning usage_missing")}},
+		{"aggregated usage alone leaves a flat sum short", []row{
+			{0, "a", 0, 900, op("invoke_agent", attribute.Int("gen_ai.aggregated_usage.input_tokens", 90), attribute.Int("gen_ai.aggregated_usage.output_tokens", 9))},
+		}, account{usage(90, 9), nothing, 0, list("warning usage_missing")}},
 		{"counting tokens is not billed", []row{
 			{0, "a", 0, 100, op("count_tokens", attribute.Int("gen_ai.usage.input_tokens", 90))},
 		}, account{nothing, nothing, 0, list("error invalid_usage")}},

@@ -14,9 +14,7 @@ import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/genaiusagetest"
 	"github.com/genaiusage/genaiusage/internal/corpus"
-	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/mockprovider"
-	"github.com/genaiusage/genaiusage/internal/tracefile"
 )
 
 func run(t *testing.T, withTotal bool, next sdktrace.SpanProcessor, opts ...option.RequestOption) (ledger genaiusage.Usage) {
@@ -80,10 +78,9 @@ func TestStdouttraceOutputReadsBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	ledger := run(t, true, sdktrace.NewSimpleSpanProcessor(exporter))
-	var spans []genaiusage.Span
-	_, err = new(tracefile.Reader).Read("stdout", &out, func(s *dialect.Span) { spans = append(spans, corpus.Keep(s)) })
+	spans := corpus.Read(t, &out)
 	r := genaiusage.Analyze(spans, genaiusage.WithGroupBy("telemetry.sdk.language"))
-	if err != nil || corpus.Bill(r.Total) != corpus.Bill(ledger) || len(r.Findings) != 1 || r.ByAttribute["telemetry.sdk.language"][0].Name != "go" {
-		t.Errorf("%v: %+v", err, r)
+	if corpus.Bill(r.Total) != corpus.Bill(ledger) || len(r.Findings) != 1 || r.ByAttribute["telemetry.sdk.language"][0].Name != "go" {
+		t.Errorf("got %+v", r)
 	}
 }

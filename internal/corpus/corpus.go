@@ -5,6 +5,7 @@ package corpus
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -67,27 +68,36 @@ func Load(tb testing.TB, name string) Case {
 }
 
 // ReadFile returns the spans of a trace file.
-func ReadFile(tb testing.TB, path string) (spans []genaiusage.Span) {
+func ReadFile(tb testing.TB, path string) []genaiusage.Span {
 	tb.Helper()
 	text, err := os.ReadFile(path)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	cut, err := new(tracefile.Reader).Read(path, bytes.NewReader(text), func(s *dialect.Span) { spans = append(spans, Keep(s)) })
+	return Read(tb, bytes.NewReader(text))
+}
+
+// Read returns the spans of an input that must be whole.
+func Read(tb testing.TB, in io.Reader) []genaiusage.Span {
+	tb.Helper()
+	spans, cut, err := Parse(in)
 	if err != nil || cut > 0 {
-		tb.Fatalf("reading %s: cut at line %d, error %v", path, cut, err)
+		tb.Fatalf("cut at line %d, error %v", cut, err)
 	}
 	return spans
 }
 
-// Keep copies a span out of the reader, which reuses its slices.
-func Keep(s *dialect.Span) genaiusage.Span {
-	span := genaiusage.Span(*s)
-	span.Attributes = slices.Clone(span.Attributes)
-	for i := range span.Events {
-		span.Events[i].Attributes = slices.Clone(span.Events[i].Attributes)
-	}
-	return span
+// Parse copies every span out of the reader, which reuses its slices.
+func Parse(in io.Reader) (spans []genaiusage.Span, cut int, err error) {
+	cut, err = new(tracefile.Reader).Read("file", in, func(s *dialect.Span) {
+		span := genaiusage.Span(*s)
+		span.Attributes = slices.Clone(span.Attributes)
+		for i := range span.Events {
+			span.Events[i].Attributes = slices.Clone(span.Events[i].Attributes)
+		}
+		spans = append(spans, span)
+	})
+	return spans, cut, err
 }
 
 // Bill returns the input and output of u, which are what is binding.

@@ -387,7 +387,8 @@ func (n *node) unresolved() figure.Pair {
 
 // keeps returns what a repaired span shows: only proven copies go.
 func (n *node) keeps() figure.Figure {
-	if n.is(gaveUp | heldAbove) {
+	// The calls of an agent with aggregated keys have spans, which may yet come.
+	if n.is(gaveUp|heldAbove) || n.has(dialect.Aggregated) && n.why != nestedCovers {
 		return figure.Figure{}
 	}
 	if n.is(standsIn) {

@@ -59,6 +59,9 @@ func (j *judge) reportTool(n *node) {
 // reportCopies raises the findings about usage that stands on several spans.
 func (j *judge) reportCopies(n *node) {
 	if n.has(dialect.Aggregated) {
+		if n.counted.Any() && n.why != nestedCovers {
+			j.raise(n, nil, totalAggregatedOnly)
+		}
 		return
 	}
 	if n.role == dialect.Tool {

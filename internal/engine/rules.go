@@ -94,6 +94,7 @@ const (
 	callTruncated
 	callPartlyMetered
 	totalPartlyMetered
+	totalAggregatedOnly
 	toolOrphaned
 	traceUnmetered
 	counterInvalid
@@ -185,6 +186,8 @@ var notes = [...]struct {
 		"A model call lacks its input or output count, as when a stream breaks off, so a flat sum may be short.", fixUsage},
 	totalPartlyMetered: {UsageMissing, Warning, "", "",
 		"Its total tells of calls that have no span, but lacks their input or output, so a flat sum may be short.", fixUsage},
+	totalAggregatedOnly: {UsageMissing, Warning, "", "",
+		"Its usage is only under gen_ai.aggregated_usage.*, and no model call was seen for it, so a flat sum may be short.", "Instrument the model calls."},
 	toolOrphaned: {UsageMissing, Warning, "", "",
 		"A tool span's parent is missing and no model call is beside it, so usage may have been lost with that parent.",
 		"Check for dropped spans, and include every service's spans."},

@@ -10,8 +10,11 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// DefaultMaxSpans is the default cap on the spans that a [Tracker] remembers.
-const DefaultMaxSpans = 1 << 17
+// defaultMaxSpans is the default cap on the spans that a [Tracker] remembers.
+const defaultMaxSpans = 1 << 17
+
+// MinSpans is the least cap.
+const MinSpans = 8
 
 // TrackerOptions say how a [Tracker] is driven.
 type TrackerOptions struct {
@@ -82,7 +85,7 @@ type tracked struct {
 const (
 	shardCount = 16
 	loan       = 64
-	minSpans   = 8
+
 	// minBuckets leaves the index so sparse that a search seldom takes a branch.
 	minBuckets = 512
 	// briefSpans is a shard's room for traces that a late span is unlikely to
@@ -93,9 +96,9 @@ const (
 // NewTracker returns a Tracker that applies cfg.
 func NewTracker(cfg *Config, opts TrackerOptions) *Tracker {
 	if opts.MaxSpans <= 0 {
-		opts.MaxSpans = DefaultMaxSpans
+		opts.MaxSpans = defaultMaxSpans
 	}
-	count, own := 1, max(opts.MaxSpans, minSpans)
+	count, own := 1, max(opts.MaxSpans, MinSpans)
 	if !opts.EndsOnly && own >= 8*loan*shardCount {
 		count, own = shardCount, own/8/shardCount
 	}

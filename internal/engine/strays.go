@@ -104,10 +104,12 @@ func (j *judge) strays(n *node) (s strays) {
 }
 
 // revisit judges again the totals that left counting for something, when n, which
-// has just ended, may be one of their strays or may show where those hang.
+// has just ended, may be one of their strays, show where those hang, or be the
+// earlier report that a running total holds.
 func (j *judge) revisit(n *node) {
 	for _, w := range lastOf(n.trace.wrappers, maxReplay) {
-		if w != n && (w.counted.Any() || w.doubt.Any()) && !w.is(frozen) && overlap(w, n) {
+		bears := overlap(w, n) || n.key == w.key && n.Start < w.Start
+		if bears && w != n && (w.counted.Any() || w.doubt.Any()) && !w.is(frozen) {
 			j.revise(w, &sums{}, n)
 		}
 	}

@@ -96,7 +96,7 @@ func (s *shard) end(n *node, h *Header, r *dialect.Reading, out *Outcome) {
 		s.judgeEnded(n)
 		t.closed++
 	}
-	if len(t.wrappers) > 0 && len(t.calls) > 0 && n.is(isCall|parental) && !out.Again {
+	if len(t.wrappers) > 0 && len(t.calls) > 0 && (n.is(isCall|parental) || n.metered()) && !out.Again {
 		j.revisit(n)
 	}
 	if j.cfg.Repair && n.is(genAI) {

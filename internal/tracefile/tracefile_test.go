@@ -21,14 +21,9 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
-	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/tracefile"
 )
 
-func read(in io.Reader) (spans []genaiusage.Span, cut int, err error) {
-	cut, err = new(tracefile.Reader).Read("file", in, func(s *dialect.Span) { spans = append(spans, corpus.Keep(s)) })
-	return spans, cut, err
-}
+var read = corpus.Parse
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -1,0 +1,103 @@
+package genaiusageprocessor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/groupbytraceprocessor"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/processor"
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+)
+
+const openTraces = 10_000
+
+var contenders = []string{"groupbytrace", string(ModeAnnotate), string(ModeRepair)}
+
+func contender(b *testing.B, name string, wait time.Duration, next consumer.Traces) processor.Traces {
+	b.Helper()
+	f, c := NewFactory(), any(newConfig(Mode(name)))
+	if name == "groupbytrace" {
+		f = groupbytraceprocessor.NewFactory()
+		config, _ := f.CreateDefaultConfig().(*groupbytraceprocessor.Config)
+		config.WaitDuration, config.NumTraces, c = wait, 10*openTraces, config
+	}
+	p, _ := start(b, f, c, next)
+	return p
+}
+
+// batches returns fresh batches of so many traces each, decoded as a receiver would.
+func batches(spans []genaiusage.Span, traces, first int) func(yield func(ptrace.Traces) bool) {
+	wire := must(new(ptrace.ProtoMarshaler).MarshalTraces(toBatch(slices.Repeat(spans, traces))))
+	return func(yield func(ptrace.Traces) bool) {
+		for i := 0; i < openTraces; i += traces {
+			batch := must(new(ptrace.ProtoUnmarshaler).UnmarshalTraces(slices.Clone(wire)))
+			if renumber(batch, first+i, len(spans)); !yield(batch) {
+				return
+			}
+		}
+	}
+}
+
+// BenchmarkThroughput times spans from going in until the last has come out.
+// groupbytrace waits only a millisecond, which flatters it.
+func BenchmarkThroughput(b *testing.B) {
+	for _, c := range []string{"go-anthropic-toolloop", "go-anthropic-rollup"} {
+		spans := corpus.InEndOrder(corpus.Load(b, c).Spans)
+		for _, traces := range []int{1, 100} {
+			for _, name := range contenders {
+				b.Run(fmt.Sprintf("%s/%d-a-batch/%s", c, traces, name), func(b *testing.B) {
+					var out sync.WaitGroup
+					p := contender(b, name, time.Millisecond, must(consumer.NewTraces(func(_ context.Context, batch ptrace.Traces) error {
+						out.Add(-batch.SpanCount())
+						return nil
+					})))
+					for round := 0; b.Loop(); round++ {
+						b.StopTimer()
+						all := slices.Collect(batches(spans, traces, round*openTraces))
+						out.Add(openTraces * len(spans))
+						b.StartTimer()
+						for _, batch := range all {
+							must(0, p.ConsumeTraces(context.Background(), batch))
+						}
+						out.Wait()
+					}
+					b.ReportMetric(0, "ns/op")
+					b.ReportMetric(float64(b.N*openTraces*len(spans))/b.Elapsed().Seconds(), "spans/s")
+				})
+			}
+		}
+	}
+}
+
+// BenchmarkMemory gives the live heap with 10,000 traces whose roots have not come.
+func BenchmarkMemory(b *testing.B) {
+	for _, prompt := range []int{4_000, 16_000, 50_000} {
+		spans := corpus.InEndOrder(corpus.Load(b, "go-anthropic-toolloop").Spans)[:5]
+		for i := 0; i < len(spans); i += 2 {
+			spans[i].Attributes = append(spans[i].Attributes, attribute.String("gen_ai.input.messages", strings.Repeat("x", prompt)))
+		}
+		for _, name := range contenders {
+			b.Run(fmt.Sprintf("%dkB-prompts/%s", prompt/1000, name), func(b *testing.B) {
+				for b.Loop() {
+					base, p := liveHeap(), contender(b, name, time.Hour, consumertest.NewNop())
+					for batch := range batches(spans, 100, 0) {
+						must(0, p.ConsumeTraces(context.Background(), batch))
+					}
+					b.ReportMetric(0, "ns/op")
+					b.ReportMetric(float64(liveHeap()-base)/1e6, "MB")
+				}
+			})
+		}
+	}
+}

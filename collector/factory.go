@@ -1,0 +1,34 @@
+// Package genaiusageprocessor is an OpenTelemetry Collector processor that
+// finds, and on request repairs, token usage that a flat sum gets wrong.
+package genaiusageprocessor
+
+import (
+	"context"
+	"fmt"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/processor"
+	"go.opentelemetry.io/collector/processor/processorhelper"
+)
+
+// NewFactory returns the factory of the genai_usage processor.
+func NewFactory() processor.Factory {
+	return processor.NewFactory(component.MustNewType("genai_usage"), defaultConfig,
+		processor.WithTraces(createTraces, component.StabilityLevelAlpha))
+}
+
+func createTraces(ctx context.Context, set processor.Settings, cfg component.Config, next consumer.Traces) (processor.Traces, error) {
+	config, ok := cfg.(*Config)
+	if !ok {
+		return nil, fmt.Errorf("genai_usage: got a configuration of type %T", cfg)
+	}
+	p := newProcessor(config)
+	var err error
+	if p.telemetry, err = newTelemetry(set, p.tracker); err != nil {
+		return nil, fmt.Errorf("genai_usage: creating metrics: %w", err)
+	}
+	return processorhelper.NewTraces(ctx, set, cfg, next, p.process,
+		processorhelper.WithCapabilities(consumer.Capabilities{MutatesData: true}),
+		processorhelper.WithShutdown(p.shutdown))
+}
