@@ -150,6 +150,9 @@ func TestDialects(t *testing.T) {
 		{"a total that leaves out cache proves nothing", "", chat(100, 5, cached(80), num("gen_ai.usage.total_tokens", 25)), account{Total: usage(100, 5)}},
 		{"Strands on Claude", "strands-agents", chat(100, 5, cached(30), model("us.anthropic.claude-x")), short(130, 5)},
 		{"Strands on OpenAI", "strands-agents", chat(100, 5, cached(30), model("gpt")), account{Total: usage(100, 5)}},
+		{"Vercel 5 on Anthropic", "ai", chat(100, 5, cached(30), str("ai.model.provider", "anthropic.messages")), short(130, 5)},
+		{"Vercel 6 on Anthropic", "ai", chat(100, 5, cached(30), str("ai.model.provider", "anthropic.messages"),
+			num("ai.usage.inputTokenDetails.noCacheTokens", 70)), account{Total: usage(100, 5)}},
 		{"Genkit on Gemini", "", attrs{
 			str("genkit:metadata:subtype", "model"),
 			str("genkit:output", `{"message":{"usage":{"inputTokens":1}},"usage":{"inputTokens":70,"outputTokens":50,"thoughtsTokens":8,"totalTokens":128}}`),

@@ -28,13 +28,6 @@ func bare(opts ...genaiusage.ProcessorOption) *pipeline {
 	return p
 }
 
-func liveHeap() int64 {
-	runtime.GC()
-	var m runtime.MemStats
-	runtime.ReadMemStats(&m)
-	return int64(m.HeapAlloc)
-}
-
 func TestStateStaysUnderTheCap(t *testing.T) {
 	spans, limit := 100_000, 8192
 	if *soak {
@@ -69,7 +62,7 @@ func TestStateStaysUnderTheCap(t *testing.T) {
 			} else {
 				wantHandled(t)
 			}
-			base, p := liveHeap(), bare(genaiusage.WithMaxSpans(limit))
+			base, p := corpus.LiveHeap(), bare(genaiusage.WithMaxSpans(limit))
 			root, span := p.start(t.Context(), "root", nil)
 			var heaps []int64
 			for i := 2; i <= spans; i += 2 {
@@ -77,7 +70,7 @@ func TestStateStaysUnderTheCap(t *testing.T) {
 					t.Fatalf("stats %+v", p.stats())
 				}
 				if i == spans/10 || i == spans {
-					heaps = append(heaps, liveHeap()-base)
+					heaps = append(heaps, corpus.LiveHeap()-base)
 				}
 			}
 			span.End()

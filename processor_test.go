@@ -19,13 +19,6 @@ import (
 	"github.com/genaiusage/genaiusage/internal/corpus"
 )
 
-func eachWay(t *testing.T, test func(t *testing.T, way string)) {
-	t.Helper()
-	for _, way := range ways {
-		t.Run(way, func(t *testing.T) { test(t, way) })
-	}
-}
-
 // carrier returns the name of the span that has the events of the named one.
 func carrier(way, name string) string {
 	if way == "nil" {
@@ -35,46 +28,50 @@ func carrier(way, name string) string {
 }
 
 func TestEvent(t *testing.T) {
-	eachWay(t, func(t *testing.T, way string) {
-		spans := spansOf(1, row{0, "runtime", 0, 90, agent(100, 10)}, row{1, "http", 1, 80, nil}, row{2, "sdk", 2, 70, chat(100, 10)})
-		spans[0].Name, spans[2].Name = "agent", "chat"
-		p := replayer(t, way)
-		got := corpus.Events(p.replay(t, corpus.InEndOrder(spans)))
-		want := []corpus.Event{{
-			"on": carrier(way, "agent"), "trace": spans[0].TraceID.String(), "rule": "nested_usage", "severity": "error", "verdict": "restated",
-			"ancestor.span_id": "0000000000000001", "ancestor.name": "agent", "ancestor.scope": "runtime",
-			"descendant.span_id": "0000000000000003", "descendant.name": "chat", "descendant.scope": "sdk",
-			"shown.input_tokens": "100", "shown.output_tokens": "10", "compared.input_tokens": "100", "compared.output_tokens": "10",
-			"message": genaiusage.Analyze(spans).Findings[0].Message,
-		}}
-		if diff := cmp.Diff(want, got) + cmp.Diff(genaiusage.Analyze(spans).Findings, p.findings.take()); diff != "" {
-			t.Error(diff)
-		}
-		if s := p.stats(); s.Spans != 3 || s.Findings != 1 || s.DroppedEvents != 0 {
-			t.Errorf("stats %+v", s)
-		}
-	})
+	for _, way := range ways {
+		t.Run(way, func(t *testing.T) {
+			spans := spansOf(1, row{0, "runtime", 0, 90, agent(100, 10)}, row{1, "http", 1, 80, nil}, row{2, "sdk", 2, 70, chat(100, 10)})
+			spans[0].Name, spans[2].Name = "agent", "chat"
+			p := replayer(t, way)
+			got := corpus.Events(p.replay(t, corpus.InEndOrder(spans)))
+			want := []corpus.Event{{
+				"on": carrier(way, "agent"), "trace": spans[0].TraceID.String(), "rule": "nested_usage", "severity": "error", "verdict": "restated",
+				"ancestor.span_id": "0000000000000001", "ancestor.name": "agent", "ancestor.scope": "runtime",
+				"descendant.span_id": "0000000000000003", "descendant.name": "chat", "descendant.scope": "sdk",
+				"shown.input_tokens": "100", "shown.output_tokens": "10", "compared.input_tokens": "100", "compared.output_tokens": "10",
+				"message": genaiusage.Analyze(spans).Findings[0].Message,
+			}}
+			if diff := cmp.Diff(want, got) + cmp.Diff(genaiusage.Analyze(spans).Findings, p.findings.take()); diff != "" {
+				t.Error(diff)
+			}
+			if s := p.stats(); s.Spans != 3 || s.Findings != 1 || s.DroppedEvents != 0 {
+				t.Errorf("stats %+v", s)
+			}
+		})
+	}
 }
 
 func TestDescendantThatStartsAfterTheRootEnded(t *testing.T) {
-	eachWay(t, func(t *testing.T, way string) {
-		p := attach(t, way, nil)
-		ctx, root := p.start(t.Context(), "agent", agent(100, 10))
-		root.End()
-		for range 2000 {
-			_, other := p.start(t.Context(), "other", chat(1, 1))
-			other.End()
-		}
-		_, late := p.start(ctx, "chat", chat(100, 10))
-		late.End()
-		want := carrier(way, "chat") + " agent restated"
-		if way == "repair" {
-			want += " true"
-		}
-		if diff := cmp.Diff(list(want), corpus.Pick(corpus.Events(p.exported(t)), "on", "ancestor.name", "verdict", "unrepaired")); diff != "" {
-			t.Error(diff)
-		}
-	})
+	for _, way := range ways {
+		t.Run(way, func(t *testing.T) {
+			p := attach(t, way, nil)
+			ctx, root := p.start(t.Context(), "agent", agent(100, 10))
+			root.End()
+			for range 2000 {
+				_, other := p.start(t.Context(), "other", chat(1, 1))
+				other.End()
+			}
+			_, late := p.start(ctx, "chat", chat(100, 10))
+			late.End()
+			want := carrier(way, "chat") + " agent restated"
+			if way == "repair" {
+				want += " true"
+			}
+			if diff := cmp.Diff(list(want), corpus.Pick(corpus.Events(p.exported(t)), "on", "ancestor.name", "verdict", "unrepaired")); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
 }
 
 func TestHugeTracesInTheProcess(t *testing.T) {
@@ -176,56 +173,60 @@ func TestEventsAreCapped(t *testing.T) {
 }
 
 func TestEndRacesConcurrentSafe(t *testing.T) {
-	eachWay(t, func(t *testing.T, way string) {
-		const runs = 100
-		p := attach(t, way, nil)
-		for range runs {
-			ctx, parent := p.start(t.Context(), "agent", agent(100, 10))
-			_, child := p.start(ctx, "chat", chat(100, 10))
-			child.End()
-			var wg sync.WaitGroup
-			for _, span := range []trace.Span{parent, trace.SpanFromContext(ctx)} {
-				wg.Go(func() {
-					for i := range 200 {
-						span.SetAttributes(attribute.Int("n", i))
-					}
-				})
-				wg.Go(func() { parent.End() })
+	for _, way := range ways {
+		t.Run(way, func(t *testing.T) {
+			const runs = 100
+			p := attach(t, way, nil)
+			for range runs {
+				ctx, parent := p.start(t.Context(), "agent", agent(100, 10))
+				_, child := p.start(ctx, "chat", chat(100, 10))
+				child.End()
+				var wg sync.WaitGroup
+				for _, span := range []trace.Span{parent, trace.SpanFromContext(ctx)} {
+					wg.Go(func() {
+						for i := range 200 {
+							span.SetAttributes(attribute.Int("n", i))
+						}
+					})
+					wg.Go(func() { parent.End() })
+				}
+				wg.Wait()
 			}
-			wg.Wait()
-		}
-		spans := p.exported(t)
-		if events := corpus.Events(spans); len(corpus.Fingerprints(spans)) != 2*runs || len(events) != runs {
-			t.Errorf("%d spans and %d events", len(corpus.Fingerprints(spans)), len(events))
-		}
-	})
+			spans := p.exported(t)
+			if events := corpus.Events(spans); len(corpus.Fingerprints(spans)) != 2*runs || len(events) != runs {
+				t.Errorf("%d spans and %d events", len(corpus.Fingerprints(spans)), len(events))
+			}
+		})
+	}
 }
 
 func TestShutdownUnderLoadConcurrentSafe(t *testing.T) {
-	eachWay(t, func(t *testing.T, way string) {
-		wantHandled(t)
-		p := attach(t, way, nil)
-		var wg, started sync.WaitGroup
-		for range 4 {
-			started.Add(1)
-			wg.Go(func() {
-				for i := range 300 {
-					if p.doubled(t.Context()); i == 50 {
-						started.Done()
+	for _, way := range ways {
+		t.Run(way, func(t *testing.T) {
+			wantHandled(t)
+			p := attach(t, way, nil)
+			var wg, started sync.WaitGroup
+			for range 4 {
+				started.Add(1)
+				wg.Go(func() {
+					for i := range 300 {
+						if p.doubled(t.Context()); i == 50 {
+							started.Done()
+						}
 					}
-				}
-			})
-		}
-		started.Wait()
-		if err := p.sdk.Shutdown(t.Context()); err != nil {
-			t.Error(err)
-		}
-		wg.Wait()
-		before := p.stats()
-		if p.doubled(t.Context()); before.Spans < 400 || p.stats() != before {
-			t.Errorf("stats went from %+v to %+v", before, p.stats())
-		}
-	})
+				})
+			}
+			started.Wait()
+			if err := p.sdk.Shutdown(t.Context()); err != nil {
+				t.Error(err)
+			}
+			wg.Wait()
+			before := p.stats()
+			if p.doubled(t.Context()); before.Spans < 400 || p.stats() != before {
+				t.Errorf("stats went from %+v to %+v", before, p.stats())
+			}
+		})
+	}
 }
 
 type failing struct {
@@ -254,35 +255,39 @@ func TestLifecycle(t *testing.T) {
 }
 
 func TestHandlerThatStartsSpansAndPanics(t *testing.T) {
-	eachWay(t, func(t *testing.T, way string) {
-		wantHandled(t, "panic in the finding handler: boom")
-		var p *pipeline
-		p = attach(t, way, nil, genaiusage.WithHandler(func(genaiusage.Finding) {
-			_, span := p.start(t.Context(), "alert", nil)
-			span.End()
-			panic(fmt.Sprint("boom ", p.stats().Findings))
-		}))
-		p.doubled(t.Context())
-		if spans := p.exported(t); len(corpus.Fingerprints(spans)) != 3 || len(corpus.Events(spans)) != 1 {
-			t.Errorf("got %+v", spans)
-		}
-	})
+	for _, way := range ways {
+		t.Run(way, func(t *testing.T) {
+			wantHandled(t, "panic in the finding handler: boom")
+			var p *pipeline
+			p = attach(t, way, nil, genaiusage.WithHandler(func(genaiusage.Finding) {
+				_, span := p.start(t.Context(), "alert", nil)
+				span.End()
+				panic(fmt.Sprint("boom ", p.stats().Findings))
+			}))
+			p.doubled(t.Context())
+			if spans := p.exported(t); len(corpus.Fingerprints(spans)) != 3 || len(corpus.Events(spans)) != 1 {
+				t.Errorf("got %+v", spans)
+			}
+		})
+	}
 }
 
 func TestSecondAttachmentRepeatsNothing(t *testing.T) {
-	eachWay(t, func(t *testing.T, way string) {
-		for _, second := range list("nil", "wrap") {
-			p := attach(t, way, nil)
-			if second == "nil" {
-				p.sdk.RegisterSpanProcessor(genaiusage.NewProcessor(nil))
-			} else {
-				p.TracerProvider = genaiusage.Wrap(p.sdk)
+	for _, way := range ways {
+		t.Run(way, func(t *testing.T) {
+			for _, second := range list("nil", "wrap") {
+				p := attach(t, way, nil)
+				if second == "nil" {
+					p.sdk.RegisterSpanProcessor(genaiusage.NewProcessor(nil))
+				} else {
+					p.TracerProvider = genaiusage.Wrap(p.sdk)
+				}
+				if p.doubled(t.Context()); len(corpus.Events(p.exported(t))) != 1 || len(p.findings.take()) != 1 {
+					t.Errorf("with %s as well, the event or the finding is not there once", second)
+				}
 			}
-			if p.doubled(t.Context()); len(corpus.Events(p.exported(t))) != 1 || len(p.findings.take()) != 1 {
-				t.Errorf("with %s as well, the event or the finding is not there once", second)
-			}
-		}
-	})
+		})
+	}
 	recorder := tracetest.NewSpanRecorder()
 	p := pipeline{TracerProvider: sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(genaiusage.NewProcessor(genaiusage.NewRepairProcessor(recorder))))}
 	if p.doubled(t.Context()); len(corpus.Events(genaiusage.FromReadOnly(recorder.Ended()))) != 1 {

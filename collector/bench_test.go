@@ -90,12 +90,12 @@ func BenchmarkMemory(b *testing.B) {
 		for _, name := range contenders {
 			b.Run(fmt.Sprintf("%dkB-prompts/%s", prompt/1000, name), func(b *testing.B) {
 				for b.Loop() {
-					base, p := liveHeap(), contender(b, name, time.Hour, consumertest.NewNop())
+					base, p := corpus.LiveHeap(), contender(b, name, time.Hour, consumertest.NewNop())
 					for batch := range batches(spans, 100, 0) {
 						must(0, p.ConsumeTraces(context.Background(), batch))
 					}
 					b.ReportMetric(0, "ns/op")
-					b.ReportMetric(float64(liveHeap()-base)/1e6, "MB")
+					b.ReportMetric(float64(corpus.LiveHeap()-base)/1e6, "MB")
 				}
 			})
 		}

@@ -48,7 +48,7 @@ func launch(t *testing.T, config string, env ...string) *collector {
 	if out, err := build(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	c := &collector{t: t, config: config, output: filepath.Join(t.TempDir(), "out.jsonl")}
+	c := &collector{t: t, config: config, env: env, output: filepath.Join(t.TempDir(), "out.jsonl")}
 	var listeners []net.Listener
 	for _, port := range []*int{&c.grpc, &c.http, &c.metrics} {
 		l := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -58,7 +58,7 @@ func launch(t *testing.T, config string, env ...string) *collector {
 	for _, l := range listeners {
 		must(0, l.Close())
 	}
-	c.env = append(env, fmt.Sprint("GRPC_PORT=", c.grpc), fmt.Sprint("HTTP_PORT=", c.http), fmt.Sprint("METRICS_PORT=", c.metrics), "OUTPUT="+c.output)
+	c.env = append(c.env, fmt.Sprint("GRPC_PORT=", c.grpc), fmt.Sprint("HTTP_PORT=", c.http), fmt.Sprint("METRICS_PORT=", c.metrics), "OUTPUT="+c.output)
 	c.start()
 	t.Cleanup(c.stop)
 	return c

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -205,13 +204,6 @@ func renumber(batch ptrace.Traces, first, each int) {
 	}
 }
 
-func liveHeap() int64 {
-	runtime.GC()
-	var m runtime.MemStats
-	runtime.ReadMemStats(&m)
-	return int64(m.HeapAlloc)
-}
-
 func TestStateStaysUnderTheCap(t *testing.T) {
 	c, spans := newConfig(ModeRepair), 10_000_000
 	if !*soak {
@@ -219,7 +211,7 @@ func TestStateStaysUnderTheCap(t *testing.T) {
 	}
 	rootless := corpus.InEndOrder(corpus.Load(t, "basic-nested-per-turn").Spans)[:5]
 	batch := toBatch(slices.Repeat(rootless, 100))
-	base, h := liveHeap(), newHarness(t, c)
+	base, h := corpus.LiveHeap(), newHarness(t, c)
 	var heaps []string
 	for sent := 500; sent <= spans; sent += 500 {
 		renumber(batch, sent, len(rootless))
@@ -227,7 +219,7 @@ func TestStateStaysUnderTheCap(t *testing.T) {
 		if sent%(spans/10) != 0 {
 			continue
 		}
-		heap := liveHeap() - base
+		heap := corpus.LiveHeap() - base
 		if heaps = append(heaps, fmt.Sprint(heap>>20)); h.metric("tracked_spans") > int64(c.MaxSpans) || heap > 1<<20+1200*int64(c.MaxSpans) {
 			t.Fatalf("after %d spans, %d are tracked in %d bytes", sent, h.metric("tracked_spans"), heap)
 		}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"fmt"
+	"os"
 	"slices"
 	"testing"
 
@@ -47,6 +49,10 @@ func TestTheWrappersTotalRaisesTheEvent(t *testing.T) {
 	want := [][2]int64{{10500, 920}, {6300, 560}, {6300, 560}}
 	if diff := cmp.Diff(want, [][2]int64{corpus.Bill(r.FlatSum), corpus.Bill(r.Total), corpus.Bill(ledger)}); diff != "" || !r.Exact() {
 		t.Errorf("flat sum, total and ledger:\n%s", diff)
+	}
+	readme, err := os.ReadFile("../../README.md")
+	if shown := fmt.Sprintf("flat sum: %v\ncounted:  %v\nledger:   %v\n", r.FlatSum, r.Total, ledger); !bytes.Contains(readme, []byte(shown)) {
+		t.Errorf("the README lacks %q: %v", shown, err)
 	}
 }
 

@@ -110,8 +110,9 @@ type buffering struct {
 func (b *buffering) OnEnd(s sdktrace.ReadOnlySpan) {
 	id, root := s.SpanContext().TraceID(), !s.Parent().IsValid()
 	b.mu.Lock()
-	spans := append(b.traces[id], s)
-	if b.traces[id] = spans; root {
+	b.traces[id] = append(b.traces[id], s)
+	spans := b.traces[id]
+	if root {
 		delete(b.traces, id)
 	}
 	b.mu.Unlock()

@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -56,6 +57,14 @@ func Pick(events []Event, keys ...string) (lines []string) {
 		lines = append(lines, strings.TrimSpace(strings.Join(values, " ")))
 	}
 	return lines
+}
+
+// LiveHeap returns the bytes that survive a collection.
+func LiveHeap() int64 {
+	runtime.GC()
+	var m runtime.MemStats
+	runtime.ReadMemStats(&m)
+	return int64(m.HeapAlloc)
 }
 
 // ByTrace groups spans by the id of their trace.

@@ -262,12 +262,13 @@ var dialects = []dialect{
 	},
 }
 
-// habit is a producer whose input leaves out cache, on every model or on those
-// whose name holds the given word.
-type habit struct{ scope, model string }
+// habit is a producer whose input leaves out cache, where the names of the
+// model and the provider hold the given words.
+type habit struct{ scope, model, provider string }
 
 var habits = []habit{
 	{scope: "@traceloop/instrumentation-anthropic"},
+	{scope: "ai", provider: "anthropic"}, // version 5; later ones give a breakdown, which outranks this
 	{scope: "strands-agents", model: "claude"},
 	{scope: "strands.telemetry.tracer", model: "claude"},
 }

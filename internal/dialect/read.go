@@ -200,7 +200,7 @@ func (t *Table) Read(a *Attributes, scope string, r *Reading) {
 	}
 	disjoint := a.json != nil && a.readBlocks(r.Role)
 	r.Flags |= a.flags
-	a.readUsage(r, disjoint, disjoint || t.leavesOutCache(a, scope, r.Model))
+	a.readUsage(r, disjoint, disjoint || t.leavesOutCache(a, scope, r))
 	r.standard, r.Flat = a.standard, r.Shown
 	if r.Flags&Repaired != 0 {
 		r.Flat = a.standard
@@ -275,12 +275,12 @@ func Split(list string) (parts []string) {
 	return parts
 }
 
-func (t *Table) leavesOutCache(a *Attributes, scope, model string) bool {
+func (t *Table) leavesOutCache(a *Attributes, scope string, r *Reading) bool {
 	if a.number[cacheRead].N()+a.number[cacheWrite].N() == 0 {
 		return false
 	}
 	for _, h := range t.habits {
-		if h.scope == scope && strings.Contains(model, h.model) {
+		if h.scope == scope && strings.Contains(r.Model, h.model) && strings.Contains(r.Provider, h.provider) {
 			return true
 		}
 	}

@@ -12,11 +12,13 @@ import (
 const (
 	reportedPrefix   = "genaiusage.reported."
 	aggregatedPrefix = "gen_ai.aggregated_usage."
-	// repairedKey marks a span whose standard keys a repair wrote. Its value is
-	// the version of the format.
-	repairedKey   attribute.Key = "genaiusage.repaired"
-	repairVersion               = 1
 )
+
+// repairedKey marks a span whose standard keys a repair wrote. Its value is the
+// version of the format.
+const repairedKey attribute.Key = "genaiusage.repaired"
+
+const repairVersion = 1
 
 var aggregatedKeys = func() (keys [figure.Counters]attribute.Key) {
 	for i, key := range Standard {

@@ -71,7 +71,7 @@ func (s *shard) trim(t *traceState) {
 	// The spans that those sums name stay, and the latest, which may have twins.
 	for _, n := range t.nodes {
 		below := n.below()
-		for _, named := range [...]*node{below.witness, below.only[chats], below.only[embeddings]} {
+		for _, named := range [...]*node{below.witness, below.elsewhere, below.only[chats], below.only[embeddings]} {
 			if named != nil {
 				named.state |= kept
 			}
@@ -82,7 +82,8 @@ func (s *shard) trim(t *traceState) {
 	}
 	for _, n := range t.nodes {
 		if n.is(kept) {
-			n.setParent(first(n.above()))
+			a, _ := n.above()
+			n.setParent(a)
 		}
 	}
 	gone := func(n *node) bool { return !n.is(kept) }
@@ -110,5 +111,3 @@ func (s *shard) trim(t *traceState) {
 	s.open.push(t)
 	s.repay()
 }
-
-func first(n *node, _ reach) *node { return n }

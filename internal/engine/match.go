@@ -98,11 +98,16 @@ func outputOf(n *node) uint64 {
 
 func callIDOf(n *node) uint64 { return n.callID }
 
+// maxLayers is how many groups one record may join in a sweep.
+const maxLayers = 4
+
 // sweep pairs each record of list with those before it.
 func (j *judge) sweep(list []*node, least evidence) {
 	for i := 1; i < len(list); i++ {
-		for tries := 0; tries < 4 && j.pair(list[i], list[:i], least) != nil; tries++ {
-			continue
+		for range maxLayers {
+			if j.pair(list[i], list[:i], least) == nil {
+				break
+			}
 		}
 	}
 }

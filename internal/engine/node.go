@@ -4,7 +4,7 @@
 // rules stand in the order of docs/counting.md:
 //
 //  1. Read each span: package dialect, then habits.go.
-//  2. Find the calls: calls.go.
+//  2. Find the calls: calls.go, with twins.go.
 //  3. Explain every other figure: explain.go, with strays.go.
 //  4. Attribute: tools.go and attribute.go.
 //

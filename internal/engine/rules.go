@@ -48,6 +48,19 @@ func CheckRule(name string) error {
 // AboutUsage reports whether r concerns usage, not tool calls.
 func (r Rule) AboutUsage() bool { return r < BatchedTool }
 
+// Severities returns the names of those that r has by default, worst first.
+func (r Rule) Severities() (names []string) {
+	for s := range slices.Backward(SeverityNames[:]) {
+		for _, n := range notes {
+			if n.problem != "" && n.rule == r && n.severity == Severity(s) {
+				names = append(names, n.severity.String())
+				break
+			}
+		}
+	}
+	return names
+}
+
 // Severity says whether a flat sum is wrong.
 type Severity uint8
 

@@ -155,7 +155,7 @@ func (s *Scanner) quoted() string {
 
 // literal consumes a number or a word. NaN and Infinity pass, because Python
 // writes them.
-func (s *Scanner) literal() string {
+func (s *Scanner) literal() {
 	start, digits := s.pos, true
 	for ; s.pos < len(s.src); s.pos++ {
 		c := s.src[s.pos]
@@ -169,12 +169,11 @@ func (s *Scanner) literal() string {
 	}
 	word := s.src[start:s.pos]
 	if digits && word != "" || word == "null" || word == "true" || word == "false" {
-		return word
+		return
 	}
 	if _, err := strconv.ParseFloat(word, 64); errors.Is(err, strconv.ErrSyntax) {
 		s.expected("a value")
 	}
-	return word
 }
 
 // Skip consumes a value.

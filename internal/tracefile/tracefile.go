@@ -114,10 +114,10 @@ func (r *Reader) documents(w *window, emit func(*dialect.Span)) (cut int, err er
 			return 0, errTooLarge
 		case broke && first:
 			return 0, errCut
-		case broke && !(w.onOneLine() && strings.Contains(strings.TrimSpace(w.text), "\n")):
-			return w.line, nil
-		case broke:
+		case broke && w.onOneLine() && strings.Contains(strings.TrimSpace(w.text), "\n"):
 			return 0, errors.New("broken JSON: the line ends inside its document")
+		case broke:
+			return w.line, nil
 		default:
 			if !w.onOneLine() {
 				w.advance(s.Offset())

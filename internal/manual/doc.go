@@ -1,0 +1,2 @@
+// Package manual holds the tests that keep the documentation true.
+package manual

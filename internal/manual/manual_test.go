@@ -1,0 +1,140 @@
+package manual
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/engine"
+)
+
+var root = filepath.Join(corpus.Dir(), "..", "..")
+
+func page(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(root, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// blocks returns the fenced blocks of a language in all pages.
+func blocks(t *testing.T, language string) (found []string) {
+	t.Helper()
+	docs, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	for _, name := range append(docs, "") {
+		name = map[bool]string{true: "README.md", false: "docs/" + filepath.Base(name)}[name == ""]
+		for _, m := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page(t, name), -1) {
+			found = append(found, m[1])
+		}
+	}
+	if found == nil {
+		t.Fatalf("no %s block", language)
+	}
+	return found
+}
+
+func goTool(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "go", args...)
+	cmd.Dir = root
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+const preamble = `package manual
+
+import (
+	"fmt"
+	"log/slog"
+	"testing"
+
+	"go.opentelemetry.io/otel"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/genaiusagetest"
+)
+
+var (
+	t        *testing.T
+	exporter sdktrace.SpanExporter
+	tp       *sdktrace.TracerProvider
+	recorder *tracetest.SpanRecorder
+	span     trace.Span
+	chunks   []genaiusage.Usage
+	runAgent func(trace.TracerProvider)
+)
+`
+
+func TestGoSnippetsCompile(t *testing.T) {
+	source := preamble
+	for _, snippet := range blocks(t, "go") {
+		source += "func _() {\n" + snippet + "}\n"
+	}
+	file, overlay := filepath.Join(t.TempDir(), "snippets.go"), filepath.Join(t.TempDir(), "overlay.json")
+	text, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(root, "internal", "manual", "snippets.go"): file}})
+	if err := errors.Join(err, os.WriteFile(file, []byte(source), 0o600), os.WriteFile(overlay, text, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if out, err := goTool(t, "build", "-overlay", overlay, "./internal/manual"); err != nil {
+		t.Errorf("%v: %s", err, out)
+	}
+}
+
+// A console block is a command and the start of its output.
+func TestOutputsAreReal(t *testing.T) {
+	for _, block := range blocks(t, "console") {
+		command, want, _ := strings.Cut(block, "\n")
+		args := strings.Fields(strings.TrimPrefix(command, "$ genaiusage"))
+		if got, _ := goTool(t, append([]string{"run", "./cmd/genaiusage"}, args...)...); !strings.HasPrefix(got, want) {
+			t.Errorf("%s:\n%s", command, cmp.Diff(want, got))
+		}
+	}
+}
+
+func TestRulePageIsInStep(t *testing.T) {
+	text := page(t, "docs/rules.md")
+	sections := strings.Split(text, "\n### ")[1:]
+	var names []string
+	for _, section := range sections {
+		name, _, _ := strings.Cut(section, "\n")
+		names = append(names, name)
+		example := regexp.MustCompile(`\]\(\.\./(testdata/.*?)\)`).FindStringSubmatch(section)
+		if example == nil {
+			t.Errorf("%s has no example", name)
+			continue
+		}
+		spans := corpus.ReadFile(t, filepath.Join(root, example[1]))
+		flowing := strings.Join(strings.Fields(strings.ReplaceAll(section, "`", "")), " ")
+		if !slices.ContainsFunc(genaiusage.Analyze(spans).Findings, func(f genaiusage.Finding) bool {
+			_, fix, _ := strings.Cut(f.Message, " Fix: ")
+			return string(f.Rule) == name && strings.Contains(flowing, fix)
+		}) {
+			t.Errorf("%s: its example does not raise it, or gets another fix", name)
+		}
+		if row := fmt.Sprintf("| [%s](#%s) | %s |", name, name, strings.Join(engine.Rule(len(names)-1).Severities(), ", ")); !strings.Contains(text, row) {
+			t.Errorf("the table lacks %s", row)
+		}
+		if !strings.Contains(page(t, "finding.go"), `Rule = "`+name+`"`) {
+			t.Errorf("%s has no exported constant", name)
+		}
+	}
+	if diff := cmp.Diff(engine.RuleNames[:], names); diff != "" {
+		t.Error(diff)
+	}
+}
