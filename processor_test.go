@@ -150,6 +150,13 @@ func TestRepairedSpansAreQuiet(t *testing.T) {
 	}
 }
 
+func TestStoredRepairsStillRead(t *testing.T) {
+	r, want := genaiusage.Analyze(corpus.ReadFile(t, "testdata/repaired-v1.otlp.jsonl")), corpus.Load(t, "go-fantasy-toolloop")
+	if r.Total != genaiusage.Analyze(want.Spans).Total || corpus.Bill(r.FlatSum) != corpus.Bill(want.Billed) || !r.Exact() {
+		t.Errorf("total %v and flat sum %v, want %v", r.Total, r.FlatSum, want.Billed)
+	}
+}
+
 func TestOtherProcessorsSeeTheOriginal(t *testing.T) {
 	p, other := attach(t, "repair", nil), tracetest.NewSpanRecorder()
 	p.sdk.RegisterSpanProcessor(other)

@@ -78,6 +78,7 @@ func (a *Analysis) Run() *Result {
 		all.add(t)
 	}
 	a.pairAcross(&all)
+	all.responses = nil
 	a.settleAgain(&all)
 	if only := a.opts.Only; only != nil {
 		a.traces = slices.DeleteFunc(a.traces, func(t *traceState) bool { return !only(t.id) })
