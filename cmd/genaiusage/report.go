@@ -47,6 +47,8 @@ type report struct {
 type line struct {
 	Name  string           `json:"name"`
 	Usage genaiusage.Usage `json:"usage"`
+
+	figure figure.Figure
 }
 
 type bill struct {
@@ -92,7 +94,8 @@ func audit(o *options, stdin io.Reader, stdout, stderr io.Writer) (status int, e
 		err = writeJSON(w, r, result, o.tree)
 	} else {
 		p := printer{w, isTerminal(stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
-		if p.report(r, o.by); o.tree {
+		p.report(r, o.by)
+		if o.tree {
 			p.trees(result)
 		}
 	}
@@ -137,7 +140,7 @@ func usageOf(f figure.Figure) genaiusage.Usage {
 func linesOf(lines []engine.Line) []line {
 	converted := make([]line, len(lines))
 	for i, l := range lines {
-		converted[i] = line{l.Name, usageOf(l.Usage)}
+		converted[i] = line{l.Name, usageOf(l.Usage), l.Usage}
 	}
 	return converted
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/render"
 )
 
@@ -166,13 +167,11 @@ func (p printer) breakdown(name string, lines []line, most int) {
 		p.printf("%s  %s\n", columns(l.Usage), render.Escape(cmp.Or(l.Name, "(none)")))
 	}
 	if len(lines) > most {
-		var rest genaiusage.Stream
+		var rest figure.Figure
 		for _, l := range lines[most:] {
-			rest.Add(l.Usage)
+			rest.Add(&l.figure)
 		}
-		rest.Finish(genaiusage.Usage{})
-		sum, _ := rest.Terminal() // an error only says that there is no usage
-		p.printf("%s  (%s more: see --json)\n", columns(sum.Usage), grouped(int64(len(lines)-most)))
+		p.printf("%s  (%s more: see --json)\n", columns(usageOf(rest)), grouped(int64(len(lines)-most)))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
 
@@ -40,20 +41,20 @@ type namedOperation struct {
 
 // Table reads spans. It is safe for concurrent use.
 //
-// Looking up keys is most of what the processor costs, and a Go map takes
-// three times as long as this.
+// Every attribute of every span is looked up here, so the index rules out most
+// keys, and finds the others, without hashing a whole key.
 type Table struct {
 	lengths [256]uint64 // by first byte, a bit for each length of key
 	slots   []entry
 	habits  []habit
 }
 
-var builtin = newTable(Custom{})
+var builtin = sync.OnceValue(func() *Table { return newTable(Custom{}) })
 
 // NewTable returns a table of the known dialects and c, which outranks them.
 func NewTable(c Custom) *Table {
 	if len(c.CacheExclusive)+len(slices.Concat(c.Keys[:]...)) == 0 {
-		return builtin
+		return builtin()
 	}
 	return newTable(c)
 }

@@ -99,10 +99,10 @@ func (a *Analysis) arrange(t *traceState) {
 	}
 	slices.Reverse(nodes) // exporters write in end order, which sorts fastest
 	slices.SortFunc(nodes, func(m, n *node) int {
-		if m.End != n.End {
-			return cmp.Compare(m.End, n.End)
+		if order := byEnd(m, n); order != 0 {
+			return order
 		}
-		return cmp.Or(byEnd(m, n), byContent(m, n))
+		return byContent(m, n)
 	})
 	a.nodes = nodes
 	nodes = a.dropRepeats(nodes)

@@ -120,7 +120,7 @@ func (a *Analysis) attribute(n *node, c *context) {
 	r.Total.Add(&n.counted)
 	model, provider := n.labels.model, n.labels.provider
 	if n.group != nil && n.role != dialect.Tool {
-		for _, m := range n.records(nil) {
+		for _, m := range n.records() {
 			// A record with a response id is the closest to the provider.
 			if m.key != 0 && n.key == 0 {
 				model, provider = cmp.Or(m.labels.model, model), cmp.Or(m.labels.provider, provider)
@@ -150,7 +150,7 @@ func (a *Analysis) attribute(n *node, c *context) {
 // toolName returns the name of the execution that n is a record of.
 func (n *node) toolName() string {
 	name := n.best().labels.tool
-	for _, m := range n.records(&[1]*node{n}) {
+	for _, m := range n.records() {
 		name = cmp.Or(name, m.labels.tool)
 	}
 	return name
@@ -198,12 +198,12 @@ func (a *Analysis) account(t *traceState) {
 			describe(n, contexts)
 		}
 		r.Unresolved = r.Unresolved.Plus(n.unresolved())
-		if n.missing() != none || n.suspect() {
+		if n.unknown() {
 			r.Unknown++
 		}
 		if n.is(isCall) && n.best() == n {
 			calls++
-			for _, m := range n.records(&[1]*node{n}) {
+			for _, m := range n.records() {
 				if m.trace != t && m.metered() {
 					addLayer(m.Scope)
 				}

@@ -45,7 +45,7 @@ func (j *judge) place(n *node) {
 func mistaken(layer, call *node) bool {
 	for _, pair := range [...][2]*node{{layer, call}, {call, layer}} {
 		n, partner := pair[0], pair[1]
-		for _, m := range n.records(&[1]*node{n}) {
+		for _, m := range n.records() {
 			if m != n && m.Scope == partner.Scope && m.Scope != n.Scope && !related(m, partner) {
 				return true
 			}
@@ -80,6 +80,17 @@ func (n *node) best() *node {
 	}
 	return n.group.best
 }
+
+// members returns every record of the call or execution of n.
+func (n *node) members() []*node {
+	if n.group == nil {
+		return []*node{n}
+	}
+	return n.group.members
+}
+
+// records returns the latest members: few, so that a loop over them is bounded.
+func (n *node) records() []*node { return lastOf(n.members(), 8) }
 
 func (n *node) sameGroup(m *node) bool { return n.group != nil && n.group == m.group }
 

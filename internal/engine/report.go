@@ -109,6 +109,9 @@ func (n *node) missing() note {
 // suspect reports whether n counts for a figure that cannot be right.
 func (n *node) suspect() bool { return n.has(dialect.Suspect) && n.is(isCall) && n.counted.Any() }
 
+// unknown reports whether the usage of n is missing or suspect.
+func (n *node) unknown() bool { return n.missing() != none || n.suspect() }
+
 // reportAgain raises the finding of an ancestor whose verdict a late span
 // changed. left is what the ancestor was to keep until then.
 func (j *judge) reportAgain(a, late *node, was note, left figure.Figure) {

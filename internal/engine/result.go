@@ -123,7 +123,7 @@ func (r *Result) Rows(t Trace) iter.Seq2[int, *Row] {
 			room[i], *end = *end, *end-room[i]
 			if *row = (Row{Ref: n.ref(), Depth: int(depth[i])}); n.is(genAI) {
 				row.Verdict, row.Shown, row.Counted = n.verdict(), n.shown, n.counted
-				row.Unresolved, row.Unknown = n.unresolved(), n.missing() != none || n.suspect()
+				row.Unresolved, row.Unknown = n.unresolved(), n.unknown()
 			}
 			if !yield(int(*end), row) {
 				return

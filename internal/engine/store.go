@@ -107,8 +107,8 @@ func NewTracker(cfg *Config, opts TrackerOptions) *Tracker {
 	for i := range t.shards {
 		s := &t.shards[i]
 		s.Tracker, s.own, s.judge = t, own, judge{cfg: cfg, streaming: true}
-		s.traces, s.buckets = map[trace.TraceID]*traceState{}, make([]*node, minBuckets)
 	}
+	t.Clear()
 	return t
 }
 

@@ -117,7 +117,7 @@ func (j *judge) revisit(n *node) {
 
 // copiedUnder reports whether the call of n has a record beneath a.
 func (n *node) copiedUnder(a *node) bool {
-	return n.group != nil && slices.ContainsFunc(n.records(nil), func(m *node) bool { return m.under(a) })
+	return n.group != nil && slices.ContainsFunc(n.records(), func(m *node) bool { return m.under(a) })
 }
 
 // explainByStrays reports whether the claim restates calls that are, at least

@@ -225,11 +225,7 @@ func (n *node) keptAttempt() *node {
 }
 
 func (c *ToolCall) addUsage(n *node, attempts []*node) {
-	records := []*node{n}
-	if n.group != nil {
-		records = n.group.members
-	}
-	for _, spans := range [...][]*node{attempts, records} {
+	for _, spans := range [...][]*node{attempts, n.members()} {
 		for _, m := range spans {
 			// An outer layer has the usage of the inner ones.
 			if m.more.inner != nil && (m.home() == nil || !m.home().sameGroup(m)) {

@@ -25,7 +25,7 @@ func toolEvidence(a, b *node) evidence {
 // checkTool applies the rules that one tool span can break by itself.
 func (j *judge) checkTool(n *node) {
 	named, identified := false, n.has(dialect.MCP) // MCP has no call ids
-	for _, m := range n.records(&[1]*node{n}) {
+	for _, m := range n.records() {
 		named, identified = named || m.subject != 0, identified || m.callID != 0
 	}
 	if n.has(dialect.Batch) {

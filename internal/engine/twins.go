@@ -132,8 +132,8 @@ const maxReplay = 16
 // shareScope reports whether one scope has a record in the groups of both: it
 // makes one record a call, so those are two calls.
 func shareScope(a, b *node) bool {
-	for _, x := range a.records(&[1]*node{a}) {
-		for _, y := range b.records(&[1]*node{b}) {
+	for _, x := range a.records() {
+		for _, y := range b.records() {
 			if x.Scope == y.Scope {
 				return true
 			}
@@ -144,8 +144,8 @@ func shareScope(a, b *node) bool {
 
 // idsDiffer reports whether the groups of a and b have response ids, and none in common.
 func idsDiffer(a, b *node) (differ bool) {
-	for _, x := range a.records(&[1]*node{a}) {
-		for _, y := range b.records(&[1]*node{b}) {
+	for _, x := range a.records() {
+		for _, y := range b.records() {
 			if x.key != 0 && x.key == y.key {
 				return false
 			}
@@ -158,7 +158,7 @@ func idsDiffer(a, b *node) (differ bool) {
 // confirm ends the doubt about a weak twin in the group of n, which has just
 // ended, once a layer around one of the two has the other's response id.
 func (j *judge) confirm(n *node) {
-	records := n.records(nil)
+	records := n.records()
 	for _, m := range records {
 		proves := func(a *node) bool {
 			return a.key != 0 && (a.key == m.twin.key && related(a, m) || a.key == m.key && related(a, m.twin))
@@ -173,13 +173,6 @@ func (j *judge) confirm(n *node) {
 			j.reportCopies(m)
 		}
 	}
-}
-
-func (n *node) records(alone *[1]*node) []*node {
-	if n.group == nil {
-		return alone[:]
-	}
-	return lastOf(n.group.members, 8)
 }
 
 // unite joins two unrelated records, and marks the one that gives way.
