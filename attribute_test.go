@@ -108,6 +108,25 @@ func TestCounting(t *testing.T) {
 		{"counting tokens is not billed", []row{
 			{0, "a", 0, 100, op("count_tokens", attribute.Int("gen_ai.usage.input_tokens", 90))},
 		}, account{nothing, nothing, 0, list("error invalid_usage")}},
+		{"a reused agent reports its lifetime total", []row{
+			{0, "a", 0, 100, agent(100, 10)}, {1, "a", 1, 99, chat(100, 10)},
+			{0, "a", 200, 300, agent(350, 35)}, {3, "a", 201, 299, chat(250, 25)},
+		}, account{usage(350, 35), nothing, 0, list("error nested_usage restated", "error nested_usage running_total")}},
+		{"a scope that leaves out cache on one model may on another", []row{
+			{0, "a", 0, 100, chat(10, 1, cached(400), model("m"))}, {0, "a", 200, 300, chat(500, 1, cached(40), model("n"))},
+		}, account{usage(910, 2), usage(40, -1), 0, list("error exclusive_usage", "warning exclusive_usage")}},
+		{"twins may differ by exactly the reasoning", []row{
+			{0, "a", 0, 100, chat(100, 10)}, {0, "b", 1, 99, chat(100, 40, attribute.Int("gen_ai.usage.reasoning.output_tokens", 30))},
+		}, account{usage(100, 40), nothing, 0, list("error duplicate_call")}},
+		{"an output of one token is no evidence", []row{
+			{0, "a", 0, 100, chat(100, 1)}, {0, "b", 1, 99, chat(200, 1)},
+		}, account{usage(300, 2), nothing, 0, nil}},
+		{"nor does it make up for different models", []row{
+			{0, "a", 0, 100, chat(100, 1, model("m"))}, {0, "b", 1, 99, chat(100, 1, model("n"))},
+		}, account{usage(200, 2), nothing, 0, nil}},
+		{"an agent repeats the last of the agents that it handed off to", []row{
+			{0, "a", 0, 900, agent(200, 20)}, {1, "a", 0, 100, agent(100, 10)}, {1, "a", 200, 800, agent(200, 20)},
+		}, account{usage(300, 30), nothing, 0, list("error nested_usage partial")}},
 		{"a cycle counts once", []row{
 			{2, "a", 0, 900, agent(100, 10)}, {1, "a", 0, 100, chat(100, 10)},
 		}, account{usage(100, 10), nothing, 0, list("error nested_usage restated", "warning broken_tree")}},
@@ -122,6 +141,19 @@ func TestCounting(t *testing.T) {
 			}
 			checkSums(t, r)
 		})
+	}
+}
+
+func TestACallInItsOwnTraceIsATwinOnlyInTheSameService(t *testing.T) {
+	for service, want := range map[string]account{
+		"same":  {usage(100, 10), usage(100, 10), 0, list("warning duplicate_call")},
+		"other": {Total: usage(200, 20)},
+	} {
+		spans := append(spansOf(1, row{0, "a", 0, 100, chat(100, 10)}), spansOf(2, row{0, "b", 1, 99, chat(100, 10)})...)
+		spans[0].Resource, spans[1].Resource = attrs{attribute.String("service.name", "same")}, attrs{attribute.String("service.name", service)}
+		if diff := cmp.Diff(want, accountOf(genaiusage.Analyze(spans))); diff != "" {
+			t.Errorf("%s service:\n%s", service, diff)
+		}
 	}
 }
 

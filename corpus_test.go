@@ -1,6 +1,11 @@
 package genaiusage_test
 
 import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -8,6 +13,31 @@ import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
 )
+
+var update = flag.Bool("update", false, "rewrite the corpus's pinned results")
+
+// TestCorpusIsPinned fails on a missing finding, a surplus one, and any change
+// of a total, which the bill alone cannot catch where a call is unknown.
+func TestCorpusIsPinned(t *testing.T) {
+	for _, c := range corpus.All(t) {
+		r := genaiusage.Analyze(c.Spans)
+		var got strings.Builder
+		fmt.Fprintf(&got, "total: %v\nunresolved: %v\nunknown: %d\n", r.Total, r.Unresolved, r.Unknown)
+		for i, line := range summary(r.Findings) {
+			fmt.Fprintf(&got, "%s: %s %q\n", line, r.Findings[i].Span.ID, r.Findings[i].Span.Name)
+		}
+		path := filepath.Join(corpus.Dir(), c.Name+".pinned.txt")
+		if *update {
+			if err := os.WriteFile(path, []byte(got.String()), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, err := os.ReadFile(path)
+		if diff := cmp.Diff(string(want), got.String()); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", c.Name, err, diff)
+		}
+	}
+}
 
 func TestCorpus(t *testing.T) {
 	for _, c := range corpus.All(t) {
@@ -34,6 +64,9 @@ func TestCorpus(t *testing.T) {
 				t.Errorf("total %v, billed %v", r.Total, c.Billed)
 			case !*c.Recoverable && r.Exact():
 				t.Error("the report is exact")
+			}
+			if c.Exact && !r.Exact() {
+				t.Errorf("the report is not exact: unresolved %v, %d unknown", r.Unresolved, r.Unknown)
 			}
 			if loud := corpus.Loud(r.Findings); c.Clean && (loud != nil || !r.Exact()) {
 				t.Errorf("a clean case is not exact and quiet: %v", loud)

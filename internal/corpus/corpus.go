@@ -28,6 +28,7 @@ type Case struct {
 	Billed       genaiusage.Usage `json:"billed"`
 	ToolCalls    int              `json:"tool_calls"`
 	Recoverable  *bool            `json:"recoverable"`
+	Exact        bool             `json:"exact"`
 	Undetectable bool             `json:"undetectable"`
 	Clean        bool             `json:"clean"`
 }
@@ -107,10 +108,14 @@ func Bill(u genaiusage.Usage) (bill [2]int64) {
 	return bill
 }
 
-// Honest reports whether r admits the bill: within its range, or with unknown calls.
+// Honest reports whether r admits the bill. A call that lacks usage can only
+// have added to the bill, so only a suspect figure excuses a total above it.
 func Honest(r genaiusage.Report, billed genaiusage.Usage) bool {
 	low, more, bill := Bill(r.Total), Bill(r.Unresolved), Bill(billed)
-	return r.Unknown > 0 || low[0] <= bill[0] && bill[0] <= low[0]+more[0] && low[1] <= bill[1] && bill[1] <= low[1]+more[1]
+	suspect := slices.ContainsFunc(r.Findings, func(f genaiusage.Finding) bool { return f.Rule == genaiusage.RuleInvalidUsage })
+	tooHigh := low[0] > bill[0] || low[1] > bill[1]
+	tooLow := low[0]+more[0] < bill[0] || low[1]+more[1] < bill[1]
+	return (!tooHigh || r.Unknown > 0 && suspect) && (!tooLow || r.Unknown > 0)
 }
 
 // FlatSum adds up the standard keys, as a backend would.
