@@ -12,8 +12,8 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/live"
 )
 
 const scopeName = "github.com/genaiusage/genaiusage"
@@ -30,36 +30,36 @@ func (s *amended) Attributes() []attribute.KeyValue { return s.attributes }
 func (s *amended) Events() []sdktrace.Event         { return s.events }
 
 // deliver gets the findings to the exporter, and returns the span to export.
-func (p *Processor) deliver(s sdktrace.ReadOnlySpan, out *engine.Outcome, repair *dialect.Repair) sdktrace.ReadOnlySpan {
+func (p *Processor) deliver(s sdktrace.ReadOnlySpan, out *live.Outcome) sdktrace.ReadOnlySpan {
 	events := s.Events()
 	raised := p.toRaise(out, events)
 	if p.next == nil {
 		p.raiseOnChild(s, s.EndTime(), out.Host, raised)
 		return s
 	}
-	if raised == nil && repair == nil {
+	if raised == nil && out.Rewrite == nil {
 		return s
 	}
 	a := &amended{s, s.Attributes(), slices.Clip(events)}
 	for _, f := range raised {
 		firstToRaise(s, out.Host, f)
-		a.events = append(a.events, sdktrace.Event{Name: engine.EventName, Attributes: f.Attributes(), Time: s.EndTime()})
+		a.events = append(a.events, sdktrace.Event{Name: finding.EventName, Attributes: f.Attributes(), Time: s.EndTime()})
 	}
-	if repair != nil {
-		a.attributes = repair.Apply(a.attributes)
+	if out.Rewrite != nil {
+		a.attributes = out.Rewrite.Apply(a.attributes)
 	}
 	return a
 }
 
 // toRaise returns the findings that are to join the given events of a span.
-func (p *Processor) toRaise(out *engine.Outcome, events []sdktrace.Event) []*engine.Finding {
+func (p *Processor) toRaise(out *live.Outcome, events []sdktrace.Event) []*finding.Finding {
 	var carried [][]attribute.KeyValue
 	for _, e := range events {
-		if e.Name == engine.EventName {
+		if e.Name == finding.EventName {
 			carried = append(carried, e.Attributes)
 		}
 	}
-	raised, dropped := engine.Events(out.Findings, carried)
+	raised, dropped := finding.Events(out.Findings, carried)
 	if dropped > 0 {
 		p.dropped.Add(int64(dropped))
 	}
@@ -67,8 +67,8 @@ func (p *Processor) toRaise(out *engine.Outcome, events []sdktrace.Event) []*eng
 }
 
 // raiseOnChild puts findings on a child of s, started through its own provider.
-func (p *Processor) raiseOnChild(s sdktrace.ReadOnlySpan, end time.Time, host trace.TracerProvider, raised []*engine.Finding) {
-	raised = slices.DeleteFunc(raised, func(f *engine.Finding) bool { return !firstToRaise(s, host, f) })
+func (p *Processor) raiseOnChild(s sdktrace.ReadOnlySpan, end time.Time, host trace.TracerProvider, raised []*finding.Finding) {
+	raised = slices.DeleteFunc(raised, func(f *finding.Finding) bool { return !firstToRaise(s, host, f) })
 	if len(raised) == 0 {
 		return
 	}
@@ -78,7 +78,7 @@ func (p *Processor) raiseOnChild(s sdktrace.ReadOnlySpan, end time.Time, host tr
 	}
 	at := trace.WithTimestamp(end)
 	parent := trace.ContextWithSpanContext(context.Background(), s.SpanContext())
-	_, child := host.Tracer(scopeName).Start(parent, engine.EventName, at)
+	_, child := host.Tracer(scopeName).Start(parent, finding.EventName, at)
 	if child.IsRecording() {
 		defer p.raisedSpans.Add(1)
 	}
@@ -86,7 +86,7 @@ func (p *Processor) raiseOnChild(s sdktrace.ReadOnlySpan, end time.Time, host tr
 		p.dropped.Add(int64(len(raised)))
 	}
 	for _, f := range raised {
-		child.AddEvent(engine.EventName, at, trace.WithAttributes(f.Attributes()...))
+		child.AddEvent(finding.EventName, at, trace.WithAttributes(f.Attributes()...))
 	}
 	child.End(at)
 }
@@ -100,13 +100,13 @@ var (
 
 // firstToRaise notes that f is raised at the end of s, and reports whether no
 // other attachment has done so.
-func firstToRaise(s sdktrace.ReadOnlySpan, host trace.TracerProvider, f *engine.Finding) bool {
+func firstToRaise(s sdktrace.ReadOnlySpan, host trace.TracerProvider, f *finding.Finding) bool {
 	provider, _ := host.(*sdktrace.TracerProvider)
 	h := maphash.Comparable(latelySeed, struct {
 		provider       weak.Pointer[sdktrace.TracerProvider]
 		trace          trace.TraceID
 		span, offender trace.SpanID
-		rule           engine.Rule
-	}{weak.Make(provider), f.TraceID, s.SpanContext().SpanID(), f.Span.ID, f.Rule})
+		rule           string
+	}{weak.Make(provider), f.TraceID, s.SpanContext().SpanID(), f.Span.ID, f.Rule.ID})
 	return lately[h%uint64(len(lately))].Swap(h) != h
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/genaiusage/genaiusage/internal/engine"
 )
 
 // What a [FindingsError] matches with [errors.Is].
@@ -70,14 +68,8 @@ func (e *FindingsError) Is(target error) bool {
 	return errors.Is(e.kind, target) || errors.Is(target, ErrAmbiguousToolCall) && slices.ContainsFunc(e.Findings, ambiguous)
 }
 
-// failure returns an error of the chosen findings above info, if there are any.
-func failure(r *engine.Result, kind error, chosen func(engine.Rule) bool) error {
-	var findings []Finding
-	for f := range r.Findings() {
-		if f.Severity > engine.Info && chosen(f.Rule) {
-			findings = append(findings, findingOf(f))
-		}
-	}
+// failure returns an error of the findings, if there are any.
+func failure(findings []Finding, kind error) error {
 	if findings == nil {
 		return nil
 	}

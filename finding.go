@@ -3,7 +3,8 @@ package genaiusage
 import (
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/rules"
 )
 
 // Rule is the stable id of a kind of finding. docs/rules.md describes each.
@@ -32,6 +33,14 @@ const (
 	RuleUnconsumedRetry Rule = "unconsumed_retry"
 )
 
+// ParseRule returns the rule that has an id, or an error that lists the known ones.
+func ParseRule(id string) (Rule, error) {
+	if err := finding.CheckRule(id); err != nil {
+		return "", err
+	}
+	return Rule(id), nil
+}
+
 // Severity says what a finding does to a flat sum or count. Higher is worse.
 type Severity uint8
 
@@ -43,7 +52,7 @@ const (
 )
 
 // String returns "info", "warning" or "error".
-func (s Severity) String() string { return engine.Severity(min(s, SeverityError)).String() }
+func (s Severity) String() string { return rules.Severity(min(s, SeverityError)).String() }
 
 // Verdict explains the figure of a span that is not simply a model call.
 type Verdict string
@@ -74,8 +83,13 @@ type Finding struct {
 	Shown, Counted, Unresolved Usage
 	// Compared is what Shown was set against: the usage beneath Span, or that of Related.
 	Compared Usage
-	// Message says what was seen, what that does to a sum, and how to fix it.
+	// AtStake is how far Span puts a flat sum off, or may. It is absent where
+	// nobody knows, or another finding has it.
+	AtStake Usage
+	// Message says what was seen and what that does to a sum, and ends with Fix.
 	Message string
+	// Fix says what to change in the instrumentation.
+	Fix string
 }
 
 // String returns the severity, the rule and the message.
@@ -83,12 +97,12 @@ func (f Finding) String() string {
 	return f.Severity.String() + " " + string(f.Rule) + ": " + f.Message
 }
 
-func findingOf(f *engine.Finding) Finding {
+func findingOf(f *finding.Finding) Finding {
 	return Finding{
-		Rule: Rule(f.Rule.String()), Severity: Severity(f.Severity), Verdict: Verdict(f.Verdict()),
+		Rule: Rule(f.Rule.ID), Severity: Severity(f.Severity), Verdict: Verdict(f.Case.Verdict),
 		TraceID: f.TraceID, Span: SpanRef(f.Span), Related: SpanRef(f.Related),
 		Shown: usageOfPair(f.Shown), Counted: usageOfPair(f.Counted),
 		Unresolved: usageOfPair(f.Unresolved), Compared: usageOfPair(f.Compared),
-		Message: f.Message(),
+		AtStake: usageOfPair(f.AtStake), Message: f.Message(), Fix: f.Case.Fix,
 	}
 }

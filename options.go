@@ -3,15 +3,20 @@ package genaiusage
 import (
 	"slices"
 
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/finding"
 )
 
 type config struct {
-	engine.Config
-	groupBy   []string
-	handler   func(Finding)
-	maxSpans  int
-	tolerance float64
+	policy      finding.Policy
+	custom      dialect.Custom
+	traceFilter func(trace.TraceID) bool
+	groupBy     []string
+	handler     func(Finding)
+	maxSpans    int
+	tolerance   float64
 }
 
 // Option configures [Analyze] and the checks that are built on it.
@@ -49,7 +54,7 @@ func configure[O comparable](opts []O, apply func(O, *config)) *config {
 
 // WithStrict enforces the house rule "usage on leaves only; one tool and one id
 // a span". Any nesting, a missing call id and a space in a tool name become errors.
-func WithStrict() RuleOption { return option(func(c *config) { c.Strict = true }) }
+func WithStrict() RuleOption { return option(func(c *config) { c.policy.Strict = true }) }
 
 // Keys is a team's own spellings and habits.
 type Keys struct {
@@ -63,17 +68,17 @@ type Keys struct {
 func WithKeys(k Keys) RuleOption {
 	return option(func(c *config) {
 		for i, keys := range [...][]string{k.Input, k.Output, k.CacheRead, k.CacheWrite, k.Reasoning} {
-			c.Custom.Keys[i] = append(c.Custom.Keys[i], keys...)
+			c.custom.Keys[i] = append(c.custom.Keys[i], keys...)
 		}
-		c.Custom.CacheExclusive = append(c.Custom.CacheExclusive, k.CacheExclusiveScopes...)
+		c.custom.CacheExclusive = append(c.custom.CacheExclusive, k.CacheExclusiveScopes...)
 	})
 }
 
 // Ignore hides the findings of a rule. With scopes, it hides only those whose
 // span or related span has one of them. It never changes a total or a repair.
 func Ignore(rule Rule, scopes ...string) RuleOption {
-	ignore := engine.Ignore{Rule: string(rule), Scopes: slices.Clone(scopes)}
-	return option(func(c *config) { c.Ignored = append(c.Ignored, ignore) })
+	ignore := finding.Ignore{Rule: string(rule), Scopes: slices.Clone(scopes)}
+	return option(func(c *config) { c.policy.Ignored = append(c.policy.Ignored, ignore) })
 }
 
 // WithGroupBy adds to the report of [Analyze] a breakdown by each attribute, such
@@ -81,6 +86,13 @@ func Ignore(rule Rule, scopes ...string) RuleOption {
 // ancestor that has it, or else from its resource.
 func WithGroupBy(keys ...string) Option {
 	return option(func(c *config) { c.groupBy = append(c.groupBy, keys...) })
+}
+
+// WithTraceFilter limits a report to the traces for which chosen returns true. The
+// others are still evidence: a call that one of them counts is not counted again.
+// The default, and nil, is every trace.
+func WithTraceFilter(chosen func(trace.TraceID) bool) Option {
+	return option(func(c *config) { c.traceFilter = chosen })
 }
 
 // WithHandler calls handle with every finding, also those that raise no event.

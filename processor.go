@@ -1,36 +1,38 @@
 package genaiusage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"go.opentelemetry.io/otel"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/live"
 )
 
 // Processor checks spans as they end, and raises a "genaiusage.finding" event
 // for nested usage and for any other finding above info. It judges within one
 // trace and process, and reads no messages; [Analyze] sees more.
 //
-// It starts no goroutine, does no I/O, and keeps no span or attribute. It is
-// safe for concurrent use. The zero Processor does nothing.
+// It does no I/O, and keeps no span or attribute unless a repair makes one wait.
+// It is safe for concurrent use. The zero Processor does nothing.
 type Processor struct {
 	next    sdktrace.SpanProcessor
 	table   *dialect.Table
-	tracker *engine.Tracker
+	tracker *live.Tracker
 	handler func(Finding)
-	repair  bool
 	wrapped bool // whether a Provider may have judged a span before its end
 
-	running, warned, shutDown atomic.Bool
-	dropped                   atomic.Int64
-	raisedSpans               atomic.Int64 // its own child spans, which are not counted as checked
+	running, warned atomic.Bool
+	dropped         atomic.Int64
+	raisedSpans     atomic.Int64 // its own child spans, which are not counted as checked
 }
 
 var _ sdktrace.SpanProcessor = (*Processor)(nil)
@@ -49,6 +51,11 @@ func NewProcessor(next sdktrace.SpanProcessor, opts ...ProcessorOption) *Process
 // for has its usage moved under "genaiusage.reported.", and what it counts for
 // written under the standard keys. Only next sees the repair, so with a nil
 // next it only detects, and says so to otel.Handle.
+//
+// Usage leaves a span only once it is proved to be a copy. So a span that ends
+// with usage over spans that are still open waits for them, and so does a tool
+// span with usage for its parent. At most 1,024 spans wait, for at most 30 seconds.
+// At either bound, and on ForceFlush or Shutdown, a span leaves unchanged.
 func NewRepairProcessor(next sdktrace.SpanProcessor, opts ...ProcessorOption) *Processor {
 	if next == nil {
 		otel.Handle(errors.New("genaiusage: NewRepairProcessor has no next processor, so it repairs nothing"))
@@ -58,11 +65,10 @@ func NewRepairProcessor(next sdktrace.SpanProcessor, opts ...ProcessorOption) *P
 
 func newProcessor(next sdktrace.SpanProcessor, repair bool, opts []ProcessorOption) *Processor {
 	c := configure(opts, ProcessorOption.applyProcessor)
-	c.Repair = repair
-	p := &Processor{
-		next: next, table: dialect.NewTable(c.Custom), handler: c.handler, repair: repair,
-		tracker: engine.NewTracker(&c.Config, engine.TrackerOptions{MaxSpans: c.maxSpans, WantsInfo: c.handler != nil}),
-	}
+	p := &Processor{next: next, table: dialect.NewTable(c.custom), handler: c.handler}
+	p.tracker = live.New(live.Options{
+		Table: p.table, Policy: c.policy, MaxSpans: c.maxSpans, WantsInfo: c.handler != nil, Repair: repair, Release: p.release,
+	})
 	p.running.Store(true)
 	return p
 }
@@ -79,74 +85,82 @@ func (p *Processor) OnStart(ctx context.Context, s sdktrace.ReadWriteSpan) {
 
 func (p *Processor) start(s sdktrace.ReadWriteSpan) {
 	defer contain("checking a span")
-	var role dialect.Operation
-	parent := s.Parent().SpanID()
-	if p.repair && parent.IsValid() {
-		// An ancestor that ends first must know whether this is a model call.
-		role = p.table.Operation(s.Attributes())
-	}
-	var id engine.ID
+	var id live.ID
 	readID(s, &id)
-	p.tracker.Start(&id, parent, role, s.TracerProvider())
+	p.tracker.Start(&id, s.Parent().SpanID(), s.TracerProvider())
 }
 
 // OnEnd checks the span, and hands it to the next processor.
 func (p *Processor) OnEnd(s sdktrace.ReadOnlySpan) {
-	var findings []engine.Finding
+	var out live.Outcome
 	if p.running.Load() {
-		p.end(&s, &findings)
+		p.end(&s, &out)
 	}
-	if p.next != nil {
+	if p.next != nil && !out.Held {
 		p.next.OnEnd(s)
 	}
-	p.notify(findings)
+	if out.Released != nil {
+		p.tracker.Release(out.Released)
+	}
+	p.notify(out.Findings)
 }
 
 // end replaces *s with what is to be exported. A panic leaves it as it is.
-func (p *Processor) end(s *sdktrace.ReadOnlySpan, findings *[]engine.Finding) {
+func (p *Processor) end(s *sdktrace.ReadOnlySpan, out *live.Outcome) {
 	defer contain("checking a span")
-	var id engine.ID
-	if readID(*s, &id); p.wrapped && p.tracker.Ended(&id) {
+	var id live.ID
+	span := *s
+	state := readID(span, &id)
+	if p.wrapped && p.tracker.Ended(&id) {
 		return
 	}
-	parent := func() trace.SpanID { return (*s).Parent().SpanID() }
+	parent := func() trace.SpanID { return span.Parent().SpanID() }
 	var a dialect.Attributes
-	var out engine.Outcome
-	var repair *dialect.Repair
-	if p.table.Scan((*s).Attributes(), &a) {
-		var r dialect.Reading
-		h := engine.Header{End: engine.Nanos((*s).EndTime())}
-		p.read(*s, &a, &h, &r)
-		if p.tracker.End(&id, parent, &h, &r, &out); p.repair {
-			repair = p.table.Plan(&r, &out.Keep)
-		}
+	if p.table.Scan(span.Attributes(), &a) {
+		var fact dialect.Fact
+		p.read(span, &a, state, span.EndTime(), &fact)
+		p.tracker.End(&id, parent, &fact, span, out)
 	} else {
-		p.tracker.End(&id, parent, nil, nil, &out)
+		p.tracker.End(&id, parent, nil, span, out)
 	}
-	if *findings = out.Findings; repair != nil || out.Findings != nil {
-		*s = p.deliver(*s, &out, repair)
+	if !out.Held && (out.Rewrite != nil || out.Findings != nil) {
+		*s = p.deliver(span, out)
 	}
 }
 
-func readID(s sdktrace.ReadOnlySpan, id *engine.ID) {
+// release exports a span that has waited. It may run on a timer's goroutine, where
+// nobody else could recover from a panic of the next processor.
+func (p *Processor) release(s sdktrace.ReadOnlySpan, out *live.Outcome) {
+	defer contain("exporting a span that had waited")
+	p.next.OnEnd(p.deliver(s, out))
+	p.notify(out.Findings)
+}
+
+func readID(s sdktrace.ReadOnlySpan, id *live.ID) trace.TraceState {
 	sc := s.SpanContext()
 	id.Trace, id.Span = sc.TraceID(), sc.SpanID()
+	return sc.TraceState()
 }
 
 // read asks s for no more than the rules need: each getter of an ended span
 // copies the whole span.
-func (p *Processor) read(s sdktrace.ReadOnlySpan, a *dialect.Attributes, h *engine.Header, r *dialect.Reading) {
-	h.Name, h.Scope, h.Start = s.Name(), s.InstrumentationScope().Name, engine.Nanos(s.StartTime())
-	p.table.Read(a, h.Scope, r)
-	if r.Role == dialect.Tool {
-		r.SetOutcome(s.Status().Code, 0)
-	} else if r.Role == dialect.Call && !r.Usage.Whole() {
-		r.SetOutcome(s.Status().Code, s.DroppedAttributes())
+func (p *Processor) read(s sdktrace.ReadOnlySpan, a *dialect.Attributes, state trace.TraceState, end time.Time, fact *dialect.Fact) {
+	scope := s.InstrumentationScope()
+	span := dialect.Span{Name: s.Name(), Scope: scope.Name, ScopeVersion: scope.Version, Start: s.StartTime(), End: end}
+	if state.Len() > 0 {
+		span.TraceState = "ot=" + state.Get("ot")
 	}
+	switch role := a.Role(); {
+	case role == dialect.Tool:
+		span.Status = s.Status().Code
+	case role == dialect.Call && !a.HasCounts():
+		span.Status, span.DroppedAttributes = s.Status().Code, s.DroppedAttributes()
+	}
+	p.table.Read(a, &span, fact)
 }
 
 // notify calls the handler, and reports the first eviction.
-func (p *Processor) notify(findings []engine.Finding) {
+func (p *Processor) notify(findings []finding.Finding) {
 	if p.handler != nil {
 		for i := range findings {
 			p.handle(&findings[i])
@@ -157,7 +171,7 @@ func (p *Processor) notify(findings []engine.Finding) {
 	}
 }
 
-func (p *Processor) handle(f *engine.Finding) {
+func (p *Processor) handle(f *finding.Finding) {
 	defer contain("the finding handler")
 	p.handler(findingOf(f))
 }
@@ -169,24 +183,29 @@ func contain(what string) {
 	}
 }
 
-// Shutdown stops the checks, frees the state and shuts down the next processor.
-// Later calls do nothing.
+// Shutdown stops the checks, hands over the spans that wait, frees the state and
+// shuts down the next processor. Later calls do nothing.
 func (p *Processor) Shutdown(ctx context.Context) error {
-	if p.running.Swap(false) {
-		p.tracker.Clear()
-	}
-	if p.shutDown.Swap(true) || p.next == nil {
+	if !p.running.Swap(false) {
 		return nil
 	}
-	return p.next.Shutdown(ctx)
+	return p.then(ctx, p.tracker.Close(ctx), sdktrace.SpanProcessor.Shutdown)
 }
 
-// ForceFlush flushes the next processor. The Processor itself holds no span.
+// ForceFlush hands over the spans that wait, unchanged, and flushes the next processor.
 func (p *Processor) ForceFlush(ctx context.Context) error {
-	if p.shutDown.Load() || p.next == nil {
+	if !p.running.Load() {
 		return nil
 	}
-	return p.next.ForceFlush(ctx)
+	return p.then(ctx, p.tracker.Flush(ctx), sdktrace.SpanProcessor.ForceFlush)
+}
+
+// then has the next processor take a step that this one has taken, whatever err came of that.
+func (p *Processor) then(ctx context.Context, err error, step func(sdktrace.SpanProcessor, context.Context) error) error {
+	if p.next == nil {
+		return err
+	}
+	return cmp.Or(step(p.next, ctx), err)
 }
 
 // Stats counts what a [Processor] has done.
@@ -204,6 +223,9 @@ type Stats struct {
 	Trimmed int64
 	// Tracked is the number of spans remembered now.
 	Tracked int64
+	// Forgotten counts finished traces that were forgotten for room within a minute
+	// of their end. A descendant that starts after that raises no event.
+	Forgotten int64
 }
 
 // Stats returns the counts so far.
@@ -212,5 +234,5 @@ func (p *Processor) Stats() Stats {
 		return Stats{}
 	}
 	s := p.tracker.Stats()
-	return Stats{s.Spans - p.raisedSpans.Load(), s.Findings, p.dropped.Load(), s.Evictions, s.Trimmed, s.Tracked}
+	return Stats{s.Spans - p.raisedSpans.Load(), s.Findings, p.dropped.Load(), s.Evictions, s.Trimmed, s.Tracked, s.Forgotten}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/engine"
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
@@ -32,24 +31,23 @@ func ReconcileParentUsage(terminal Terminal, parent Span, children []Span) (Usag
 		return Usage{}, fmt.Errorf("%w: %q", ErrNotModelCall, parent.Name)
 	}
 	// Layers among the children count once, and usage on a tool span counts too.
-	r := run(children, &config{}, engine.AnalysisOptions{})
-	block, sum := terminal.Usage.figure(), r.Unresolved.Figure()
-	sum.Add(&r.Total)
+	r := analyzerOf(children, nil).Summary(nil)
+	block, sum := terminal.Usage.figure(), r.Total.Plus(r.Unresolved).figure()
 	if terminal.Scope == ExchangeScope {
 		return reconcileExchange(&block, &sum)
 	}
 	errs := []error{checkTurn(&block, &p.Usage, &sum)}
 	for i := range children {
-		if c := readSpan(&children[i]); c.Role == dialect.Tool && c.Flags&dialect.Zeros != 0 {
+		if c := readSpan(&children[i]); c.Role == dialect.Tool && c.Has(dialect.Zeros) {
 			errs = append(errs, fmt.Errorf("%w: %q", ErrZeroToolUsage, children[i].Name))
 		}
 	}
 	return terminal.Usage, errors.Join(errs...)
 }
 
-func readSpan(s *Span) (r dialect.Reading) {
-	dialect.NewTable(dialect.Custom{}).ReadSpan((*dialect.Span)(s), &r)
-	return r
+func readSpan(s *Span) (f dialect.Fact) {
+	dialect.NewTable(dialect.Custom{}).ReadWhole((*dialect.Span)(s), &f)
+	return f
 }
 
 func checkTurn(block, parent, children *figure.Figure) error {

@@ -25,10 +25,15 @@ type Span struct {
 	Attributes        []attribute.KeyValue
 	Events            []sdktrace.Event
 	DroppedAttributes int
+	// ScopeVersion is the version of the instrumentation scope.
+	ScopeVersion string
+	// TraceState is in the form of the W3C header, such as "ot=th:8".
+	TraceState string
+	Links      []sdktrace.Link
 }
 
 // FromReadOnly converts the SDK's spans, and passes over nil ones. The result
-// shares their attributes and events.
+// shares their attributes, events and links.
 func FromReadOnly(spans []sdktrace.ReadOnlySpan) []Span {
 	converted := make([]Span, 0, len(spans))
 	var last *resource.Resource
@@ -40,12 +45,12 @@ func FromReadOnly(spans []sdktrace.ReadOnlySpan) []Span {
 		if r := s.Resource(); r != last {
 			last, attrs = r, r.Attributes()
 		}
-		sc := s.SpanContext()
+		sc, scope := s.SpanContext(), s.InstrumentationScope()
 		converted = append(converted, Span{
 			TraceID: sc.TraceID(), SpanID: sc.SpanID(), ParentID: s.Parent().SpanID(),
-			Name: s.Name(), Scope: s.InstrumentationScope().Name, Resource: attrs,
+			Name: s.Name(), Scope: scope.Name, ScopeVersion: scope.Version, TraceState: sc.TraceState().String(), Resource: attrs,
 			Start: s.StartTime(), End: s.EndTime(), Status: s.Status().Code,
-			Attributes: s.Attributes(), Events: s.Events(), DroppedAttributes: s.DroppedAttributes(),
+			Attributes: s.Attributes(), Events: s.Events(), Links: s.Links(), DroppedAttributes: s.DroppedAttributes(),
 		})
 	}
 	return converted

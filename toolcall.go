@@ -3,11 +3,13 @@ package genaiusage
 import (
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/rules"
 )
 
 // ToolCall is one execution of a tool, however many spans record it: nested
-// layers, a second instrumentation, or retries.
+// layers, a second instrumentation, or retries. If the tool ran elsewhere, and
+// only model calls have its id, Span is zero and there are no Attempts.
 type ToolCall struct {
 	// ID is the id that the model gave the call, if the span has it.
 	ID, Name, Agent string
@@ -45,44 +47,62 @@ const (
 )
 
 // AttributeTokens returns each execution of a tool with the usage around it, by
-// trace and in end order. A call id correlates; it never sums.
+// trace and in end order. After those of a trace come the tool calls that have no
+// span in it, and are known by their id on a model call. A call id correlates; it
+// never sums.
 //
 // Several model calls that have one tool call's id need distinct values of
 // genaiusage.retry_index. Otherwise that call's Linked is absent, and the error
 // is a [FindingsError] that matches [ErrAmbiguousToolCall]. The results are
 // complete all the same.
 func AttributeTokens(spans []Span, opts ...Option) ([]ToolCall, error) {
-	r := run(spans, configure(opts, Option.applyAnalysis), engine.AnalysisOptions{ToolCalls: true})
-	return toolCallsOf(r), failure(r, ErrAmbiguousToolCall, func(rule engine.Rule) bool { return rule == engine.AmbiguousCallID })
+	a := analyzerOf(spans, opts)
+	var (
+		calls      []ToolCall
+		ambiguous  []Finding
+		executions []rules.Execution
+	)
+	for t := range a.traces() {
+		executions = t.AppendExecutions(executions[:0])
+		calls = appendToolCalls(calls, t.ID, executions)
+		ambiguous = a.appendFindings(ambiguous, t, func(f rules.Finding) bool { return Rule(f.Rule.ID) == RuleAmbiguousCallID })
+	}
+	return calls, failure(ambiguous, ErrAmbiguousToolCall)
 }
 
 // ValidateToolCalls returns nil if each tool span is one named execution.
 // Otherwise it returns a [FindingsError] with every tool finding above info,
 // which matches [ErrToolCalls].
 func ValidateToolCalls(spans []Span, opts ...Option) error {
-	r := run(spans, configure(opts, Option.applyAnalysis), engine.AnalysisOptions{ToolCalls: true})
-	return failure(r, ErrToolCalls, func(rule engine.Rule) bool { return !rule.AboutUsage() })
+	return analyzerOf(spans, opts).validate(rules.Tools, ErrToolCalls)
 }
 
-func toolCallsOf(r *engine.Result) []ToolCall {
-	if r.Executions == 0 {
-		return nil
-	}
-	calls := make([]ToolCall, 0, r.Executions)
-	for c := range r.ToolCalls() {
-		consumption := ConsumptionUnknown
-		if c.Echoed {
-			consumption = Consumed
-		} else if c.Dropped {
-			consumption = NotConsumed
-		}
-		calls = append(calls, ToolCall{
-			ID: c.ID, Name: c.Name, Agent: c.Agent, TraceID: c.TraceID, Span: SpanRef(c.Span),
-			Attempts: c.Attempts, Failed: c.Failed, Linked: usageOf(&c.Linked), Inner: usageOf(&c.Inner),
-			RequestedBy: ModelCall{SpanRef(c.RequestedBy.Span), usageOf(&c.RequestedBy.Usage)},
-			ConsumedBy:  ModelCall{SpanRef(c.ConsumedBy.Span), usageOf(&c.ConsumedBy.Usage)},
-			Consumption: consumption,
+func appendToolCalls(calls []ToolCall, id trace.TraceID, executions []rules.Execution) []ToolCall {
+	for i := range executions {
+		x := &executions[i]
+		calls = append(grown(calls), ToolCall{
+			ID: x.ID, Name: x.Name, Agent: x.Agent, TraceID: id, Span: refOf(x.Span),
+			Attempts: x.Attempts, Failed: x.Span != nil && x.Span.Has(dialect.Failed), Linked: usageOf(&x.Linked), Inner: usageOf(&x.Inner),
+			RequestedBy: modelCallOf(x.RequestedBy), ConsumedBy: modelCallOf(x.ConsumedBy), Consumption: consumptionOf(x),
 		})
 	}
 	return calls
+}
+
+func modelCallOf(record *rules.Entry) ModelCall {
+	if record == nil {
+		return ModelCall{}
+	}
+	best, usage := record.Call()
+	return ModelCall{refOf(best), usageOf(usage)}
+}
+
+func consumptionOf(x *rules.Execution) Consumption {
+	switch {
+	case x.Echoed:
+		return Consumed
+	case x.Dropped:
+		return NotConsumed
+	}
+	return ConsumptionUnknown
 }

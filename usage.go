@@ -61,6 +61,13 @@ func (u Usage) Attributes() []attribute.KeyValue {
 	return dialect.Append(nil, &dialect.Standard, &f)
 }
 
+// Plus returns u and v added up. A count is absent only if both lack it.
+func (u Usage) Plus(v Usage) Usage {
+	sum, more := u.figure(), v.figure()
+	sum.Add(&more)
+	return usageOf(&sum)
+}
+
 // String returns u as "1200 in / 80 out (cache read 900)", leaving out what is absent.
 func (u Usage) String() string {
 	f := u.figure()

@@ -13,7 +13,8 @@ import (
 	"go.opentelemetry.io/otel/trace/embedded"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/live"
 )
 
 // Provider is a [trace.TracerProvider] that checks the spans of another. Make
@@ -74,8 +75,8 @@ type tracer struct {
 // Start leaves the SDK's own span in the context, where the SDK looks for it.
 func (t *tracer) Start(ctx context.Context, name string, opts ...trace.SpanStartOption) (context.Context, trace.Span) {
 	ctx, span := t.Tracer.Start(ctx, name, opts...)
-	if live, ok := span.(sdktrace.ReadWriteSpan); ok {
-		return ctx, &wrappedSpan{ReadWriteSpan: live, provider: t.provider}
+	if recording, ok := span.(sdktrace.ReadWriteSpan); ok {
+		return ctx, &wrappedSpan{ReadWriteSpan: recording, provider: t.provider}
 	}
 	return ctx, span
 }
@@ -113,15 +114,11 @@ func (s *wrappedSpan) End(opts ...trace.SpanEndOption) {
 
 // check judges the span while it can still take events. If it returns without
 // judging, the processor does so when the span has ended.
-func (s *wrappedSpan) check(opts []trace.SpanEndOption) []engine.Finding {
+func (s *wrappedSpan) check(opts []trace.SpanEndOption) []finding.Finding {
 	defer contain("checking a span")
-	p, live := s.provider.processor, s.ReadWriteSpan
-	var (
-		h   engine.Header
-		r   dialect.Reading
-		out engine.Outcome
-	)
-	if !p.running.Load() || !s.read(&h, &r) {
+	p, span := s.provider.processor, s.ReadWriteSpan
+	var a dialect.Attributes
+	if !p.running.Load() || !s.scan(&a) {
 		return nil
 	}
 	config := trace.NewSpanEndConfig(opts...)
@@ -129,42 +126,40 @@ func (s *wrappedSpan) check(opts []trace.SpanEndOption) []engine.Finding {
 	if end.IsZero() {
 		end = time.Now()
 	}
-	h.End = engine.Nanos(end)
-	var id engine.ID
-	readID(live, &id)
-	if p.tracker.EndEarly(&id, &h, &r, &out); out.Findings == nil {
+	var (
+		id   live.ID
+		fact dialect.Fact
+		out  live.Outcome
+	)
+	p.read(span, &a, readID(span, &id), end, &fact)
+	if p.tracker.EndEarly(&id, &fact, &out); out.Findings == nil {
 		return nil
 	}
-	events := live.Events()
+	events := span.Events()
 	raised := p.toRaise(&out, events)
 	// At the limit, the SDK would evict the host's oldest event. One is left for a panic.
 	if limit := s.provider.eventLimit; limit >= 0 && len(events)+len(raised) >= limit {
-		p.raiseOnChild(live, end, out.Host, raised)
+		p.raiseOnChild(span, end, out.Host, raised)
 		return out.Findings
 	}
 	for _, f := range raised {
-		firstToRaise(live, out.Host, f)
-		live.AddEvent(engine.EventName, trace.WithTimestamp(end), trace.WithAttributes(f.Attributes()...))
+		firstToRaise(span, out.Host, f)
+		span.AddEvent(finding.EventName, trace.WithTimestamp(end), trace.WithAttributes(f.Attributes()...))
 	}
 	return out.Findings
 }
 
-// read reports whether this is a GenAI span that is safe to read now.
-func (s *wrappedSpan) read(h *engine.Header, r *dialect.Reading) bool {
+// scan reports whether this is a GenAI span that is safe to read now.
+func (s *wrappedSpan) scan(a *dialect.Attributes) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p, list := s.provider.processor, s.Attributes()
+	list := s.Attributes()
 	// A write that bypasses mu can only append to a shared slice, or outgrow it,
 	// unless that slice is large enough to reach the limit.
 	if limit := s.provider.attributeLimit; sharesAttributes() && limit >= 0 && cap(list) > limit/2 {
 		return false
 	}
-	var a dialect.Attributes
-	if !p.table.Scan(list, &a) {
-		return false
-	}
-	p.read(s.ReadWriteSpan, &a, h, r)
-	return true
+	return s.provider.processor.table.Scan(list, a)
 }
 
 // sharesAttributes reports whether a live span goes on writing to the slice that
@@ -174,11 +169,11 @@ var sharesAttributes = sync.OnceValue(func() bool {
 	before, after := attribute.Bool("written", false), attribute.Bool("written", true)
 	_, span := tp.Tracer(scopeName).Start(context.Background(), "probe", trace.WithAttributes(before, before))
 	defer span.End()
-	live, ok := span.(sdktrace.ReadOnlySpan)
+	recording, ok := span.(sdktrace.ReadOnlySpan)
 	if !ok {
 		return true
 	}
-	list := live.Attributes()
+	list := recording.Attributes()
 	span.SetAttributes(after)
-	return len(live.Attributes()) == 0 || list[0].Value.AsBool()
+	return len(recording.Attributes()) == 0 || list[0].Value.AsBool()
 })

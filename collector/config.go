@@ -9,8 +9,9 @@ import (
 	"go.opentelemetry.io/collector/component"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/engine"
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/live"
 )
 
 // Mode says what the processor does to spans.
@@ -70,14 +71,14 @@ func (c *Config) Validate() error {
 	if c.Mode != ModeAnnotate && c.Mode != ModeRepair {
 		errs = append(errs, errors.New("mode must be annotate or repair"))
 	}
-	if c.MaxSpans < engine.MinSpans {
-		errs = append(errs, fmt.Errorf("max_spans must be at least %d", engine.MinSpans))
+	if c.MaxSpans < live.MinSpans {
+		errs = append(errs, fmt.Errorf("max_spans must be at least %d", live.MinSpans))
 	}
 	if c.IdleTimeout < time.Millisecond {
 		errs = append(errs, errors.New("idle_timeout must be a positive duration with a unit, such as 15m"))
 	}
 	for i, ignore := range c.Ignore {
-		if err := engine.CheckRule(ignore.Rule); err != nil {
+		if err := finding.CheckRule(ignore.Rule); err != nil {
 			errs = append(errs, fmt.Errorf("ignore[%d]: %w", i, err))
 		}
 	}
@@ -91,13 +92,14 @@ func (c *Config) Validate() error {
 	return errors.Join(errs...)
 }
 
-func (c *Config) rules() *engine.Config {
-	rules := &engine.Config{
-		Strict: c.Strict, Repair: c.Mode == ModeRepair,
-		Custom: dialect.Custom{Keys: c.Keys.counters(), CacheExclusive: c.Keys.CacheExclusiveScopes},
+func (c *Config) trackerOptions() live.Options {
+	opts := live.Options{
+		Table:  dialect.NewTable(dialect.Custom{Keys: c.Keys.counters(), CacheExclusive: c.Keys.CacheExclusiveScopes}),
+		Policy: finding.Policy{Strict: c.Strict}, Repair: c.Mode == ModeRepair,
+		MaxSpans: c.MaxSpans, IdleTimeout: c.IdleTimeout, EndsOnly: true, WantsInfo: true,
 	}
 	for _, ignore := range c.Ignore {
-		rules.Ignored = append(rules.Ignored, engine.Ignore(ignore))
+		opts.Policy.Ignored = append(opts.Policy.Ignored, finding.Ignore(ignore))
 	}
-	return rules
+	return opts
 }

@@ -4,10 +4,48 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/repair"
 )
+
+// scopedSpan is a span, with the scope that its batch lists it under.
+type scopedSpan struct {
+	ptrace.Span
+	scope pcommon.InstrumentationScope
+}
+
+func spansOf(batch ptrace.Traces) []scopedSpan {
+	spans := make([]scopedSpan, 0, batch.SpanCount())
+	for _, resource := range batch.ResourceSpans().All() {
+		for _, scope := range resource.ScopeSpans().All() {
+			for _, s := range scope.Spans().All() {
+				spans = append(spans, scopedSpan{s, scope.Scope()})
+			}
+		}
+	}
+	return spans
+}
+
+// header returns what the rules read of s besides its attributes.
+func (s scopedSpan) header() dialect.Span {
+	span := dialect.Span{
+		Name: s.Name(), Scope: s.scope.Name(), ScopeVersion: s.scope.Version(), TraceState: s.TraceState().AsRaw(),
+		Start: s.StartTimestamp().AsTime(), End: s.EndTimestamp().AsTime(), DroppedAttributes: int(s.DroppedAttributesCount()),
+	}
+	if s.Status().Code() == ptrace.StatusCodeError {
+		span.Status = codes.Error
+	}
+	for _, link := range s.Links().All() {
+		to := trace.SpanContextConfig{TraceID: trace.TraceID(link.TraceID()), SpanID: trace.SpanID(link.SpanID())}
+		span.Links = append(span.Links, sdktrace.Link{SpanContext: trace.NewSpanContext(to)})
+	}
+	return span
+}
 
 // appendAttributes converts the wanted attributes. Structured values become JSON.
 func appendAttributes(list []attribute.KeyValue, from pcommon.Map, wanted func(string) bool) []attribute.KeyValue {
@@ -45,13 +83,13 @@ func putAbsent(to pcommon.Map, list []attribute.KeyValue) {
 }
 
 // rewrite applies a repair, if there is one.
-func rewrite(attributes pcommon.Map, repair *dialect.Repair) {
-	if repair == nil {
+func rewrite(attributes pcommon.Map, r *repair.Rewrite) {
+	if r == nil {
 		return
 	}
 	moved := pcommon.NewMap()
 	attributes.RemoveIf(func(key string, v pcommon.Value) bool {
-		to := string(repair.Rename(attribute.Key(key)))
+		to := string(r.Rename(attribute.Key(key)))
 		if to != key && to != "" {
 			v.CopyTo(moved.PutEmpty(to))
 		}
@@ -60,21 +98,21 @@ func rewrite(attributes pcommon.Map, repair *dialect.Repair) {
 	for key, v := range moved.All() {
 		v.CopyTo(attributes.PutEmpty(key))
 	}
-	putAbsent(attributes, repair.Added(nil))
+	putAbsent(attributes, r.Added(nil))
 }
 
 // annotate adds findings to a span as events, and returns how many did not fit.
-func annotate(s ptrace.Span, findings []engine.Finding) (dropped int) {
+func annotate(s ptrace.Span, findings []finding.Finding) (dropped int) {
 	var carried [][]attribute.KeyValue
 	for _, e := range s.Events().All() {
-		if e.Name() == engine.EventName {
+		if e.Name() == finding.EventName {
 			carried = append(carried, appendAttributes(nil, e.Attributes(), func(string) bool { return true }))
 		}
 	}
-	raised, dropped := engine.Events(findings, carried)
+	raised, dropped := finding.Events(findings, carried)
 	for _, f := range raised {
 		e := s.Events().AppendEmpty()
-		e.SetName(engine.EventName)
+		e.SetName(finding.EventName)
 		e.SetTimestamp(s.EndTimestamp())
 		putAbsent(e.Attributes(), f.Attributes())
 	}

@@ -9,7 +9,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/live"
+	"github.com/genaiusage/genaiusage/internal/rules"
 )
 
 const metricPrefix = "otelcol_processor_genai_usage_"
@@ -18,16 +19,22 @@ const metricPrefix = "otelcol_processor_genai_usage_"
 type telemetry struct {
 	findings, droppedEvents metric.Int64Counter
 	processor               metric.MeasurementOption
-	byFinding               [len(engine.RuleNames)][len(engine.SeverityNames)][]metric.AddOption
+	byFinding               map[kindOfFinding][]metric.AddOption
 	close                   func() error
 }
 
-func newTelemetry(set processor.Settings, tracker *engine.Tracker) (*telemetry, error) {
+type kindOfFinding struct {
+	rule     *rules.Rule
+	severity rules.Severity
+}
+
+func newTelemetry(set processor.Settings, tracker *live.Tracker) (*telemetry, error) {
 	id := attribute.String("processor", set.ID.String())
-	t := &telemetry{processor: metric.WithAttributes(id)}
-	for r, rule := range engine.RuleNames {
-		for s, severity := range engine.SeverityNames {
-			t.byFinding[r][s] = []metric.AddOption{metric.WithAttributes(id, attribute.String("rule", rule), attribute.String("severity", severity))}
+	t := &telemetry{processor: metric.WithAttributes(id), byFinding: map[kindOfFinding][]metric.AddOption{}}
+	for _, rule := range rules.All {
+		for s, severity := range rules.SeverityNames {
+			labels := metric.WithAttributes(id, attribute.String("rule", rule.ID), attribute.String("severity", severity))
+			t.byFinding[kindOfFinding{rule, rules.Severity(s)}] = []metric.AddOption{labels}
 		}
 	}
 	meter := set.MeterProvider.Meter("github.com/genaiusage/genaiusage/collector")
@@ -61,11 +68,11 @@ func newTelemetry(set processor.Settings, tracker *engine.Tracker) (*telemetry, 
 	return t, nil
 }
 
-func (t *telemetry) record(ctx context.Context, out *engine.Outcome, dropped int) {
+func (t *telemetry) record(ctx context.Context, out *live.Outcome, dropped int) {
 	for i := range out.Findings {
 		// The other findings of a span that came again were counted the first time.
-		if f := &out.Findings[i]; !out.Again || f.Rule == engine.DuplicateSpan {
-			t.findings.Add(ctx, 1, t.byFinding[f.Rule][f.Severity]...)
+		if f := &out.Findings[i]; !out.Again || f.Rule == rules.DuplicateSpan {
+			t.findings.Add(ctx, 1, t.byFinding[kindOfFinding{f.Rule, f.Severity}]...)
 		}
 	}
 	if dropped > 0 {

@@ -21,8 +21,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
-	"github.com/genaiusage/genaiusage/internal/engine"
-	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/render"
 )
 
@@ -128,29 +126,12 @@ func conclude(t T, r *genaiusage.Report, reasons []string) bool {
 		b.WriteString("genaiusagetest: " + reason + "\n")
 	}
 	for _, tr := range r.Traces {
-		rows := make([]engine.Row, len(tr.Spans))
-		for i, s := range tr.Spans {
-			rows[i] = engine.Row{
-				Ref: engine.Ref(s.Span), Depth: s.Depth, Verdict: string(s.Verdict), Unknown: s.Unknown,
-				Shown: pairOf(s.Shown), Counted: pairOf(s.Counted).Figure(), Unresolved: pairOf(s.Unresolved),
-			}
-		}
 		b.WriteString("\n")
-		render.Tree(&b, tr.ID.String(), string(tr.Shape), rows)
+		render.Tree(&b, tr)
 	}
 	for _, f := range r.Findings {
 		b.WriteString("\n" + f.String() + "\n")
 	}
 	t.Errorf("%s", strings.TrimSpace(b.String()))
 	return false
-}
-
-func pairOf(u genaiusage.Usage) figure.Pair {
-	count := func(c genaiusage.Count) figure.Count {
-		if n, ok := c.Value(); ok {
-			return figure.Of(n)
-		}
-		return 0
-	}
-	return figure.Pair{In: count(u.Input), Out: count(u.Output)}
 }

@@ -9,20 +9,21 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
-	"github.com/genaiusage/genaiusage/internal/engine"
 )
 
 type options struct {
 	files               []string
-	config              engine.Config
+	ignored             []genaiusage.Option
+	strict              bool
 	tree, json, version bool
 	trace               string
 	by                  []string
 	billed              genaiusage.Usage
 	tolerance           genaiusage.BillOption
-	failOn              engine.Severity
+	failOn              genaiusage.Severity
 }
 
 func (o *options) flags() *pflag.FlagSet {
@@ -35,7 +36,7 @@ func (o *options) flags() *pflag.FlagSet {
 	f.Func("billed-input", "reconcile with `N` billed input tokens, cache included", setCount(&o.billed.Input))
 	f.Func("billed-output", "reconcile with `N` billed output tokens, reasoning included", setCount(&o.billed.Output))
 	f.Func("tolerance", "the `SHARE` of the bill that the count may be off by, as 2% or 0.02 (default 2%)", o.setTolerance)
-	f.BoolVar(&o.config.Strict, "strict", false, "make any nesting, a missing call id and a space in a tool name errors")
+	f.BoolVar(&o.strict, "strict", false, "make any nesting, a missing call id and a space in a tool name errors")
 	f.Func("ignore", "hide the findings of a `RULE`, or of RULE:SCOPE; repeatable", o.ignore)
 	f.Func("fail-on", "exit 1 from this `LEVEL` up: info, warning, error or never (default error)", o.setFailOn)
 	f.BoolVar(&o.json, "json", false, "print the report as JSON")
@@ -69,7 +70,7 @@ Exit status:
 }
 
 func parseFlags(args []string) (*options, error) {
-	o := &options{failOn: engine.Error}
+	o := &options{failOn: genaiusage.SeverityError}
 	f := o.flags()
 	if err := f.Parse(args); err != nil || o.version {
 		return o, err
@@ -128,24 +129,33 @@ func (o *options) setTolerance(text string) error {
 
 func (o *options) ignore(list string) error {
 	for item := range strings.SplitSeq(list, ",") {
-		rule, scope, scoped := strings.Cut(item, ":")
-		if err := engine.CheckRule(rule); err != nil {
+		parts := strings.SplitN(item, ":", 2)
+		rule, err := genaiusage.ParseRule(parts[0])
+		if err != nil {
 			return err
 		}
-		ignore := engine.Ignore{Rule: rule}
-		if scoped {
-			ignore.Scopes = []string{scope}
-		}
-		o.config.Ignored = append(o.config.Ignored, ignore)
+		o.ignored = append(o.ignored, genaiusage.Ignore(rule, parts[1:]...))
 	}
 	return nil
 }
 
 func (o *options) setFailOn(level string) error {
-	i := slices.Index(append(engine.SeverityNames[:], "never"), level)
+	i := slices.Index([]string{"info", "warning", "error", "never"}, level)
 	if i < 0 {
 		return errors.New("want info, warning, error or never")
 	}
-	o.failOn = engine.Severity(i)
+	o.failOn = genaiusage.Severity(i)
 	return nil
+}
+
+// analysis returns the library's options for what the flags ask.
+func (o *options) analysis() []genaiusage.Option {
+	opts := append(slices.Clone(o.ignored), genaiusage.WithGroupBy(o.by...))
+	if o.strict {
+		opts = append(opts, genaiusage.WithStrict())
+	}
+	if o.trace != "" {
+		opts = append(opts, genaiusage.WithTraceFilter(func(id trace.TraceID) bool { return strings.HasPrefix(id.String(), o.trace) }))
+	}
+	return opts
 }

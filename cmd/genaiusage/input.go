@@ -11,8 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/tracefile"
 )
 
@@ -20,9 +19,9 @@ import (
 // four cannot be read, and say what to do rather than go uncounted.
 var traceExtensions = []string{".json", ".jsonl", ".ndjson", ".pb", ".binpb", ".zst", ".zstd"}
 
-// loader feeds files to an analysis.
+// loader feeds files to an analyzer.
 type loader struct {
-	analysis *engine.Analysis
+	analyzer *genaiusage.Analyzer
 	reader   tracefile.Reader
 	stdin    io.Reader
 	seen     map[string]bool
@@ -40,31 +39,44 @@ func (l *loader) load(arg string) error {
 	if info, err := os.Stat(arg); err != nil || !info.IsDir() {
 		return l.readFile(arg)
 	}
-	found := false
-	err := fs.WalkDir(os.DirFS(arg), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return fmt.Errorf("%s: %w", arg, err)
-		}
-		hidden := path != "." && strings.HasPrefix(entry.Name(), ".")
-		if hidden && entry.IsDir() {
-			return fs.SkipDir
-		}
-		if hidden || entry.IsDir() || !slices.Contains(traceExtensions, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))) {
-			return nil
-		}
-		path = filepath.Join(arg, path)
-		before := l.spans
-		if err = l.readFile(path); errors.Is(err, tracefile.ErrNoTraces) && l.spans == before {
-			l.skipped = append(l.skipped, path)
-			return nil
-		}
-		found = true
-		return err
-	})
-	if err == nil && !found {
-		err = fmt.Errorf("%s: no trace file (.json, .jsonl or .ndjson, gzipped or not) in this folder", arg)
+	return l.readFolder(arg)
+}
+
+func (l *loader) readFolder(folder string) error {
+	paths, err := traceFilesIn(folder)
+	if err != nil {
+		return fmt.Errorf("%s: %w", folder, err)
 	}
-	return err
+	skipped := len(l.skipped)
+	for _, path := range paths {
+		before := l.spans
+		if err := l.readFile(path); errors.Is(err, tracefile.ErrNoTraces) && l.spans == before {
+			l.skipped = append(l.skipped, path)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(l.skipped)-skipped == len(paths) {
+		return fmt.Errorf("%s: no trace file (.json, .jsonl or .ndjson, gzipped or not) in this folder", folder)
+	}
+	return nil
+}
+
+// traceFilesIn lists the files beneath a folder that may hold traces, and are not hidden.
+func traceFilesIn(folder string) (paths []string, err error) {
+	err = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		switch hidden := path != "." && strings.HasPrefix(entry.Name(), "."); {
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case !hidden && !entry.IsDir() && slices.Contains(traceExtensions, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))):
+			paths = append(paths, filepath.Join(folder, path))
+		}
+		return nil
+	})
+	return paths, err
 }
 
 // readFile reads a file once, however often it is named.
@@ -82,8 +94,8 @@ func (l *loader) readFile(path string) error {
 }
 
 func (l *loader) read(name string, in io.Reader) error {
-	cut, err := l.reader.Read(name, in, func(s *dialect.Span) {
-		l.analysis.Add(s)
+	cut, err := l.reader.Read(name, in, func(s genaiusage.Span) {
+		l.analyzer.Add(s)
 		l.tick()
 	})
 	if cut > 0 {
@@ -116,30 +128,18 @@ func (p *progress) clear() {
 	}
 }
 
-// analyze reads every file and counts its spans.
-func analyze(o *options, stdin io.Reader, stderr io.Writer) (*engine.Result, *loader, error) {
-	opts := engine.AnalysisOptions{GroupBy: o.by}
-	if o.trace != "" {
-		opts.Only = o.isChosen
-	}
-	l := &loader{analysis: engine.NewAnalysis(&o.config, opts), stdin: stdin, seen: map[string]bool{}}
-	l.reader.Keep = l.analysis.Reads
+// loadFiles reads every file that was named.
+func loadFiles(o *options, stdin io.Reader, stderr io.Writer) (*loader, error) {
+	l := &loader{analyzer: genaiusage.NewAnalyzer(o.analysis()...), stdin: stdin, seen: map[string]bool{}}
+	l.reader.Keep = l.analyzer.Reads
 	if isTerminal(stderr) {
 		l.terminal, l.next = stderr, time.Now().Add(time.Second)
 	}
 	defer l.clear()
 	for _, arg := range o.files {
 		if err := l.load(arg); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	result := l.analysis.Run()
-	switch {
-	case result.Traces > 0:
-		return result, l, nil
-	case o.trace != "":
-		return nil, nil, fmt.Errorf("no GenAI trace has an id that starts with %s", o.trace)
-	}
-	return nil, nil, fmt.Errorf("no GenAI span among %s, so nothing was checked: is this the right export, and are the model calls instrumented?",
-		plural(result.Spans, "span"))
+	return l, nil
 }

@@ -3,17 +3,12 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strings"
-
-	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
-	"github.com/genaiusage/genaiusage/internal/engine"
-	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
 // report is the outcome of an audit. Its JSON is a stored format: fields may be
@@ -47,8 +42,6 @@ type report struct {
 type line struct {
 	Name  string           `json:"name"`
 	Usage genaiusage.Usage `json:"usage"`
-
-	figure figure.Figure
 }
 
 type bill struct {
@@ -56,66 +49,79 @@ type bill struct {
 	Matches bool `json:"matches"`
 }
 
-// findingGroup is the findings of one rule, scope and severity.
-type findingGroup struct {
-	Rule     string           `json:"rule"`
-	Severity string           `json:"severity"`
-	Scope    string           `json:"scope"`
-	Count    int              `json:"count"`
-	AtStake  genaiusage.Usage `json:"at_stake"`
-	Example  example          `json:"example"`
-	Fix      string           `json:"fix"`
-
-	worst   engine.Finding
-	atStake figure.Pair
-}
-
-type example struct {
-	TraceID string `json:"trace_id"`
-	SpanID  string `json:"span_id"`
-	Verdict string `json:"verdict,omitempty"`
-	Message string `json:"message"`
-}
-
-func (o *options) isChosen(id trace.TraceID) bool { return strings.HasPrefix(id.String(), o.trace) }
-
 func audit(o *options, stdin io.Reader, stdout, stderr io.Writer) (status int, err error) {
-	result, l, err := analyze(o, stdin, stderr)
+	l, err := loadFiles(o, stdin, stderr)
 	if err != nil {
 		return 0, err
 	}
-	r := newReport(o, result, l)
+	r := newReport(o, l)
+	switch {
+	case r.Traces == 0 && o.trace != "":
+		return 0, fmt.Errorf("no GenAI trace has an id that starts with %s", o.trace)
+	case r.Traces == 0:
+		return 0, fmt.Errorf("no GenAI span among %s, so nothing was checked: is this the right export, and are the model calls instrumented?",
+			plural(r.Spans, "span"))
+	}
 	failing := func(g *findingGroup) bool { return g.worst.Severity >= o.failOn }
 	if slices.ContainsFunc(r.Findings, failing) || r.Bill != nil && !r.Bill.Matches {
 		status = exitFindings
 	}
 	w := bufio.NewWriterSize(stdout, 64<<10)
-	if o.json {
-		err = writeJSON(w, r, result, o.tree)
-	} else {
-		p := printer{w, isTerminal(stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
-		p.report(r, o.by)
-		if o.tree {
-			p.trees(result)
-		}
-	}
-	return status, cmp.Or(err, w.Flush())
+	return status, cmp.Or(write(w, r, o, l.analyzer, hasColour(stdout)), w.Flush())
 }
 
-func newReport(o *options, result *engine.Result, l *loader) *report {
-	counted := genaiusage.Report{
-		Total: usageOf(result.Total), Unresolved: usageOf(result.Unresolved.Figure()), FlatSum: usageOf(result.Flat.Figure()),
-		Unknown: result.Unknown, Layers: result.Layers, Turns: result.Turns,
+func hasColour(w io.Writer) bool {
+	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+func write(w *bufio.Writer, r *report, o *options, analyzer *genaiusage.Analyzer, colour bool) error {
+	var trees traces
+	if o.tree {
+		trees = tracesOf(analyzer)
 	}
+	if o.json {
+		return writeJSON(w, r, trees)
+	}
+	p := printer{w, colour}
+	p.report(r, o.by)
+	if trees != nil {
+		trees(p.tree)
+	}
+	return nil
+}
+
+// traces calls visit on each GenAI trace.
+type traces func(visit func(genaiusage.Trace))
+
+// tracesOf counts the spans once more, since keeping every tree would take more
+// memory than the spans do.
+func tracesOf(analyzer *genaiusage.Analyzer) traces {
+	return func(visit func(genaiusage.Trace)) {
+		analyzer.Summary(func(d genaiusage.Details) {
+			if d.Trace.Spans != nil {
+				visit(d.Trace)
+			}
+		})
+	}
+}
+
+func newReport(o *options, l *loader) *report {
+	traces, groups := 0, findingGroups{}
+	counted := l.analyzer.Summary(func(d genaiusage.Details) {
+		if d.Trace.Spans != nil {
+			traces++
+		}
+		groups.add(d.Findings)
+	})
 	r := &report{
 		Version: 1, Total: counted.Total, Unresolved: counted.Unresolved, FlatSum: counted.FlatSum, UnknownCalls: counted.Unknown,
 		Exact: counted.Exact() && l.cuts == nil, Incomplete: l.cuts != nil, CutAt: l.cuts, Skipped: l.skipped,
-		Files: l.files, Spans: result.Spans, Traces: result.Traces, ModelCalls: result.Calls, ToolCalls: result.Executions,
-		Findings: groupFindings(result), ByAttribute: map[string][]line{},
-		ByModel: linesOf(result.ByModel), ByProvider: linesOf(result.ByProvider), ByAgent: linesOf(result.ByAgent), ByTool: linesOf(result.ByTool),
+		Files: l.files, Spans: counted.Spans, Traces: traces, ModelCalls: counted.ModelCalls, ToolCalls: counted.ToolExecutions,
+		Findings: groups.worstFirst(), ByAttribute: map[string][]line{},
+		ByModel: linesOf(counted.ByModel), ByProvider: linesOf(counted.ByProvider), ByAgent: linesOf(counted.ByAgent), ByTool: linesOf(counted.ByTool),
 	}
-	for i, key := range o.by {
-		r.ByAttribute[key] = linesOf(result.ByGroup[i])
+	for key, lines := range counted.ByAttribute {
+		r.ByAttribute[key] = linesOf(lines)
 	}
 	if o.billed != (genaiusage.Usage{}) {
 		check, err := genaiusage.ReconcileBill(counted, o.billed, o.tolerance)
@@ -124,100 +130,10 @@ func newReport(o *options, result *engine.Result, l *loader) *report {
 	return r
 }
 
-func usageOf(f figure.Figure) genaiusage.Usage {
-	count := func(i int) genaiusage.Count {
-		if !f[i].OK() {
-			return genaiusage.Count{}
-		}
-		return genaiusage.Tokens(f[i].N())
-	}
-	return genaiusage.Usage{
-		Input: count(figure.Input), Output: count(figure.Output),
-		CacheRead: count(figure.CacheRead), CacheWrite: count(figure.CacheWrite), Reasoning: count(figure.Reasoning),
-	}
-}
-
-func linesOf(lines []engine.Line) []line {
+func linesOf(lines []genaiusage.Line) []line {
 	converted := make([]line, len(lines))
 	for i, l := range lines {
-		converted[i] = line{l.Name, usageOf(l.Usage), l.Usage}
+		converted[i] = line(l)
 	}
 	return converted
-}
-
-// groupFindings returns the groups, worst first. The example of each is the
-// finding with the most at stake.
-func groupFindings(result *engine.Result) []*findingGroup {
-	type key struct {
-		rule     engine.Rule
-		severity engine.Severity
-		scope    string
-	}
-	groups, index := []*findingGroup{}, map[key]*findingGroup{}
-	for f := range result.Findings() {
-		k := key{f.Rule, f.Severity, f.Span.Scope}
-		g, stake := index[k], f.AtStake()
-		if g == nil {
-			g = &findingGroup{Rule: f.Rule.String(), Severity: f.Severity.String(), Scope: k.scope, worst: *f}
-			groups, index[k] = append(groups, g), g
-		} else if stake.Size() > g.worst.AtStake().Size() {
-			g.worst = *f
-		}
-		g.Count, g.atStake = g.Count+1, g.atStake.Plus(stake)
-	}
-	for _, g := range groups {
-		f := &g.worst
-		g.AtStake, g.Fix = usageOf(g.atStake.Figure()), f.Fix()
-		g.Example = example{f.TraceID.String(), f.Span.ID.String(), f.Verdict(), f.Seen() + " " + f.Problem()}
-	}
-	slices.SortFunc(groups, func(a, b *findingGroup) int {
-		return cmp.Or(cmp.Compare(b.worst.Severity, a.worst.Severity), cmp.Compare(b.atStake.Size(), a.atStake.Size()),
-			cmp.Compare(a.worst.Rule, b.worst.Rule), cmp.Compare(a.Scope, b.Scope))
-	})
-	return groups
-}
-
-type treeSpan struct {
-	SpanID     string           `json:"span_id"`
-	Name       string           `json:"name"`
-	Depth      int              `json:"depth"`
-	Verdict    string           `json:"verdict,omitempty"`
-	Shown      genaiusage.Usage `json:"shown,omitzero"`
-	Counted    genaiusage.Usage `json:"counted,omitzero"`
-	Unresolved genaiusage.Usage `json:"unresolved,omitzero"`
-	Unknown    bool             `json:"unknown,omitempty"`
-}
-
-type tree struct {
-	TraceID string     `json:"trace_id"`
-	Shape   string     `json:"shape"`
-	Spans   []treeSpan `json:"spans"`
-}
-
-// writeJSON writes the report, and the trees one at a time, since all of them
-// would take more memory than the analysis.
-func writeJSON(w *bufio.Writer, r *report, result *engine.Result, withTrees bool) error {
-	text, err := json.MarshalIndent(r, "", "  ")
-	if err != nil || !withTrees {
-		_, _ = w.Write(append(text, '\n')) // Flush reports an error
-		return err
-	}
-	_, _ = w.Write(text[:len(text)-len("\n}")])
-	separator := ",\n  \"trees\": [\n    "
-	for t := range result.EachTrace() {
-		drawn := tree{t.ID.String(), t.Shape.String(), make([]treeSpan, t.Spans)}
-		for i, s := range result.Rows(t) {
-			drawn.Spans[i] = treeSpan{
-				s.ID.String(), s.Name, s.Depth, s.Verdict, usageOf(s.Shown.Figure()), usageOf(s.Counted), usageOf(s.Unresolved.Figure()), s.Unknown,
-			}
-		}
-		if text, err = json.Marshal(drawn); err != nil {
-			return err
-		}
-		_, _ = w.WriteString(separator)
-		_, _ = w.Write(text)
-		separator = ",\n    "
-	}
-	_, _ = w.WriteString("\n  ]\n}\n")
-	return nil
 }

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/genaiusage/genaiusage"
-	"github.com/genaiusage/genaiusage/internal/engine"
-	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/render"
 )
 
@@ -150,8 +147,8 @@ func (p printer) finding(g *findingGroup) {
 	style := [...]string{cyan, yellow, red}[g.worst.Severity]
 	p.printf("\n%s %s in %s\n", p.paint(style, g.Severity), p.paint(bold, g.Rule), render.Escape(cmp.Or(g.Scope, "(no scope)")))
 	stake := ""
-	if g.atStake.Any() {
-		stake = ", with " + g.atStake.String() + " at stake"
+	if g.AtStake != (genaiusage.Usage{}) {
+		stake = ", with " + g.AtStake.String() + " at stake"
 	}
 	p.paragraph("  ", plural(g.Count, "span")+stake+".")
 	p.paragraph("  ", "Example, in trace "+g.Example.TraceID+": "+g.Example.Message)
@@ -167,22 +164,15 @@ func (p printer) breakdown(name string, lines []line, most int) {
 		p.printf("%s  %s\n", columns(l.Usage), render.Escape(cmp.Or(l.Name, "(none)")))
 	}
 	if len(lines) > most {
-		var rest figure.Figure
+		var rest genaiusage.Usage
 		for _, l := range lines[most:] {
-			rest.Add(&l.figure)
+			rest = rest.Plus(l.Usage)
 		}
-		p.printf("%s  (%s more: see --json)\n", columns(usageOf(rest)), grouped(int64(len(lines)-most)))
+		p.printf("%s  (%s more: see --json)\n", columns(rest), grouped(int64(len(lines)-most)))
 	}
 }
 
-func (p printer) trees(result *engine.Result) {
-	var rows []engine.Row
-	for t := range result.EachTrace() {
-		rows = slices.Grow(rows[:0], t.Spans)[:t.Spans]
-		for i, row := range result.Rows(t) {
-			rows[i] = *row
-		}
-		p.printf("\n")
-		render.Tree(p, t.ID.String(), t.Shape.String(), rows)
-	}
+func (p printer) tree(t genaiusage.Trace) {
+	p.printf("\n")
+	render.Tree(p, t)
 }

@@ -90,8 +90,7 @@ func Read(tb testing.TB, in io.Reader) []genaiusage.Span {
 
 // Parse copies every span out of the reader, which reuses its slices.
 func Parse(in io.Reader) (spans []genaiusage.Span, cut int, err error) {
-	cut, err = new(tracefile.Reader).Read("file", in, func(s *dialect.Span) {
-		span := genaiusage.Span(*s)
+	cut, err = new(tracefile.Reader).Read("file", in, func(span genaiusage.Span) {
 		span.Attributes = slices.Clone(span.Attributes)
 		for i := range span.Events {
 			span.Events[i].Attributes = slices.Clone(span.Events[i].Attributes)

@@ -10,14 +10,14 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/genaiusage/genaiusage"
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/finding"
 )
 
 // Fingerprints describes spans in full, but for finding events and finding spans.
 func Fingerprints(spans []genaiusage.Span) (lines []string) {
 	for _, s := range spans {
-		if s.Name != engine.EventName {
-			events := slices.DeleteFunc(slices.Clone(s.Events), func(e sdktrace.Event) bool { return e.Name == engine.EventName })
+		if s.Name != finding.EventName {
+			events := slices.DeleteFunc(slices.Clone(s.Events), func(e sdktrace.Event) bool { return e.Name == finding.EventName })
 			set := attribute.NewSet(slices.Clone(s.Attributes)...)
 			lines = append(lines, fmt.Sprint(s.TraceID, s.SpanID, s.ParentID, s.Name, s.Scope,
 				s.Start.UnixNano(), s.End.UnixNano(), s.Status, len(events), set.Encoded(attribute.DefaultEncoder())))
@@ -34,7 +34,7 @@ type Event map[string]string
 func Events(spans []genaiusage.Span) (events []Event) {
 	for _, s := range spans {
 		for _, e := range s.Events {
-			if e.Name != engine.EventName {
+			if e.Name != finding.EventName {
 				continue
 			}
 			values := Event{"on": s.Name, "trace": s.TraceID.String()}

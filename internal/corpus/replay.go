@@ -9,7 +9,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/period"
+	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
 // KeepIDs makes a provider give replayed spans their own ids.
@@ -83,9 +84,10 @@ func reorder(spans []genaiusage.Span) (ordered []genaiusage.Span) {
 }
 
 func childrenFirst(spans []genaiusage.Span) []int32 {
-	ids, parents := make([]engine.ID, len(spans)), make([]trace.SpanID, len(spans))
+	links := make([]tree.Link, len(spans))
 	for i, s := range spans {
-		ids[i], parents[i] = engine.ID{Trace: s.TraceID, Span: s.SpanID}, s.ParentID
+		// Their order stands in for their times.
+		links[i] = tree.Link{Trace: s.TraceID, Span: s.SpanID, Parent: s.ParentID, Period: period.Period{End: int64(i)}}
 	}
-	return engine.Order(ids, parents)
+	return tree.ChildrenFirst(links)
 }

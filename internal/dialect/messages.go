@@ -1,20 +1,24 @@
 package dialect
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
-
-	"github.com/genaiusage/genaiusage/internal/jsonscan"
 )
 
 // Messages holds the tool call ids in a span's messages and events.
 type Messages struct {
-	// Asked are the ids in the output, and Echoed those with a result in the prompt.
-	Asked, Echoed []string
+	// Asked are the ids in the output of a model call, and Echoed those with a
+	// result in its prompt.
+	Asked, Echoed []ID
 	// HasPrompt is whether a prompt was read whole, so that Echoed is complete.
 	HasPrompt bool
+	// Answered are all the ids that a tool span names.
+	Answered []string
 }
 
 // indexed describes the keys of messages that were flattened into attributes.
@@ -25,89 +29,105 @@ var (
 	echoedKeys = []indexed{{"llm.input_messages.", ".tool_call_id"}, {"gen_ai.prompt.", ".tool_call_id"}}
 )
 
-func matches(patterns []indexed, key string) bool {
-	for _, p := range patterns {
-		if strings.HasSuffix(key, p.suffix) && strings.HasPrefix(key, p.prefix) {
-			return true
-		}
-	}
-	return false
+func matches(patterns []indexed, key attribute.Key) bool {
+	return slices.ContainsFunc(patterns, func(p indexed) bool {
+		return strings.HasSuffix(string(key), p.suffix) && strings.HasPrefix(string(key), p.prefix)
+	})
 }
 
-// HoldsAsked reports whether key may hold ids that a model asked for.
-func HoldsAsked(key string) bool {
-	return key == string(semconv.GenAIOutputMessagesKey) || matches(askedKeys, key)
+// HoldsMessages reports whether the attribute of that key may name tool calls.
+func HoldsMessages(key attribute.Key) bool {
+	return key == semconv.GenAIOutputMessagesKey || key == semconv.GenAIInputMessagesKey ||
+		strings.HasSuffix(string(key), "id") && (matches(askedKeys, key) || matches(echoedKeys, key))
 }
 
-// ReadMessages returns the ids of s. Broken or truncated messages give none.
-func ReadMessages(s *Span) (m Messages) {
+// mentions is the ids in a span, which still share its memory.
+type mentions struct {
+	asked, echoed []string
+	hasPrompt     bool
+}
+
+// readMessages returns nil if s names no tool call and has no prompt. Broken or
+// truncated messages give nothing.
+func readMessages(s *Span, role Role) *Messages {
+	var m mentions
 	for i := range s.Attributes {
-		kv := &s.Attributes[i]
-		switch key := string(kv.Key); {
-		case kv.Key == semconv.GenAIOutputMessagesKey:
-			ids, _ := partIDs(&kv.Value, "tool_call")
-			m.Asked = append(m.Asked, ids...)
-		case kv.Key == semconv.GenAIInputMessagesKey:
-			ids, ok := partIDs(&kv.Value, "tool_call_response")
-			m.Echoed, m.HasPrompt = append(m.Echoed, ids...), ok
-		case len(key) < 20 || !strings.HasSuffix(key, "id"):
-		case matches(askedKeys, key):
-			m.Asked = append(m.Asked, kv.Value.AsString())
-		case matches(echoedKeys, key):
-			m.Echoed = append(m.Echoed, kv.Value.AsString())
+		if kv := &s.Attributes[i]; HoldsMessages(kv.Key) {
+			m.addAttribute(kv)
 		}
 	}
-	for _, e := range s.Events {
-		for _, kv := range e.Attributes {
-			if kv.Key != semconv.GenAIToolCallIDKey {
-				continue
-			}
-			if e.Name == "gen_ai.tool.message" || strings.Contains(e.Name, "result") || strings.Contains(e.Name, "response") {
-				m.Echoed = append(m.Echoed, kv.Value.AsString())
-			} else {
-				m.Asked = append(m.Asked, kv.Value.AsString())
-			}
-		}
+	for i := range s.Events {
+		m.addEvent(&s.Events[i])
 	}
-	return m
+	switch {
+	case !m.hasPrompt && m.asked == nil && m.echoed == nil:
+		return nil
+	case role == Tool:
+		return &Messages{Answered: convert(append(m.asked, m.echoed...), func(id string) string { return Bounded(id, maxName) })}
+	}
+	return &Messages{Asked: convert(m.asked, IDOf), Echoed: convert(m.echoed, IDOf), HasPrompt: m.hasPrompt}
 }
 
-// partIDs returns the ids of the message parts of one type.
-func partIDs(v *attribute.Value, partType string) (ids []string, ok bool) {
+func convert[T any](ids []string, to func(string) T) []T {
+	converted := make([]T, len(ids))
+	for i, id := range ids {
+		converted[i] = to(id)
+	}
+	return converted
+}
+
+func (m *mentions) addAttribute(kv *attribute.KeyValue) {
+	switch {
+	case kv.Key == semconv.GenAIOutputMessagesKey:
+		m.asked, _ = appendPartIDs(m.asked, &kv.Value, "tool_call")
+	case kv.Key == semconv.GenAIInputMessagesKey:
+		m.echoed, m.hasPrompt = appendPartIDs(m.echoed, &kv.Value, "tool_call_response")
+	case matches(askedKeys, kv.Key):
+		m.asked = append(m.asked, kv.Value.AsString())
+	default:
+		m.echoed = append(m.echoed, kv.Value.AsString())
+	}
+}
+
+func (m *mentions) addEvent(e *sdktrace.Event) {
+	ids := &m.asked
+	if e.Name == "gen_ai.tool.message" || strings.Contains(e.Name, "result") || strings.Contains(e.Name, "response") {
+		ids = &m.echoed
+	}
+	for i := range e.Attributes {
+		if kv := &e.Attributes[i]; kv.Key == semconv.GenAIToolCallIDKey {
+			*ids = append(*ids, kv.Value.AsString())
+		}
+	}
+}
+
+// appendPartIDs appends the ids of the message parts of one type, and reports
+// whether the messages are whole.
+func appendPartIDs(ids []string, v *attribute.Value, partType string) ([]string, bool) {
 	text := textOf(v)
 	if v.Type() == attribute.STRINGSLICE {
 		text = "[" + strings.Join(v.AsStringSlice(), ",") + "]"
 	}
-	s := jsonscan.New(text)
-	for ok := s.Array(); ok; ok = s.NextItem() {
-		for ok := s.Object(); ok; ok = s.NextField() {
-			if s.Key() != "parts" {
-				s.Skip()
-				continue
-			}
-			for ok := s.Array(); ok; ok = s.NextItem() {
-				if typ, id := readPart(&s); typ == partType && id != "" {
-					ids = append(ids, strings.Clone(id)) // or it would keep the prompt alive
-				}
+	messages := gjson.Parse(text)
+	if !messages.IsArray() || !isJSON(text) {
+		return ids, false
+	}
+	if !strings.Contains(text, partType) {
+		return ids, true
+	}
+	for _, message := range messages.ForEach {
+		for _, part := range message.Get("parts").ForEach {
+			if part.Get("type").Str == partType {
+				ids = appendID(ids, part.Get("id").String())
 			}
 		}
-	}
-	if s.Err() != nil {
-		return nil, false
 	}
 	return ids, true
 }
 
-func readPart(s *jsonscan.Scanner) (typ, id string) {
-	for ok := s.Object(); ok; ok = s.NextField() {
-		switch s.Key() {
-		case "type":
-			typ = s.Text()
-		case "id":
-			id = s.Text()
-		default:
-			s.Skip()
-		}
+func appendID(ids []string, id string) []string {
+	if id == "" {
+		return ids
 	}
-	return typ, id
+	return append(ids, id)
 }

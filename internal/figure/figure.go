@@ -47,6 +47,9 @@ func (c Count) Beyond(d Count) Count {
 	return Positive(c.N() - d.N())
 }
 
+// Distance returns how many tokens c and d are apart.
+func (c Count) Distance(d Count) int64 { return max(c.N()-d.N(), d.N()-c.N()) }
+
 // Append appends c as a decimal, or the word "absent".
 func (c Count) Append(b []byte) []byte {
 	if c == 0 {
@@ -115,6 +118,9 @@ func (p Pair) Size() int64 { return p.In.Plus(p.Out).N() }
 
 // Plus returns p+q.
 func (p Pair) Plus(q Pair) Pair { return Pair{p.In.Plus(q.In), p.Out.Plus(q.Out)} }
+
+// Exceeds reports whether p adds more to either side of a sum than q does.
+func (p Pair) Exceeds(q Pair) bool { return p.In.N() > q.In.N() || p.Out.N() > q.Out.N() }
 
 // Same reports whether p and q add the same to a sum.
 func (p Pair) Same(q Pair) bool { return p.In.N() == q.In.N() && p.Out.N() == q.Out.N() }

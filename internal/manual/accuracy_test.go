@@ -8,7 +8,7 @@ import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
 	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/live"
 	"github.com/genaiusage/genaiusage/internal/sim"
 )
 
@@ -21,14 +21,14 @@ type plainSpan struct {
 }
 
 func plainSpans(spans []genaiusage.Span) []plainSpan {
-	plain, index := make([]plainSpan, len(spans)), map[engine.ID]int{}
+	plain, index := make([]plainSpan, len(spans)), map[live.ID]int{}
 	for i, s := range spans {
-		var r dialect.Reading
-		dialect.NewTable(dialect.Custom{}).ReadSpan((*dialect.Span)(&s), &r)
+		var r dialect.Fact
+		dialect.NewTable(dialect.Custom{}).ReadWhole((*dialect.Span)(&s), &r)
 		plain[i] = plainSpan{shown: [2]int64{r.Shown.In.N(), r.Shown.Out.N()}, call: r.Role == dialect.Call}
-		index[engine.ID{Trace: s.TraceID, Span: s.SpanID}] = i + 1
+		index[live.ID{Trace: s.TraceID, Span: s.SpanID}] = i + 1
 	}
-	parent := func(i int) int { return index[engine.ID{Trace: spans[i].TraceID, Span: spans[i].ParentID}] - 1 }
+	parent := func(i int) int { return index[live.ID{Trace: spans[i].TraceID, Span: spans[i].ParentID}] - 1 }
 	for i, s := range plain {
 		p := parent(i)
 		for p >= 0 && plain[p].shown == [2]int64{} {
@@ -55,7 +55,7 @@ func sumWhere(chosen func(plainSpan) bool) func([]genaiusage.Span) [2]int64 {
 	return sumOf(func(s plainSpan, side int) int64 { return map[bool]int64{true: s.shown[side]}[chosen(s)] })
 }
 
-var rules = []struct {
+var commonRules = []struct {
 	name  string
 	total func([]genaiusage.Span) [2]int64
 }{
@@ -83,7 +83,7 @@ func TestAccuracy(t *testing.T) {
 		}
 	}
 	table := fmt.Sprintf("| Rule | Captured (%d) | Constructed (%d) | Simulated (%d) |\n|---|---|---|---|\n", len(sets[0]), len(sets[1]), len(sets[2]))
-	for _, rule := range rules {
+	for _, rule := range commonRules {
 		table += "| " + rule.name
 		for _, set := range sets {
 			right := 0

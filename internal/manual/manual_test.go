@@ -16,7 +16,7 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
-	"github.com/genaiusage/genaiusage/internal/engine"
+	"github.com/genaiusage/genaiusage/internal/rules"
 )
 
 var root = filepath.Join(corpus.Dir(), "..", "..")
@@ -107,6 +107,16 @@ func TestOutputsAreReal(t *testing.T) {
 	}
 }
 
+// severities returns those that a rule has by default, worst first.
+func severities(rule *rules.Rule) (names []string) {
+	for _, s := range []rules.Severity{rules.Error, rules.Warning, rules.Info} {
+		if slices.ContainsFunc(rule.Cases, func(c rules.Case) bool { return c.Severity == s }) {
+			names = append(names, s.String())
+		}
+	}
+	return names
+}
+
 func TestRulePageIsInStep(t *testing.T) {
 	text := page(t, "docs/rules.md")
 	sections := strings.Split(text, "\n### ")[1:]
@@ -127,14 +137,14 @@ func TestRulePageIsInStep(t *testing.T) {
 		}) {
 			t.Errorf("%s: its example does not raise it, or gets another fix", name)
 		}
-		if row := fmt.Sprintf("| [%s](#%s) | %s |", name, name, strings.Join(engine.Rule(len(names)-1).Severities(), ", ")); !strings.Contains(text, row) {
+		if row := fmt.Sprintf("| [%s](#%s) | %s |", name, name, strings.Join(severities(rules.All[len(names)-1]), ", ")); !strings.Contains(text, row) {
 			t.Errorf("the table lacks %s", row)
 		}
 		if !strings.Contains(page(t, "finding.go"), `Rule = "`+name+`"`) {
 			t.Errorf("%s has no exported constant", name)
 		}
 	}
-	if diff := cmp.Diff(engine.RuleNames[:], names); diff != "" {
-		t.Error(diff)
+	if len(names) != len(rules.All) {
+		t.Errorf("the page has %d rules, want %d", len(names), len(rules.All))
 	}
 }

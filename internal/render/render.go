@@ -7,8 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/genaiusage/genaiusage/internal/engine"
-	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage"
 )
 
 // Escape returns text with whatever could steer a terminal written out, as \x1b.
@@ -25,20 +24,20 @@ const maxIndent = 24
 
 // Tree draws a trace. Names come last, so that none shifts a column. The caller
 // checks w for errors.
-func Tree(w io.Writer, id, shape string, rows []engine.Row) {
+func Tree(w io.Writer, t genaiusage.Trace) {
 	line := func(shown, counted, verdict, name string) {
 		_, _ = io.WriteString(w, strings.TrimRight(fmt.Sprintf("%13s %13s  %-13s %s", shown, counted, verdict, name), " ")+"\n")
 	}
-	_, _ = fmt.Fprintf(w, "trace %s (%s)\n", id, shape)
+	_, _ = fmt.Fprintf(w, "trace %s (%s)\n", t.ID, t.Shape)
 	line("shows in/out", "counts for", "verdict", "span")
-	for i := range rows {
-		r := &rows[i]
+	for i := range t.Spans {
+		r := &t.Spans[i]
 		indent := strings.Repeat("  ", min(r.Depth, maxIndent))
 		if r.Depth > maxIndent {
 			indent += fmt.Sprintf("[depth %d] ", r.Depth)
 		}
-		line(short(r.Shown), short(r.Counted.Pair()), r.Verdict, indent+Escape(r.Name))
-		if r.Unresolved.Any() {
+		line(short(r.Shown), short(r.Counted), string(r.Verdict), indent+Escape(r.Span.Name))
+		if r.Unresolved != (genaiusage.Usage{}) {
 			line("", "+"+short(r.Unresolved), "unresolved", "")
 		}
 		if r.Unknown {
@@ -47,15 +46,15 @@ func Tree(w io.Writer, id, shape string, rows []engine.Row) {
 	}
 }
 
-func short(p figure.Pair) string {
-	text := func(c figure.Count) string {
-		if !c.OK() {
+func short(u genaiusage.Usage) string {
+	text := func(c genaiusage.Count) string {
+		if c == (genaiusage.Count{}) {
 			return "-"
 		}
 		return c.String()
 	}
-	if !p.Any() {
-		return "-"
+	if both := text(u.Input) + "/" + text(u.Output); both != "-/-" {
+		return both
 	}
-	return text(p.In) + "/" + text(p.Out)
+	return "-"
 }

@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/jsonscan"
 )
 
@@ -24,7 +24,7 @@ type parser struct {
 	*jsonscan.Scanner
 	keep func(string) bool
 
-	spans      []dialect.Span
+	spans      []genaiusage.Span
 	attributes []attribute.KeyValue // of all the spans
 	traces     bool                 // whether a document was about traces
 	other      string               // what else one was about
@@ -59,7 +59,7 @@ func (p *parser) parse(s *jsonscan.Scanner) {
 }
 
 func (p *parser) document() {
-	var span dialect.Span
+	var span genaiusage.Span
 	start := *p.Scanner
 	fields, known, isSpan, jaeger := 0, false, false, false
 	for ok := p.Object(); ok; ok = p.NextField() {
@@ -176,7 +176,7 @@ func (p *parser) scopeSpans() {
 			scope = p.scopeName()
 		case "spans":
 			for ok := p.Array(); ok; ok = p.NextItem() {
-				p.spans = append(p.spans, dialect.Span{})
+				p.spans = append(p.spans, genaiusage.Span{})
 				for ok := p.Object(); ok; ok = p.NextField() {
 					if p.field(&p.spans[len(p.spans)-1], false) != "" {
 						p.Skip()
@@ -194,7 +194,7 @@ func (p *parser) scopeSpans() {
 
 // field reads a field into s. If it is no field of a span, it returns its key
 // and leaves the value. At the top of a document only stdouttrace has spans.
-func (p *parser) field(s *dialect.Span, top bool) (other string) {
+func (p *parser) field(s *genaiusage.Span, top bool) (other string) {
 	key := p.Key()
 	if key == "" {
 		return "?"
@@ -240,7 +240,7 @@ var statuses = map[string]codes.Code{
 	"2": codes.Error, "STATUS_CODE_ERROR": codes.Error, "Error": codes.Error,
 }
 
-func (p *parser) spanContext(s *dialect.Span, parent bool) {
+func (p *parser) spanContext(s *genaiusage.Span, parent bool) {
 	for ok := p.Object(); ok; ok = p.NextField() {
 		switch key := p.Key(); {
 		case key == "SpanID" && parent:

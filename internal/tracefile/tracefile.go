@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/jsonscan"
 )
 
@@ -45,11 +45,11 @@ type Reader struct {
 	parser
 }
 
-// Read calls emit with each span of the named input, which may be gzipped. The
-// span and its slices are reused; its strings and resource may be kept.
+// Read calls emit with each span of the named input, which may be gzipped. Its
+// slices are reused; its strings and resource may be kept.
 //
 // If the last document breaks off, the others are read and cut is its line.
-func (r *Reader) Read(name string, in io.Reader, emit func(*dialect.Span)) (cut int, err error) {
+func (r *Reader) Read(name string, in io.Reader, emit func(genaiusage.Span)) (cut int, err error) {
 	text, err := decode(in)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", name, err)
@@ -89,7 +89,7 @@ func decode(in io.Reader) (io.Reader, error) {
 	return transform.NewReader(in, unicode.BOMOverride(transform.Nop)), nil
 }
 
-func (r *Reader) documents(w *window, emit func(*dialect.Span)) (cut int, err error) {
+func (r *Reader) documents(w *window, emit func(genaiusage.Span)) (cut int, err error) {
 	for first := true; ; {
 		w.advance(len(w.text) - len(strings.TrimLeft(w.text, " \t\r\n\ufeff")))
 		if !strings.Contains(w.text, "\n") && w.more() {
@@ -125,7 +125,7 @@ func (r *Reader) documents(w *window, emit func(*dialect.Span)) (cut int, err er
 			return 0, s.Err()
 		}
 		for i := range r.spans {
-			emit(&r.spans[i])
+			emit(r.spans[i])
 		}
 		w.advance(s.Offset())
 		first = false

@@ -1,0 +1,170 @@
+// Package batch counts spans of many traces, which come in any order. It gathers
+// the evidence that crosses traces, has the rules judge each, and adds them up.
+package batch
+
+import (
+	"bytes"
+	"cmp"
+	"iter"
+	"slices"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/period"
+	"github.com/genaiusage/genaiusage/internal/rules"
+	"github.com/genaiusage/genaiusage/internal/slab"
+	"github.com/genaiusage/genaiusage/internal/tree"
+)
+
+// Batch holds the facts of the spans that were added, and no other part of them.
+type Batch struct {
+	table  *dialect.Table
+	groups grouping
+
+	traces   []*traceFacts
+	byID     map[trace.TraceID]*traceFacts
+	last     *traceFacts
+	evidence rules.Evidence
+	size     Size
+
+	recordSlab slab.Slab[record]
+	traceSlab  slab.Slab[traceFacts]
+}
+
+// record is one span as it was added.
+type record struct {
+	dialect.Fact
+	id, parent trace.SpanID
+	groups     *groupValues
+	previous   *record // in its trace
+}
+
+type traceFacts struct {
+	id trace.TraceID
+	period.Period
+	last  *record
+	spans int
+	flat  figure.Pair
+	genAI bool
+}
+
+// records yields the spans of t, last added first.
+func (t *traceFacts) records(yield func(*record) bool) {
+	for r := t.last; r != nil && yield(r); r = r.previous {
+	}
+}
+
+// New returns an empty Batch, which attributes each call to its values of the groupBy keys.
+func New(table *dialect.Table, groupBy []string) *Batch {
+	return &Batch{table: table, groups: grouping{keys: groupBy}, byID: map[trace.TraceID]*traceFacts{}}
+}
+
+// Reads reports whether [Batch.Add] has a use for an attribute, of a span or an event.
+func (b *Batch) Reads(key string) bool {
+	return b.table.Reads(key) || dialect.HoldsMessages(attribute.Key(key)) || slices.Contains(b.groups.keys, key)
+}
+
+// Size counts what has been added.
+type Size struct{ Traces, Spans, Calls, Tools int }
+
+func (s *Size) add(role dialect.Role) {
+	s.Spans++
+	switch role {
+	case dialect.Call:
+		s.Calls++
+	case dialect.Tool:
+		s.Tools++
+	}
+}
+
+// Size returns about how much there will be to report on. Only the traces that
+// have a GenAI span count.
+func (b *Batch) Size() Size { return b.size }
+
+// Expect makes room for so many more spans.
+func (b *Batch) Expect(spans int) { b.recordSlab.Reserve(spans) }
+
+// Add takes in a span.
+func (b *Batch) Add(s *dialect.Span) {
+	r := b.recordSlab.New()
+	b.table.ReadWhole(s, &r.Fact)
+	r.id, r.parent, r.groups = s.SpanID, s.ParentID, b.groups.valuesOf(s)
+
+	t := b.traceOf(s.TraceID, r.Period)
+	r.previous, t.last = t.last, r
+	t.Start, t.End = min(t.Start, r.Start), max(t.End, r.End)
+	t.spans, t.flat = t.spans+1, t.flat.Plus(r.Flat())
+
+	if !t.genAI && r.Has(dialect.GenAI) {
+		t.genAI, b.size.Traces, b.size.Spans = true, b.size.Traces+1, b.size.Spans+t.spans-1
+	}
+	if t.genAI {
+		b.size.add(r.Role)
+	}
+	b.evidence.Habits.Learn(&r.Fact)
+	if r.Role != dialect.None && rules.MayBeTotal(&r.Fact) {
+		if b.evidence.Totals == nil {
+			b.evidence.Totals = map[dialect.ID][]*dialect.Fact{}
+		}
+		b.evidence.Totals[r.Reporter] = append(b.evidence.Totals[r.Reporter], &r.Fact)
+	}
+}
+
+func (b *Batch) traceOf(id trace.TraceID, first period.Period) *traceFacts {
+	if b.last != nil && b.last.id == id {
+		return b.last
+	}
+	if b.last = b.byID[id]; b.last == nil {
+		b.last = b.traceSlab.New()
+		b.last.id, b.last.Period = id, first
+		b.byID[id], b.traces = b.last, append(b.traces, b.last)
+	}
+	return b.last
+}
+
+// Traces judges the spans that have been added, and yields each trace in start
+// order. A Trace is valid until the next is asked for.
+func (b *Batch) Traces() iter.Seq[*Trace] {
+	return func(yield func(*Trace) bool) {
+		b.sort()
+		var (
+			alone    sitting
+			clusters = clustersOf(b.traces)
+			judged   = map[*traceFacts]*Trace{} // ahead of their turn, with their clusters
+		)
+		for i, t := range b.traces {
+			if cluster := clusters[i]; cluster != nil {
+				for _, member := range new(sitting).judge(cluster, b) {
+					judged[member.facts] = &member
+				}
+			}
+			next := judged[t]
+			if delete(judged, t); next == nil {
+				next = &alone.judge(b.traces[i:i+1], b)[0]
+			}
+			if !yield(next) {
+				return
+			}
+		}
+	}
+}
+
+func (b *Batch) sort() {
+	slices.SortFunc(b.traces, func(s, t *traceFacts) int {
+		if s.Start != t.Start {
+			return cmp.Compare(s.Start, t.Start)
+		}
+		return bytes.Compare(s.id[:], t.id[:])
+	})
+	for _, totals := range b.evidence.Totals {
+		slices.SortFunc(totals, func(f, g *dialect.Fact) int {
+			if f.Period != g.Period {
+				return tree.ByEnd(f.Period, g.Period)
+			}
+			return slices.Compare(f.Usage[:], g.Usage[:])
+		})
+	}
+}

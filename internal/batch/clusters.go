@@ -1,0 +1,167 @@
+package batch
+
+import (
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/period"
+	"github.com/genaiusage/genaiusage/internal/rules"
+)
+
+// clustersOf finds the traces that may hold records of one call, and so must be
+// judged together. Most traces are in no cluster, and are judged one at a time in
+// little memory. traces are in start order, and each cluster is returned under
+// the position of its first.
+func clustersOf(traces []*traceFacts) map[int][]*traceFacts {
+	if len(traces) < 2 {
+		return nil
+	}
+	sets := newDisjointSets(len(traces))
+	s := surveyOf(traces)
+	joinByID(sets, traces, s.responses, func(r *record) dialect.ID { return r.ResponseID })
+	if s.toolScopes.several {
+		joinByID(sets, traces, 0, toolCallID)
+	}
+	if s.claimScopes.several && s.adrift != nil {
+		joinAroundAdrift(sets, traces, s.adrift)
+	}
+	clusters := map[int][]*traceFacts{}
+	for i, t := range traces {
+		first := sets.first(i)
+		if first != i && clusters[first] == nil {
+			clusters[first] = []*traceFacts{traces[first]}
+		}
+		if first != i {
+			clusters[first] = append(clusters[first], t)
+		}
+	}
+	return clusters
+}
+
+// survey is what decides which ways of joining traces are worth trying.
+type survey struct {
+	responses               int
+	toolScopes, claimScopes scopes
+	// adrift holds the traces that have a model call for a root.
+	adrift map[*traceFacts]bool
+}
+
+type scopes struct {
+	first   *string
+	several bool
+}
+
+func (s *scopes) add(scope *string) {
+	if s.first == nil {
+		s.first = scope
+	}
+	s.several = s.several || *scope != *s.first
+}
+
+func surveyOf(traces []*traceFacts) (s survey) {
+	for _, t := range traces {
+		for r := range t.records {
+			s.add(t, r)
+		}
+	}
+	return s
+}
+
+func (s *survey) add(t *traceFacts, r *record) {
+	if r.ResponseID != 0 {
+		s.responses++
+	}
+	if r.Role == dialect.Tool {
+		s.toolScopes.add(&r.Scope)
+	} else if rules.IsClaim(&r.Fact) {
+		s.claimScopes.add(&r.Scope)
+	}
+	if rules.MayBeCall(&r.Fact) && !r.parent.IsValid() {
+		if s.adrift == nil {
+			s.adrift = map[*traceFacts]bool{}
+		}
+		s.adrift[t] = true
+	}
+}
+
+func toolCallID(r *record) dialect.ID {
+	if r.Role != dialect.Tool {
+		return 0
+	}
+	return r.CallID
+}
+
+// joinByID joins the traces that have an id in common. About expected spans have one.
+func joinByID(sets disjointSets, traces []*traceFacts, expected int, idOf func(*record) dialect.ID) {
+	seenIn := make(map[dialect.ID]int32, expected)
+	for i, t := range traces {
+		for r := range t.records {
+			id := idOf(r)
+			if id == 0 {
+				continue
+			}
+			if other, seen := seenIn[id]; seen {
+				sets.join(i, int(other))
+			} else {
+				seenIn[id] = int32(i)
+			}
+		}
+	}
+}
+
+// joinAroundAdrift joins each trace that is adrift with those that ran at the same time.
+func joinAroundAdrift(sets disjointSets, traces []*traceFacts, adrift map[*traceFacts]bool) {
+	var running []int // the traces since the last that was adrift, and the last to end of those before
+	lastAdrift := -1  // the last to end of those that are adrift
+	overlaps := func(earlier, later int) bool { return traces[later].Start <= traces[earlier].End+period.Slack }
+	for i, t := range traces {
+		if lastAdrift >= 0 && overlaps(lastAdrift, i) {
+			sets.join(lastAdrift, i)
+		}
+		if running = append(running, i); !adrift[t] {
+			continue
+		}
+		running = append(running[:0], joinRunning(sets, traces, running, func(earlier int) bool { return overlaps(earlier, i) }))
+		if lastAdrift < 0 || t.End > traces[lastAdrift].End {
+			lastAdrift = i
+		}
+	}
+}
+
+// joinRunning joins the last of the candidates with those that are still running,
+// and returns the one that ends last, which then stands for them all.
+func joinRunning(sets disjointSets, traces []*traceFacts, candidates []int, isRunning func(int) bool) int {
+	longest := candidates[len(candidates)-1]
+	for _, i := range candidates {
+		if !isRunning(i) {
+			continue
+		}
+		if sets.join(i, longest); traces[i].End > traces[longest].End {
+			longest = i
+		}
+	}
+	return longest
+}
+
+// disjointSets is a union-find forest, in which the first member stands for a set.
+type disjointSets []int32
+
+func newDisjointSets(n int) disjointSets {
+	sets := make(disjointSets, n)
+	for i := range sets {
+		sets[i] = int32(i)
+	}
+	return sets
+}
+
+// first returns the first member of the set of i. It shortens the path to it.
+func (s disjointSets) first(i int) int {
+	for int(s[i]) != i {
+		s[i] = s[s[i]]
+		i = int(s[i])
+	}
+	return i
+}
+
+func (s disjointSets) join(i, j int) {
+	i, j = s.first(i), s.first(j)
+	s[max(i, j)] = int32(min(i, j))
+}

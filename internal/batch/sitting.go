@@ -1,0 +1,80 @@
+package batch
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/genaiusage/genaiusage/internal/rules"
+	"github.com/genaiusage/genaiusage/internal/tree"
+)
+
+// sitting judges traces together. It keeps its memory from one use to the next.
+type sitting struct {
+	ledger rules.Ledger
+	index  tree.Index
+	inputs []rules.Trace
+	traces []Trace
+}
+
+func (s *sitting) judge(traces []*traceFacts, b *Batch) []Trace {
+	if len(s.inputs) != len(traces) {
+		s.inputs, s.traces = make([]rules.Trace, len(traces)), make([]Trace, len(traces))
+	}
+	for i, facts := range traces {
+		t := &s.traces[i]
+		t.facts, t.groupKeys = facts, len(b.groups.keys)
+		s.arrange(t)
+		s.inputs[i] = rules.Trace{ID: facts.id, Tree: &t.tree, Spans: t.spans, Progress: rules.Complete}
+	}
+	s.ledger.Judge(s.inputs, b.evidence)
+	for i := range s.traces {
+		s.traces[i].Account = &s.ledger.Accounts[i]
+	}
+	return s.traces
+}
+
+// arrange makes a tree of the distinct spans of t.
+func (s *sitting) arrange(t *Trace) {
+	t.records = slices.AppendSeq(slices.Grow(t.records[:0], t.facts.spans), t.facts.records)
+	slices.Reverse(t.records) // exporters write in end order, which sorts fastest
+	if slices.ContainsFunc(t.records, func(r *record) bool { return !r.id.IsValid() }) {
+		slices.SortFunc(t.records, byContent) // or the order that they came in would show
+	}
+	s.dropRepeats(t)
+	t.tree.Nodes = slices.Grow(t.tree.Nodes[:0], len(t.records))
+	for i, r := range t.records {
+		node := tree.Node{ID: r.id, Parent: s.index.Find(r.parent), Period: r.Period}
+		if node.Parent == tree.None {
+			node.Lost = r.parent
+		}
+		t.tree.Nodes, t.spans[i].Fact = append(t.tree.Nodes, node), &r.Fact
+	}
+	t.tree.Arrange()
+}
+
+// dropRepeats keeps the fullest of the records that share an id, and indexes the rest.
+func (s *sitting) dropRepeats(t *Trace) {
+	s.index.Reset(len(t.records))
+	all := t.records
+	t.records, t.spans = t.records[:0], slices.Grow(t.spans[:0], len(all))
+	for _, r := range all {
+		i := s.index.Find(r.id)
+		if i == tree.None {
+			s.index.Add(r.id)
+			t.records, t.spans = append(t.records, r), append(t.spans, rules.Span{})
+			continue
+		}
+		if t.spans[i].Repeated = true; byContent(r, t.records[i]) > 0 {
+			t.records[i] = r
+		}
+	}
+}
+
+// byContent orders spans that their ids do not tell apart, fullest last.
+func byContent(r, s *record) int {
+	return cmp.Or(
+		cmp.Compare(r.Usage.Pair().Size(), s.Usage.Pair().Size()), cmp.Compare(r.End, s.End), cmp.Compare(s.Start, r.Start),
+		slices.Compare(r.Usage[:], s.Usage[:]), cmp.Compare(r.Role, s.Role), cmp.Compare(r.Flags, s.Flags),
+		tree.CompareIDs(r.parent, s.parent), cmp.Compare(r.Name, s.Name), cmp.Compare(r.Scope, s.Scope), cmp.Compare(r.Model, s.Model),
+	)
+}

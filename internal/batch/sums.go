@@ -1,0 +1,106 @@
+package batch
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/genaiusage/genaiusage/internal/figure"
+)
+
+// Sums adds up traces and their calls. genaiusage.Report documents the fields.
+type Sums struct {
+	Total                    figure.Figure
+	Unresolved, Flat         figure.Pair
+	Unknown                  int
+	Spans, Calls, Executions int
+	Layers, Turns            int
+
+	Models, Providers, Agents, Tools Breakdown
+	groups                           map[int]*Breakdown
+}
+
+// Group returns the breakdown by the key to group by that has position i.
+func (s *Sums) Group(i int) *Breakdown {
+	if s.groups == nil {
+		s.groups = map[int]*Breakdown{}
+	}
+	if s.groups[i] == nil {
+		s.groups[i] = new(Breakdown)
+	}
+	return s.groups[i]
+}
+
+// AddTrace adds all of t but its calls.
+func (s *Sums) AddTrace(t *Trace) {
+	s.Spans, s.Flat = s.Spans+t.facts.spans, s.Flat.Plus(t.facts.flat)
+	if !t.IsGenAI() {
+		return
+	}
+	calls := t.countCalls()
+	s.Calls, s.Executions = s.Calls+calls, s.Executions+t.CountExecutions()
+	s.Turns, s.Layers = max(s.Turns, calls), max(s.Layers, t.countLayers())
+}
+
+// AddCall adds a call to the total and to each breakdown, so that they agree.
+func (s *Sums) AddCall(c *Call) {
+	s.Unresolved = s.Unresolved.Plus(c.Unresolved())
+	if c.Unknown() {
+		s.Unknown++
+	}
+	if c.Counted == (figure.Figure{}) {
+		return
+	}
+	s.Total.Add(&c.Counted)
+	s.Models.add(c.Model, &c.Counted)
+	s.Providers.add(c.Provider, &c.Counted)
+	s.Agents.add(c.AgentName(), &c.Counted)
+	s.Tools.add(c.ToolName(), &c.Counted)
+	for i, value := range c.Groups {
+		s.Group(i).add(value, &c.Counted)
+	}
+}
+
+// Line is one line of a breakdown. Its Name is empty for what has no value.
+type Line struct {
+	Name  string
+	Usage figure.Figure
+}
+
+// Breakdown sums usage by name.
+type Breakdown struct {
+	lines []Line
+	// index finds the lines after the first few, among which a scan is faster.
+	index map[string]int
+}
+
+const fewLines = 8
+
+func (b *Breakdown) add(name string, f *figure.Figure) {
+	i := slices.IndexFunc(b.lines[:min(len(b.lines), fewLines)], func(l Line) bool { return l.Name == name })
+	if i < 0 {
+		i = b.index[name]
+		if i == 0 {
+			i = b.addLine(name)
+		}
+	}
+	b.lines[i].Usage.Add(f)
+}
+
+func (b *Breakdown) addLine(name string) int {
+	i := len(b.lines)
+	b.lines = append(b.lines, Line{Name: name})
+	if i == fewLines {
+		b.index = map[string]int{}
+	}
+	if i >= fewLines {
+		b.index[name] = i
+	}
+	return i
+}
+
+// Lines returns the lines, largest first.
+func (b *Breakdown) Lines() []Line {
+	return slices.SortedFunc(slices.Values(b.lines), func(x, y Line) int {
+		return cmp.Or(cmp.Compare(y.Usage.Pair().Size(), x.Usage.Pair().Size()), cmp.Compare(x.Name, y.Name))
+	})
+}

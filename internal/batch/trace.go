@@ -1,0 +1,163 @@
+package batch
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/rules"
+	"github.com/genaiusage/genaiusage/internal/tree"
+)
+
+// Trace is one trace that has been judged.
+type Trace struct {
+	*rules.Account
+
+	facts     *traceFacts
+	groupKeys int
+	// These are by node.
+	records []*record
+	spans   []rules.Span
+	tree    tree.Tree
+}
+
+// IsGenAI reports whether any span of t has a role or usage.
+func (t *Trace) IsGenAI() bool {
+	return slices.ContainsFunc(t.records, func(r *record) bool { return r.Role != dialect.None || r.Usage.Any() })
+}
+
+// Call is a model call, or a figure that no call span explains.
+type Call struct {
+	*rules.Entry
+	Model, Provider string
+	// Groups holds its value of each key to group by.
+	Groups []string
+}
+
+// Calls yields what adds to the total of t or to its doubt, in the order of its entries.
+func (t *Trace) Calls() iter.Seq[Call] {
+	return func(yield func(Call) bool) {
+		groups := t.inheritedGroups()
+		for i := range t.Entries {
+			e := &t.Entries[i]
+			if !e.Has(dialect.GenAI) || !counts(e) {
+				continue
+			}
+			c := Call{Entry: e, Groups: t.groupsAt(groups, e.Node)}
+			if c.Model, c.Provider = e.ModelAndProvider(); !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+func counts(e *rules.Entry) bool {
+	return e.Counted != (figure.Figure{}) || e.Unresolved().Any() || e.Unknown()
+}
+
+// Shape is how a trace reports its usage.
+type Shape string
+
+// The shapes.
+const (
+	Unaccounted          Shape = "unaccounted"
+	FlatAggregate        Shape = "flat_aggregate"
+	NestedPerTurn        Shape = "nested_per_turn"
+	DuplicationSuspected Shape = "duplication_suspected"
+)
+
+// Shape returns how t reports its usage.
+func (t *Trace) Shape() Shape {
+	shape := Unaccounted
+	for i := range t.Entries {
+		switch e := &t.Entries[i]; {
+		case e.Repeats() || e.Repeated && e.Usage.Any():
+			return DuplicationSuspected
+		case e.IsCall && e.Group.Full.Any():
+			shape = NestedPerTurn
+		case e.Usage.Any() && shape == Unaccounted:
+			shape = FlatAggregate
+		}
+	}
+	return shape
+}
+
+// countCalls returns the number of distinct model calls that have a span.
+func (t *Trace) countCalls() (n int) {
+	for i := range t.Entries {
+		if e := &t.Entries[i]; e.IsCall && e.IsBest() {
+			n++
+		}
+	}
+	return n
+}
+
+// countLayers returns how many times over t reports its usage.
+func (t *Trace) countLayers() int {
+	layers := 1 + t.nestedLayers() + t.layersBeside()
+	if slices.ContainsFunc(t.spans, func(s rules.Span) bool { return s.Repeated && s.Fact.Usage.Any() }) {
+		layers++
+	}
+	return layers
+}
+
+// nestedLayers returns the most spans on one path that repeat usage from beneath them.
+func (t *Trace) nestedLayers() (most int) {
+	// Beyond a tool, only the spans whose figures reach that far are repeats.
+	type above struct{ all, wide int }
+	var counts []above
+	for i := range slices.Backward(t.Entries) {
+		e := &t.Entries[i]
+		repeats := e.Witness != nil && e.Repeats()
+		if counts == nil && !repeats {
+			continue
+		}
+		if counts == nil {
+			counts = make([]above, len(t.Entries))
+		}
+		c := &counts[e.Node]
+		if e.Parent != nil {
+			*c = counts[e.Parent.Node]
+		}
+		if e.Role == dialect.Tool {
+			c.all = c.wide
+		}
+		if repeats {
+			c.all++
+		}
+		if repeats && e.Wide {
+			c.wide++
+		}
+		most = max(most, c.all)
+	}
+	return most
+}
+
+// maxLayers bounds the scopes that are told apart.
+const maxLayers = 32
+
+// layersBeside returns the number of scopes that repeat usage without nesting.
+func (t *Trace) layersBeside() int {
+	var scopes []string
+	add := func(scope string) {
+		if len(scopes) < maxLayers && !slices.Contains(scopes, scope) {
+			scopes = append(scopes, scope)
+		}
+	}
+	for i := range t.Entries {
+		e := &t.Entries[i]
+		if e.Witness == nil && e.Repeats() {
+			add(e.Scope)
+		}
+		if !e.IsCall || !e.IsBest() {
+			continue
+		}
+		for _, record := range e.Group.Latest() {
+			if record.Account != t.Account && record.Usage.Any() {
+				add(record.Scope)
+			}
+		}
+	}
+	return len(scopes)
+}

@@ -1,0 +1,159 @@
+// Package dialect reads one span into a [Fact]: its role, its names, and its
+// usage brought to the convention. It knows nothing of other spans.
+//
+// What a producer writes is data, in the files named from_*.go.
+package dialect
+
+import (
+	"hash/maphash"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/period"
+)
+
+// Span has the fields of genaiusage.Span, so that one converts to the other.
+type Span struct {
+	TraceID           trace.TraceID
+	SpanID            trace.SpanID
+	ParentID          trace.SpanID
+	Name              string
+	Scope             string
+	Resource          []attribute.KeyValue
+	Start, End        time.Time
+	Status            codes.Code
+	Attributes        []attribute.KeyValue
+	Events            []sdktrace.Event
+	DroppedAttributes int
+	ScopeVersion      string
+	TraceState        string
+	Links             []sdktrace.Link
+}
+
+// Fact is what one span says. It shares no memory with the span, and nothing
+// changes it once it has been read.
+type Fact struct {
+	*Labels
+	period.Period
+	Role  Role
+	Flags Flags
+	// Shown is the input and output as the producer wrote them.
+	Shown figure.Pair
+	// Standard is what the conventions' own keys hold as integers. It differs from
+	// Shown in another dialect, and after a repair.
+	Standard figure.Pair
+	// Usage is Shown brought to the convention.
+	Usage figure.Figure
+	// Gap is what the span's total holds beyond its input and output.
+	Gap int64
+
+	ResponseID, CallID ID
+	// Details is nil on most spans.
+	Details *Details
+}
+
+// Details is what few spans say, or what only [Table.ReadWhole] reads.
+type Details struct {
+	// Retry is the value of genaiusage.retry_index.
+	Retry figure.Count
+	// Links holds the spans that a model call links to.
+	Links []Link
+	// CallID is the text of the tool call id.
+	CallID string
+	// Messages is nil unless the span has a prompt, or names tool calls.
+	Messages *Messages
+}
+
+// Link names a span of any trace.
+type Link struct {
+	Trace trace.TraceID
+	Span  trace.SpanID
+}
+
+var noDetails Details
+
+// More returns the details of f, which are empty if it has none.
+func (f *Fact) More() *Details {
+	if f.Details == nil {
+		return &noDetails
+	}
+	return f.Details
+}
+
+// Has reports whether f has any of the flags.
+func (f *Fact) Has(flags Flags) bool { return f.Flags&flags != 0 }
+
+// Flat returns what a backend that sums spans takes from this one.
+func (f *Fact) Flat() figure.Pair {
+	if f.Has(Repaired) {
+		return f.Standard
+	}
+	return f.Shown
+}
+
+// Blank is the fact of a span that has not been read, or says nothing of GenAI.
+var Blank = Fact{Labels: new(Labels)}
+
+// Role is what a span says it is.
+type Role uint8
+
+// The roles.
+const (
+	None     Role = iota
+	Step          // part of an agent's run that is no call: a turn, a chain
+	Workflow      // totals the agents beneath it, and calls no model itself
+	Agent
+	Tool
+	Call
+)
+
+// Flags are the yes-or-no parts of a [Fact].
+type Flags uint64
+
+// The flags.
+const (
+	GenAI              Flags = 1 << iota // has an attribute of a known dialect
+	Embedding                            // embeds text, or totals calls that do
+	Failed                               // has an error status or error.type
+	Invalid                              // has a counter that is no token count
+	Zeros                                // shows only zeros, which are read as absent
+	Suspect                              // output exceeds max_tokens, or the parts exceed the total
+	Unbilled                             // is an operation that is never billed
+	AddedTwice                           // held cache or reasoning twice
+	CacheOutside                         // its own numbers prove that input leaves out cache
+	ReasoningOutside                     // likewise for output and reasoning
+	CacheUnsettled                       // has cache, and nothing says whether input holds it
+	ReasoningUnsettled                   // likewise for reasoning
+	Aggregated                           // its usage is under gen_ai.aggregated_usage
+	Repaired                             // was rewritten by a repair
+	MCP                                  // is an MCP client or server span
+	Batch                                // names several tools or call ids
+	Spaced                               // has a space in its tool name
+	Truncated                            // lost attributes to the SDK's limit
+	Flow                                 // is an agent that need not call a model
+)
+
+// ID stands for a text that is only ever compared, such as a response id. The
+// zero ID is absent.
+type ID uint64
+
+var seed = maphash.MakeSeed()
+
+// IDOf returns the ID of text, which is absent if text is empty.
+func IDOf(text string) ID {
+	if text == "" {
+		return 0
+	}
+	return ID(maphash.String(seed, text) | 1)
+}
+
+// Conflicts reports whether both ids are present, and differ.
+func (id ID) Conflicts(other ID) bool { return id != 0 && other != 0 && id != other }
+
+// Matches reports whether both ids are present, and equal.
+func (id ID) Matches(other ID) bool { return id != 0 && id == other }

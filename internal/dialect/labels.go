@@ -1,0 +1,105 @@
+package dialect
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+)
+
+// Labels are the names on a span. Spans that are alike share them.
+type Labels struct {
+	Names
+	// Subject identifies the tool of a tool span, and otherwise the model, without its date.
+	Subject ID
+	// Reporter identifies the agent whose total this span may show.
+	Reporter ID
+
+	toolFlags Flags
+}
+
+// Names holds copies of a span's texts, cut to a bounded length.
+type Names struct {
+	Name, Scope, ScopeVersion, Service string
+	Model, Provider, Agent, Tool       string
+	// Threshold is the sampling threshold of the trace state, or zero if every
+	// trace was kept or the state does not say.
+	Threshold uint64
+
+	isTool bool
+}
+
+// The limits keep a prompt that was used as a name from being retained. The
+// name of a batch lists its tools, and so gets more room.
+const (
+	maxName     = 256
+	maxToolName = 4096
+)
+
+// Bounded returns a copy of text that is cut to at most limit bytes and an ellipsis.
+func Bounded(text string, limit int) string {
+	if len(text) <= limit {
+		return strings.Clone(text)
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+func newLabels(n *Names) *Labels {
+	l := &Labels{Names: Names{
+		Name: Bounded(n.Name, maxName), Scope: Bounded(n.Scope, maxName), ScopeVersion: Bounded(n.ScopeVersion, maxName),
+		Service: Bounded(n.Service, maxName), Model: Bounded(n.Model, maxName), Provider: Bounded(n.Provider, maxName),
+		Agent: Bounded(n.Agent, maxName), Tool: Bounded(n.Tool, maxToolName), Threshold: n.Threshold, isTool: n.isTool,
+	}}
+	l.Subject, l.Reporter = IDOf(undated(n.Model)), IDOf(cmp.Or(n.Agent, n.Name))
+	if n.isTool {
+		l.Subject, l.toolFlags = IDOf(n.Tool), flagsOfToolName(n.Tool)
+	}
+	return l
+}
+
+// undated drops what tells "openai/gpt-4o-2024-08-06" from "gpt-4o".
+func undated(model string) string {
+	model = model[strings.LastIndexByte(model, '/')+1:]
+	for _, form := range [...]string{"-20dd-dd-dd", "-20dddddd"} {
+		if cut := len(model) - len(form); cut > 0 && hasForm(model[cut:], form) {
+			return model[:cut]
+		}
+	}
+	return model
+}
+
+// hasForm reports whether text is form with a digit for each d.
+func hasForm(text, form string) bool {
+	for i := range len(form) {
+		if digit := '0' <= text[i] && text[i] <= '9'; form[i] == 'd' && !digit || form[i] != 'd' && text[i] != form[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// labelCache remembers recent labels, so that copying a span's names seldom
+// allocates. Each set of names may stand in one of four places.
+type labelCache [1024][4]atomic.Pointer[Labels]
+
+func (c *labelCache) labelsOf(n *Names) *Labels {
+	hash := IDOf(n.Name) + 3*IDOf(n.Model) + 5*IDOf(n.Agent) + 7*IDOf(n.Tool) + 9*IDOf(n.Service)
+	places := &c[(uint64(hash>>8)+uint64(len(n.Scope)))%uint64(len(c))]
+	free := -1
+	for i := range places {
+		l := places[i].Load()
+		if l == nil {
+			free = i
+			break
+		}
+		if l.Names == *n {
+			return l
+		}
+	}
+	if free < 0 {
+		free = rand.IntN(len(places))
+	}
+	l := newLabels(n)
+	places[free].Store(l)
+	return l
+}

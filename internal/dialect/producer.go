@@ -1,0 +1,100 @@
+package dialect
+
+import (
+	"slices"
+
+	"go.opentelemetry.io/otel/attribute"
+)
+
+// producers lists every known producer. Of two spellings that one span has,
+// the earlier producer's is read.
+var producers = slices.Concat(fromConventions, fromInstrumentations, fromVercel, fromGoogle, fromFrameworks, fromBackends)
+
+// producer is what one library, or one family of them, writes.
+type producer struct {
+	keys   keys
+	kinds  kinds
+	blocks []block
+	habits []habit
+}
+
+type (
+	// keys lists the spellings of each field, best first.
+	keys map[field][]attribute.Key
+	// kinds gives, for each attribute that says what a span does, the meaning of its values.
+	kinds map[attribute.Key]map[string]operation
+)
+
+// field is the meaning of an attribute. The first five are the counters of a figure.
+type field uint8
+
+const (
+	input field = iota
+	output
+	cacheRead
+	cacheWrite
+	reasoning
+	total
+	uncachedInput    // input less the cache
+	textOutput       // output less the reasoning
+	extraInput       // billed on top of input
+	extraOutput      // billed on top of output
+	outsideReasoning // reasoning that output is known to leave out
+	aggregatedInput
+	aggregatedOutput
+	maxTokens
+	choices
+	retryIndex
+	numbers // the fields above are numbers, and those below are texts
+)
+
+const (
+	kind field = numbers + iota
+	model
+	provider
+	agent
+	tool
+	entity    // the name of a tool or an agent, as the role says
+	className // likewise, but only a class where the conventions' own key says that it is a tool
+	action    // likewise, and "provider/model" on a call
+	callID
+	responseID
+	errorType
+	usageScope
+	mcpMethod
+	repaired
+	usageJSON
+	fields
+)
+
+// isUsage reports whether f is a token count that a backend might sum.
+func (f field) isUsage() bool { return f < aggregatedInput }
+
+// operation is what a span says it does.
+type operation struct {
+	role  Role
+	flags Flags
+}
+
+var (
+	isChat     = operation{role: Call}
+	isEmbed    = operation{role: Call, flags: Embedding}
+	isTool     = operation{role: Tool}
+	isAgent    = operation{role: Agent}
+	isWorkflow = operation{role: Workflow}
+	isStep     = operation{role: Step}
+	isUnbilled = operation{role: Step, flags: Unbilled}
+)
+
+// block is usage inside an attribute that holds JSON.
+type block struct {
+	key      attribute.Key
+	path     string // of the usage object, with dots; empty for the whole value
+	fields   map[string]field
+	wrappers bool // whether it is read on spans that are no call
+	disjoint bool // whether cache and reasoning are outside input and output
+}
+
+// habit is a scope whose input leaves out cache, where the names of the model
+// and the provider hold the given words.
+type habit struct{ scope, model, provider string }

@@ -1,0 +1,100 @@
+package finding
+
+import (
+	"slices"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/rules"
+)
+
+// EventName names the span event that carries a finding.
+const EventName = "genaiusage.finding"
+
+// maxEvents is the most findings that one span carries.
+const maxEvents = 8
+
+const (
+	ruleKey       attribute.Key = "genaiusage.rule"
+	unrepairedKey attribute.Key = "genaiusage.unrepaired"
+)
+
+type refKeys struct{ id, name, scope attribute.Key }
+
+func keysFor(role attribute.Key) refKeys {
+	return refKeys{"genaiusage." + role + ".span_id", "genaiusage." + role + ".name", "genaiusage." + role + ".scope"}
+}
+
+var (
+	nestedKeys = [2]refKeys{keysFor("ancestor"), keysFor("descendant")}
+	otherKeys  = [2]refKeys{keysFor("offender"), keysFor("related")}
+	figureKeys = [4][2]attribute.Key{
+		{"genaiusage.shown.input_tokens", "genaiusage.shown.output_tokens"},
+		{"genaiusage.counted.input_tokens", "genaiusage.counted.output_tokens"},
+		{"genaiusage.unresolved.input_tokens", "genaiusage.unresolved.output_tokens"},
+		{"genaiusage.compared.input_tokens", "genaiusage.compared.output_tokens"},
+	}
+)
+
+// IsEvent reports whether a finding of that rule and severity is raised as an event.
+func IsEvent(r *rules.Rule, s rules.Severity) bool { return r == rules.NestedUsage || s > rules.Info }
+
+// Events returns the findings that become events on a span, and how many more
+// did not fit. carried holds the attributes of the finding events that it has
+// from an earlier check, which are not repeated.
+func Events(findings []Finding, carried [][]attribute.KeyValue) (events []*Finding, dropped int) {
+	for i := range findings {
+		switch f := &findings[i]; {
+		case !IsEvent(f.Rule, f.Severity) || slices.ContainsFunc(carried, f.statedBy):
+		case len(carried)+len(events) < maxEvents:
+			events = append(events, f)
+		default:
+			dropped++
+		}
+	}
+	return events, dropped
+}
+
+func (f *Finding) statedBy(event []attribute.KeyValue) bool {
+	return dialect.ValueOf(event, ruleKey) == f.Rule.ID && dialect.ValueOf(event, f.keys()[0].id) == f.Span.ID.String() &&
+		(!f.Unrepaired || dialect.ValueOf(event, unrepairedKey) != "")
+}
+
+func (f *Finding) keys() *[2]refKeys {
+	if f.Rule == rules.NestedUsage {
+		return &nestedKeys
+	}
+	return &otherKeys
+}
+
+// Attributes returns the attributes of the event of f.
+func (f *Finding) Attributes() []attribute.KeyValue {
+	keys := f.keys()
+	list := append(make([]attribute.KeyValue, 0, 14),
+		ruleKey.String(f.Rule.ID),
+		attribute.String("genaiusage.severity", f.Severity.String()),
+		attribute.String("genaiusage.message", f.Message()),
+	)
+	if verdict := f.Case.Verdict; verdict != "" {
+		list = append(list, attribute.String("genaiusage.verdict", verdict))
+	}
+	for i, r := range [...]*Ref{&f.Span, &f.Related} {
+		if i == 0 || *r != (Ref{}) {
+			list = append(list, keys[i].id.String(r.ID.String()), keys[i].name.String(r.Name), keys[i].scope.String(r.Scope))
+		}
+	}
+	for i, p := range [...]figure.Pair{f.Shown, f.Counted, f.Unresolved, f.Compared} {
+		if p.In.OK() {
+			list = append(list, figureKeys[i][0].Int64(p.In.N()))
+		}
+		if p.Out.OK() {
+			list = append(list, figureKeys[i][1].Int64(p.Out.N()))
+		}
+	}
+	if f.Unrepaired {
+		list = append(list, unrepairedKey.Bool(true))
+	}
+	return list
+}

@@ -1,0 +1,110 @@
+// Package finding words what the rules found, and decides how loudly to say it.
+package finding
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/rules"
+)
+
+// Finding is a finding of the rules that no longer depends on their ledger.
+type Finding struct {
+	Rule          *rules.Rule
+	Case          *rules.Case
+	Severity      rules.Severity
+	TraceID       trace.TraceID
+	Span, Related Ref
+	// Shown, Counted and Unresolved are of Span. Compared is of Related, or of
+	// all that is beneath Span.
+	Shown, Counted, Unresolved, Compared figure.Pair
+	AtStake                              figure.Pair
+	// CallID is the tool call id that it is about, if its text is known.
+	CallID string
+	// Mended is whether a repair has taken away its harm. Unrepaired is whether a
+	// span had left before a repair could.
+	Mended, Unrepaired bool
+}
+
+// Ref names a span.
+type Ref struct {
+	ID          trace.SpanID
+	Name, Scope string
+}
+
+// RefOf returns the name of e, which may be nil.
+func RefOf(e *rules.Entry) Ref {
+	if e == nil {
+		return Ref{}
+	}
+	return Ref{e.ID, e.Name, e.Scope}
+}
+
+// Policy is a user's say on which findings matter.
+type Policy struct {
+	Strict  bool
+	Ignored []Ignore
+}
+
+// Ignore hides the findings of a rule: all, or those that name one of the scopes.
+type Ignore struct {
+	Rule   string
+	Scopes []string
+}
+
+// CheckRule returns an error unless id is that of a rule.
+func CheckRule(id string) error {
+	ids := make([]string, len(rules.All))
+	for i, rule := range rules.All {
+		ids[i] = rule.ID
+	}
+	if !slices.Contains(ids, id) {
+		return fmt.Errorf("unknown rule %q: want one of %s", id, strings.Join(ids, ", "))
+	}
+	return nil
+}
+
+// Shows reports whether the user is to hear of f.
+func (p *Policy) Shows(f rules.Finding) bool {
+	return (p.Strict || !f.StrictOnly) && !slices.ContainsFunc(p.Ignored, func(i Ignore) bool { return i.hides(f) })
+}
+
+func (i Ignore) hides(f rules.Finding) bool {
+	names := func(e *rules.Entry) bool { return e != nil && slices.Contains(i.Scopes, e.Scope) }
+	return i.Rule == f.Rule.ID && (len(i.Scopes) == 0 || names(f.Span) || names(f.Related))
+}
+
+// Severity returns how much f matters.
+func (p *Policy) Severity(f rules.Finding) rules.Severity {
+	switch {
+	case f.IsMended():
+		return rules.Info
+	case p.Strict && f.Rule.StrictError:
+		return rules.Error
+	}
+	return f.Severity
+}
+
+// Detach returns f with all that is needed to word it.
+func (p *Policy) Detach(f rules.Finding) Finding {
+	e := f.Span
+	detached := Finding{
+		Rule: f.Rule, Case: f.Case, Severity: p.Severity(f), TraceID: e.Account.ID, Span: RefOf(e), Related: RefOf(f.Related),
+	}
+	if f.Rule.Family == rules.Tools {
+		detached.CallID = e.CallIDText()
+		return detached
+	}
+	detached.Shown, detached.Counted, detached.Unresolved = e.Shown, e.Counted.Pair(), e.Unresolved()
+	detached.AtStake, detached.Mended = f.AtStake(), f.IsMended()
+	if f.Rule == rules.NestedUsage && e.Compared.Any() {
+		detached.Compared = e.Compared
+	} else if f.Related != nil {
+		detached.Compared = f.Related.Shown
+	}
+	return detached
+}

@@ -1,0 +1,167 @@
+package live
+
+import (
+	"slices"
+
+	"github.com/genaiusage/genaiusage/internal/rules"
+	"github.com/genaiusage/genaiusage/internal/tree"
+)
+
+// The latest records of a trace stay unfolded, since a late copy may be of one
+// of them. That bounds the work for each span.
+const (
+	keptUnfolded = rules.MaxPeers
+	maxUnfolded  = keptUnfolded + 64
+)
+
+// fold adds the records before a position to the summaries of their parents, so
+// that the rules need not see them again.
+func (s *shard) fold(log *traceLog, cut int32) {
+	v, to := &s.view, cut
+	for p := cut; int(p) < len(log.records); p++ {
+		if r := &log.records[p]; log.firstWith(r) < cut {
+			to, r.stale = p+1, r.stale || r.from < cut
+		}
+	}
+	v.clear()
+	v.addRecords(log, log.unfolded, to)
+	entries := v.judge(log).Entries
+	chosen := v.chooseToFold(log, entries, cut)
+	var changed []*rules.Summary
+	for i := range entries {
+		if e := &entries[i]; chosen[e.Node] {
+			changed = append(changed, log.foldSpan(v.nodeOf(e), e))
+		}
+	}
+	for _, summary := range changed {
+		if summary != nil {
+			summary.Detach()
+		}
+	}
+	log.unfolded = cut
+}
+
+// chooseToFold returns, by node of the view, the records before the cut and those
+// that cannot be judged without them: the other records of their calls, and their descendants.
+func (v *view) chooseToFold(log *traceLog, entries []rules.Entry, cut int32) []bool {
+	chosen := make([]bool, len(entries))
+	isLogged := func(e *rules.Entry) bool { return log.nodes[v.nodeOf(e)].state == logged }
+	for i := range entries {
+		e := &entries[i]
+		if chosen[e.Node] || !isLogged(e) || log.nodes[v.nodeOf(e)].record >= cut {
+			continue
+		}
+		for _, record := range e.Records() {
+			chosen[record.Node] = isLogged(record)
+		}
+	}
+	for i := range slices.Backward(entries) {
+		if e := &entries[i]; e.Parent != nil && chosen[e.Parent.Node] {
+			chosen[e.Node] = isLogged(e)
+		}
+	}
+	return chosen
+}
+
+// foldSpan returns the summary that span i was added to, if any.
+func (t *traceLog) foldSpan(i int32, e *rules.Entry) *rules.Summary {
+	n := &t.nodes[i]
+	summary := rules.Fold(e, n.read().summary)
+	if n.state = folded; n.notes != nil && !t.isFoldedClaim(i) {
+		n.notes.summary = nil
+	}
+	if summary == (rules.Summary{}) {
+		return nil
+	}
+	return t.addToSummary(i, summary)
+}
+
+// addToSummary adds what lies at or beneath span i to the summary of the nearest
+// ancestor that will be judged again, and returns that.
+func (t *traceLog) addToSummary(i int32, summary rules.Summary) *rules.Summary {
+	for a := range t.ancestors(i) {
+		n := &t.nodes[a]
+		if n.state == folded && !t.isFoldedClaim(a) {
+			summary = summary.Through(t.fact(a).Role)
+			continue
+		}
+		if n.note().summary == nil {
+			n.notes.summary = new(rules.Summary)
+		}
+		n.notes.summary.Add(&summary)
+		return n.notes.summary
+	}
+	return nil
+}
+
+// maxKeptByTrim is the most records that stay unfolded when room is short.
+const maxKeptByTrim = 16
+
+// trim forgets the ended spans of an open trace, but for the latest. Their usage
+// is in summaries, so a root that is open for days is still judged right.
+func (s *shard) trim(log *traceLog) {
+	if cut := int32(len(log.records) - min(log.ended/4, maxKeptByTrim)); cut > log.unfolded {
+		s.fold(log, cut)
+	}
+	before := len(log.nodes)
+	log.unlist()
+	log.retain(log.neededNodes())
+	log.ended = 0
+	s.open.push(log)
+	s.stats.Trimmed += int64(before - len(log.nodes))
+	s.size.Add(int64(len(log.nodes) - before))
+}
+
+// neededNodes marks the spans that may be judged again, and their ancestors.
+func (t *traceLog) neededNodes() []bool {
+	needed := make([]bool, len(t.nodes))
+	for i := range t.nodes {
+		if n := &t.nodes[i]; n.state != open && n.state != logged && !n.early {
+			continue
+		}
+		needed[i] = true
+		for a := range t.ancestors(int32(i)) {
+			if needed[a] {
+				break
+			}
+			needed[a] = true
+		}
+	}
+	return needed
+}
+
+// retain drops the other nodes and their records, and renumbers what is left.
+func (t *traceLog) retain(needed []bool) {
+	var kept spans
+	// A dropped record's position goes to the next that is kept.
+	positions := make([]int32, len(t.records)+1)
+	for p, r := range t.records {
+		if needed[r.node] {
+			kept.records = append(kept.records, r)
+		}
+		positions[p+1] = int32(len(kept.records))
+	}
+	position := func(p int32) int32 {
+		if p == noRecord {
+			return noRecord
+		}
+		return positions[p]
+	}
+	numbers := slices.Repeat([]int32{tree.None}, len(t.nodes))
+	for i, n := range t.nodes {
+		if needed[i] {
+			n.parent, n.record, n.firstBeneath = t.climb(int32(i)), position(n.record), position(n.firstBeneath)
+			numbers[i], kept.nodes = kept.index.Add(t.index.IDs[i]), append(kept.nodes, n)
+		}
+	}
+	for i := range kept.nodes {
+		if n := &kept.nodes[i]; n.parent != tree.None {
+			n.parent = numbers[n.parent]
+		}
+	}
+	for p := range kept.records {
+		r := &kept.records[p]
+		r.node, r.from = numbers[r.node], position(r.from)
+	}
+	t.spans, t.unfolded = kept, position(t.unfolded)
+}

@@ -1,0 +1,190 @@
+package live
+
+import (
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/rules"
+	"github.com/genaiusage/genaiusage/internal/tree"
+)
+
+// find returns the trace of a span and its node, or [tree.None].
+func (s *shard) find(id *ID) (*traceLog, int32) {
+	log := s.lookup(&id.Trace)
+	if log == nil {
+		return nil, tree.None
+	}
+	return log, log.index.Find(id.Span)
+}
+
+func (s *shard) lookup(id *trace.TraceID) *traceLog {
+	if s.last == nil || s.last.id != *id {
+		s.last = s.traces[*id]
+	}
+	return s.last
+}
+
+// enter returns the node of a span, which it links to its parent unless it has ended.
+func (s *shard) enter(log *traceLog, id, parentID trace.SpanID) int32 {
+	i := log.index.Find(id)
+	if i != tree.None && log.nodes[i].state > open {
+		return i
+	}
+	parent := log.index.Find(parentID)
+	if parent == tree.None && parentID != (trace.SpanID{}) && parentID != id {
+		if parent = s.addNode(log, parentID); s.opts.EndsOnly {
+			log.markOpen(parent)
+		}
+	}
+	if i == tree.None {
+		i = s.addNode(log, id)
+	}
+	if parentID == id && id != (trace.SpanID{}) {
+		parent = i
+	}
+	if log.nodes[i].parent = parent; parent != tree.None {
+		log.nodes[parent].hasChild = true
+	}
+	return i
+}
+
+func (s *shard) addNode(log *traceLog, id trace.SpanID) int32 {
+	log.nodes = append(log.nodes, node{parent: tree.None, record: noRecord, firstBeneath: noRecord})
+	log.list.spans++
+	s.size.Add(1)
+	return log.index.Add(id)
+}
+
+// ending is a span that is ending.
+type ending struct {
+	log  *traceLog
+	node int32
+	span sdktrace.ReadOnlySpan
+}
+
+// end records the fact of a span, which may be nil, and runs the rules if it could matter.
+func (s *shard) end(e ending, fact *dialect.Fact, out *Outcome) {
+	log, n := e.log, &e.log.nodes[e.node]
+	s.stats.Spans++
+	if n.state > open {
+		s.repeat(e, fact, out)
+		return
+	}
+	if n.state == open {
+		log.open--
+	}
+	log.ended++
+	from, matters := log.record(e.node, fact)
+	if log.open == 0 || s.opts.alwaysJudge {
+		from = log.unfolded // some rules wait for the trace to finish
+	}
+	if matters || log.mattersFrom(from) || log.hasWaitingAncestor(e.node) || s.opts.alwaysJudge {
+		s.judge(e, from, out)
+	} else if s.opts.Repair && fact != nil {
+		s.leave(e, e.node, log.fact(e.node).Usage, out)
+	}
+	if out.Held {
+		s.hold(e, out)
+	}
+	if len(log.records)-int(log.unfolded) >= maxUnfolded {
+		s.fold(log, int32(len(log.records)-keptUnfolded))
+	}
+}
+
+// record notes the end of span i. It returns the first record that this bears on,
+// and whether it has put a claim beneath one that had ended.
+func (t *traceLog) record(i int32, fact *dialect.Fact) (from int32, matters bool) {
+	n := &t.nodes[i]
+	if fact == nil {
+		t.recordPlain(i)
+		// It may be the link between other spans.
+		return t.tellAncestors(i, n.firstBeneath, n.claimsBeneath)
+	}
+	r := t.recordFact(i, fact)
+	from, matters = t.tellAncestors(i, min(n.record, n.firstBeneath), n.claimsBeneath || rules.IsClaim(fact))
+	r.matters = r.matters || matters
+	return min(from, r.from), matters
+}
+
+func (t *traceLog) recordPlain(i int32) {
+	n := &t.nodes[i]
+	if t.climb(i) == i {
+		n.parent = tree.None // a cycle of plain spans would have no end to climb to
+	}
+	n.state = plain
+	if summary := n.read().summary; summary != nil {
+		t.addToSummary(i, *summary)
+		n.notes.summary = nil
+	}
+}
+
+func (t *traceLog) recordFact(i int32, fact *dialect.Fact) *record {
+	n, position := &t.nodes[i], int32(len(t.records))
+	t.habits.Learn(fact)
+	t.hasUsage = t.hasUsage || fact.Usage.Any()
+	t.records = append(t.records, record{})
+	n.state, n.record = logged, position
+
+	r := &t.records[position]
+	r.Fact, r.node, r.from = *fact, i, position
+	zeroID := t.id == trace.TraceID{} || t.index.IDs[i] == trace.SpanID{}
+	r.matters = zeroID || n.claimsBeneath && rules.IsClaim(fact) || rules.NeedsRules(fact, t.habits)
+	t.tie(r, position)
+	return r
+}
+
+// tie notes which of the records before r it must be judged with.
+func (t *traceLog) tie(r *record, position int32) {
+	for p := position - 1; p >= t.unfolded; p-- {
+		switch rules.TieOf(&t.records[p].Fact, &r.Fact) {
+		case rules.Untied:
+		case rules.Context:
+			r.from = p
+		case rules.Tied:
+			r.from, r.matters = p, true
+		case rules.TiedThroughAll:
+			r.from, r.matters = t.unfolded, true
+			return
+		}
+	}
+}
+
+// tellAncestors notes on the ancestors of span i the first record at or beneath it,
+// and whether one is a claim. Its results are those of [traceLog.record].
+func (t *traceLog) tellAncestors(i, first int32, claims bool) (from int32, matters bool) {
+	if from = first; first == noRecord {
+		return from, false
+	}
+	for a := range t.ancestors(i) {
+		n := &t.nodes[a]
+		n.firstBeneath, n.claimsBeneath = min(n.firstBeneath, first), n.claimsBeneath || claims
+		if n.record == noRecord {
+			continue
+		}
+		r := &t.records[n.record]
+		if n.state == logged {
+			from = min(from, n.record)
+		}
+		if a == i || claims && rules.IsClaim(&r.Fact) {
+			r.matters, matters = true, true
+		}
+	}
+	return from, matters
+}
+
+// mattersFrom reports whether a record from that position on needs the rules, or
+// one that those must be judged with.
+func (t *traceLog) mattersFrom(from int32) bool {
+	for p := int32(len(t.records)) - 1; p >= max(from, t.unfolded); p-- {
+		r := &t.records[p]
+		if r.matters {
+			return true
+		}
+		from = min(from, t.firstWith(r))
+	}
+	return false
+}
+
+// firstWith returns the position of the first record that r must be judged with.
+func (t *traceLog) firstWith(r *record) int32 { return min(r.from, t.nodes[r.node].firstBeneath) }

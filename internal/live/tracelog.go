@@ -1,0 +1,175 @@
+package live
+
+import (
+	"math"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/rules"
+	"github.com/genaiusage/genaiusage/internal/tree"
+)
+
+// traceLog is what is remembered of one trace.
+type traceLog struct {
+	id trace.TraceID
+	spans
+	// unfolded is the position of the first record that is not known to be folded.
+	unfolded int32
+
+	open     int // spans that have not ended
+	early    int // spans that were checked just before their end, and have not reached it
+	ended    int // spans that have ended since the last trim
+	hasUsage bool
+	hasHeld  bool
+	habits   rules.Habits
+	host     trace.TracerProvider
+
+	shelf        *shelf // that its spans are stored on, if it has finished
+	list         *traceList
+	older, newer *traceLog
+	touched      time.Duration
+}
+
+// spans is the part of a traceLog that grows with its trace.
+type spans struct {
+	// index has the id of each node.
+	index tree.Index
+	nodes []node
+	// records holds the facts of the GenAI spans, in the order that they ended.
+	records []record
+}
+
+// node is the place of a span in its trace.
+type node struct {
+	parent int32
+	// record is its position among the records, if it is a GenAI span that has ended.
+	record int32
+	// firstBeneath is the position of the first record of a descendant.
+	firstBeneath int32
+	// inView is its position in the view plus one, while it is being judged.
+	inView int32
+
+	state         state
+	early         bool
+	hasChild      bool
+	claimsBeneath bool
+	notes         *notes
+}
+
+// noRecord stands for a position among the records where there is none.
+const noRecord = math.MaxInt32
+
+type state uint8
+
+const (
+	named  state = iota // known only as the parent of a span, and not expected to end here
+	open                // started, and not ended
+	plain               // ended, and says nothing of GenAI
+	logged              // ended, and has a record
+	folded              // likewise, and is counted in the summary of an ancestor
+)
+
+// record is the fact of a span, and what the cheap test made of it.
+type record struct {
+	dialect.Fact
+	node int32
+	// from is the position of the first record that it must be judged with.
+	from int32
+	// matters is whether it needs the rules.
+	matters bool
+	// stale is whether a record that it must be judged with has been folded.
+	stale bool
+}
+
+// notes is what only some spans need.
+type notes struct {
+	// summary stands for its folded descendants.
+	summary *rules.Summary
+	said    []said
+	// carried holds the findings that it left with, in case it comes again.
+	carried []finding.Finding
+	held    *Held
+	// kept is the usage that a repair left it, where that is not all of it.
+	kept *figure.Figure
+}
+
+var noNotes notes
+
+func (n *node) read() *notes {
+	if n.notes == nil {
+		return &noNotes
+	}
+	return n.notes
+}
+
+func (n *node) note() *notes {
+	if n.notes == nil {
+		n.notes = new(notes)
+	}
+	return n.notes
+}
+
+func (t *traceLog) markOpen(i int32) {
+	if n := &t.nodes[i]; n.state == named {
+		n.state = open
+		t.open++
+	}
+}
+
+func (t *traceLog) isFinished() bool { return t.open+t.early == 0 }
+
+// fact returns what span i says, which is nothing unless it has a record.
+func (t *traceLog) fact(i int32) *dialect.Fact {
+	if n := &t.nodes[i]; n.record != noRecord {
+		return &t.records[n.record].Fact
+	}
+	return &dialect.Blank
+}
+
+// isFoldedClaim reports whether span i has usage, or is a call, and has been folded.
+// What comes late beneath such a span is judged against it, and goes no further
+// up, since the ancestors have its figure already.
+func (t *traceLog) isFoldedClaim(i int32) bool {
+	return t.nodes[i].state == folded && rules.IsClaim(t.fact(i))
+}
+
+// maxClimb bounds a walk over the ancestors of a span.
+const maxClimb = 32
+
+// climb returns the nearest ancestor of span i that has not ended as a plain span,
+// which the rules have no use for. It shortens the path for the next time.
+func (t *traceLog) climb(i int32) int32 {
+	n := &t.nodes[i]
+	for n.parent != tree.None && t.nodes[n.parent].state == plain {
+		p := &t.nodes[n.parent]
+		if p.parent != tree.None && t.nodes[p.parent].state == plain {
+			p.parent = t.nodes[p.parent].parent
+		}
+		n.parent = p.parent
+	}
+	return n.parent
+}
+
+// ancestors yields those of span i that [traceLog.climb] finds, up to a folded claim.
+func (t *traceLog) ancestors(i int32) func(yield func(int32) bool) {
+	return func(yield func(int32) bool) {
+		for range maxClimb {
+			if i = t.climb(i); i == tree.None || !yield(i) || t.isFoldedClaim(i) {
+				return
+			}
+		}
+	}
+}
+
+func (t *traceLog) isUnder(i, ancestor int32) bool {
+	for a := range t.ancestors(i) {
+		if a == ancestor {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,236 @@
+// Package live checks spans as they end, in bounded memory.
+//
+// It records first and judges seldom. The end of a span appends a fact to the log
+// of its trace (record.go). Only if the rules' cheap test says that the fact could
+// matter do the rules run, on the part of the trace that it touches (view.go), and
+// what they find is set against what has been said before (report.go). A span that
+// comes late is handled in the same way, so nothing is ever undone.
+//
+// The older facts of a long trace fold into summaries (fold.go). Memory is freed
+// in room.go, and waiting.go holds the spans that a repair cannot yet decide on.
+package live
+
+import (
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/repair"
+	"github.com/genaiusage/genaiusage/internal/tree"
+)
+
+// The bounds of [Options.MaxSpans].
+const (
+	DefaultMaxSpans = 1 << 17
+	MinSpans        = 8
+)
+
+// Options say how a [Tracker] is driven.
+type Options struct {
+	Table  *dialect.Table
+	Policy finding.Policy
+	// MaxSpans caps the spans that are remembered.
+	MaxSpans int
+	// IdleTimeout is how long [Tracker.Expire] lets a trace go untouched.
+	IdleTimeout time.Duration
+	// EndsOnly is for a driver that sees no starts. A span is then open from when a
+	// child names it, and a span that comes again gets its findings again.
+	EndsOnly bool
+	// WantsInfo is whether findings that raise no event are handed over too.
+	WantsInfo bool
+	// Repair is whether spans leave showing what they count for.
+	Repair bool
+	// Release exports a span that has waited. If it is nil, no span waits.
+	Release func(sdktrace.ReadOnlySpan, *Outcome)
+
+	// alwaysJudge forces the cheap test to say yes.
+	alwaysJudge bool
+}
+
+// Stats counts what a [Tracker] has done.
+type Stats struct {
+	Spans, Findings int64
+	Evictions       int64 // open traces dropped for room
+	Expired         int64 // open traces dropped as idle
+	Trimmed         int64 // ended spans of open traces dropped for room
+	Forgotten       int64 // finished traces dropped for room within a minute
+	Tracked         int64 // spans remembered now
+}
+
+// ID identifies a span.
+type ID struct {
+	Trace trace.TraceID
+	Span  trace.SpanID
+}
+
+// Outcome is what the end of one span brought to light.
+type Outcome struct {
+	// Findings may be about any span of the trace.
+	Findings []finding.Finding
+	// Rewrite is the span's repair, if it needs one.
+	Rewrite *repair.Rewrite
+	// Host is what [Tracker.Start] was given for this trace. It is set with Findings.
+	Host trace.TracerProvider
+	// Again is whether the span had ended before.
+	Again bool
+	// Held is whether the span waits, and is not to be exported now. It takes its findings along.
+	Held bool
+	// Released holds the spans whose wait is over. Pass them to [Tracker.Release].
+	Released []*Held
+}
+
+// Tracker is safe for concurrent use.
+type Tracker struct {
+	opts    Options
+	started time.Time
+	shards  []shard
+	waiting waitingRoom
+
+	size    atomic.Int64 // the spans that are remembered
+	roomMu  sync.Mutex   // is taken before any shard's
+	evicted atomic.Bool
+}
+
+// shard holds the traces whose ids fall to it.
+type shard struct {
+	mu sync.Mutex
+	*Tracker
+
+	traces         map[trace.TraceID]*traceLog
+	last           *traceLog
+	open, finished traceList
+	largest        *traceLog // the open trace with most to trim
+	stats          Stats
+	view           view
+	storage
+}
+
+// A small cap is not worth dividing.
+const shardCount, minShardedSpans = 16, 4096
+
+// New returns a Tracker.
+func New(opts Options) *Tracker {
+	if opts.MaxSpans <= 0 {
+		opts.MaxSpans = DefaultMaxSpans
+	}
+	opts.MaxSpans = max(opts.MaxSpans, MinSpans)
+	t := &Tracker{opts: opts, started: time.Now(), shards: make([]shard, 1)}
+	if opts.MaxSpans >= minShardedSpans {
+		t.shards = make([]shard, shardCount)
+	}
+	t.waiting.release = opts.Release
+	for i := range t.shards {
+		t.shards[i].Tracker = t
+	}
+	t.Clear()
+	return t
+}
+
+// lock returns the shard of a trace, with room for a span and its parent.
+func (t *Tracker) lock(id *trace.TraceID) *shard {
+	if t.size.Load()+2 > int64(t.opts.MaxSpans) {
+		t.makeRoom()
+	}
+	mixed := (binary.LittleEndian.Uint64(id[:8]) ^ binary.BigEndian.Uint64(id[8:])) * 0x9e3779b97f4a7c15
+	s := &t.shards[int(mixed>>56)&(len(t.shards)-1)]
+	s.mu.Lock()
+	return s
+}
+
+// Start records that a span has begun. host may be nil.
+func (t *Tracker) Start(id *ID, parent trace.SpanID, host trace.TracerProvider) {
+	s := t.lock(&id.Trace)
+	defer s.mu.Unlock()
+	log := s.reopen(&id.Trace)
+	if log.host == nil {
+		log.host = host
+	}
+	log.markOpen(s.enter(log, id.Span, parent))
+	s.settle(log)
+}
+
+// End checks a span that has ended. fact is nil unless it is a GenAI span. parent
+// is called only if its start was not seen, and span is kept only if it must wait.
+func (t *Tracker) End(id *ID, parent func() trace.SpanID, fact *dialect.Fact, span sdktrace.ReadOnlySpan, out *Outcome) {
+	s := t.lock(&id.Trace)
+	defer s.mu.Unlock()
+	log := s.reopen(&id.Trace)
+	i := log.index.Find(id.Span)
+	if i == tree.None || log.nodes[i].state != open || t.opts.EndsOnly {
+		i = s.enter(log, id.Span, parent())
+	}
+	s.end(ending{log, i, span}, fact, out)
+	s.settle(log)
+}
+
+// EndEarly is like [Tracker.End] for a span that is just about to end, and must
+// be followed by [Tracker.Ended]. It does nothing unless the span is open.
+func (t *Tracker) EndEarly(id *ID, fact *dialect.Fact, out *Outcome) {
+	s := t.lock(&id.Trace)
+	defer s.mu.Unlock()
+	if log, i := s.find(id); i != tree.None && log.nodes[i].state == open {
+		log.nodes[i].early = true
+		log.early++
+		s.end(ending{log: log, node: i}, fact, out)
+	}
+}
+
+// Ended reports whether the span, which has now ended, was checked early.
+func (t *Tracker) Ended(id *ID) bool {
+	s := t.lock(&id.Trace)
+	defer s.mu.Unlock()
+	log, i := s.find(id)
+	if i == tree.None || !log.nodes[i].early {
+		return false
+	}
+	log.nodes[i].early = false
+	log.early--
+	s.settle(log)
+	return true
+}
+
+// Evicted reports whether an open trace was ever dropped for room.
+func (t *Tracker) Evicted() bool { return t.evicted.Load() }
+
+// Stats returns the counts so far.
+func (t *Tracker) Stats() (sum Stats) {
+	t.each(func(s *shard) {
+		sum.Spans += s.stats.Spans
+		sum.Findings += s.stats.Findings
+		sum.Evictions += s.stats.Evictions
+		sum.Expired += s.stats.Expired
+		sum.Trimmed += s.stats.Trimmed
+		sum.Forgotten += s.stats.Forgotten
+	})
+	sum.Tracked = t.size.Load()
+	return sum
+}
+
+// Clear forgets every trace.
+func (t *Tracker) Clear() {
+	t.each(func(s *shard) {
+		t.size.Add(int64(-s.open.spans - s.finished.spans))
+		s.traces, s.last, s.largest = map[trace.TraceID]*traceLog{}, nil, nil
+		s.open, s.finished, s.view, s.storage = traceList{}, traceList{}, view{}, storage{}
+	})
+}
+
+func (t *Tracker) each(visit func(*shard)) {
+	for i := range t.shards {
+		t.shards[i].locked(visit)
+	}
+}
+
+func (s *shard) locked(do func(*shard)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	do(s)
+}
+
+func (t *Tracker) now() time.Duration { return time.Since(t.started) }

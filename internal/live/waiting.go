@@ -1,0 +1,207 @@
+package live
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/repair"
+	"github.com/genaiusage/genaiusage/internal/tree"
+)
+
+// The bounds of waiting. A stream may well go on for half a minute after the
+// agent that returned it has ended.
+const (
+	MaxWait = 30 * time.Second
+	MaxHeld = 1024
+)
+
+// maxOpenScanned bounds the search for an open descendant.
+const maxOpenScanned = 512
+
+// awaitsProof reports whether a span that is still open may show the figure of
+// span i to be a copy: a call beneath it, or the call that a tool runs in.
+func (t *traceLog) awaitsProof(i int32) bool {
+	if t.open == 0 {
+		return false
+	}
+	if parent := t.climb(i); t.fact(i).Role == dialect.Tool && parent != tree.None && t.nodes[parent].state == open {
+		return true
+	}
+	if !t.nodes[i].hasChild {
+		return false
+	}
+	for j := int32(len(t.nodes)) - 1; j > max(i, int32(len(t.nodes))-maxOpenScanned); j-- {
+		if t.nodes[j].state == open && t.isUnder(j, i) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasWaitingAncestor reports whether the end of span i may end the wait of a span above it.
+func (t *traceLog) hasWaitingAncestor(i int32) bool {
+	if !t.hasHeld {
+		return false
+	}
+	for a := range t.ancestors(i) {
+		if t.nodes[a].read().held.isWaiting() {
+			return true
+		}
+	}
+	return false
+}
+
+// Held is a span that waits for the proof of its repair.
+type Held struct {
+	span sdktrace.ReadOnlySpan
+	// rewrite is nil if it leaves unchanged.
+	rewrite  *repair.Rewrite
+	deadline time.Time
+	// claimed is set by whoever is to release it, so that it leaves once.
+	claimed atomic.Bool
+	gone    chan struct{}
+
+	mu       sync.Mutex
+	findings []finding.Finding
+}
+
+// carry has the span take f along, in place of an earlier finding of that rule
+// on the same span. It reports false if the span has left.
+func (h *Held) carry(f *finding.Finding) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.span == nil {
+		return false
+	}
+	superseded := func(g finding.Finding) bool { return g.Rule == f.Rule && g.Span.ID == f.Span.ID }
+	h.findings = append(slices.DeleteFunc(h.findings, superseded), *f)
+	return true
+}
+
+// take empties h, since its trace may go on remembering it.
+func (h *Held) take() (sdktrace.ReadOnlySpan, *Outcome) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	span, out := h.span, &Outcome{Findings: h.findings, Rewrite: h.rewrite}
+	h.span, h.findings = nil, nil
+	return span, out
+}
+
+func (h *Held) isWaiting() bool { return h != nil && !h.claimed.Load() }
+
+func (h *Held) claim() bool { return !h.claimed.Swap(true) }
+
+// waitingRoom holds spans until they have been released. Its one timer runs only
+// while some wait.
+type waitingRoom struct {
+	release func(sdktrace.ReadOnlySpan, *Outcome)
+
+	mu     sync.Mutex
+	held   []*Held // oldest first
+	timer  *time.Timer
+	closed bool
+}
+
+// hold returns nil if there is no room.
+func (w *waitingRoom) hold(span sdktrace.ReadOnlySpan, findings []finding.Finding) *Held {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed || len(w.held) >= MaxHeld {
+		return nil
+	}
+	h := &Held{span: span, findings: findings, deadline: time.Now().Add(MaxWait), gone: make(chan struct{})}
+	w.held = append(w.held, h)
+	w.arm()
+	return h
+}
+
+// arm sets the timer for the first deadline, or stops it.
+func (w *waitingRoom) arm() {
+	switch i := slices.IndexFunc(w.held, (*Held).isWaiting); {
+	case i >= 0 && w.timer == nil:
+		w.timer = time.AfterFunc(time.Until(w.held[i].deadline), w.expire)
+	case i >= 0:
+		w.timer.Reset(time.Until(w.held[i].deadline))
+	case w.timer != nil:
+		w.timer.Stop()
+	}
+}
+
+func (w *waitingRoom) all() []*Held {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.held)
+}
+
+func (w *waitingRoom) expire() {
+	for _, h := range w.all() {
+		if time.Until(h.deadline) <= 0 && h.claim() {
+			w.send(h)
+		}
+	}
+}
+
+// send releases a span that has been claimed.
+func (w *waitingRoom) send(h *Held) {
+	w.release(h.take())
+	close(h.gone)
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.held = slices.DeleteFunc(w.held, func(other *Held) bool { return other == h })
+	w.arm()
+}
+
+// Release exports the spans of [Outcome.Released].
+func (t *Tracker) Release(released []*Held) {
+	for _, h := range released {
+		t.waiting.send(h)
+	}
+}
+
+// Flush releases every span that waits, unchanged. It returns when those that
+// other goroutines are releasing have left too, or ctx is done.
+func (t *Tracker) Flush(ctx context.Context) error {
+	held := t.waiting.all()
+	for _, h := range held {
+		if h.claim() {
+			t.waiting.send(h)
+		}
+	}
+	for _, h := range held {
+		if err := h.await(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *Held) await(ctx context.Context) error {
+	select {
+	case <-h.gone:
+		return nil
+	default:
+	}
+	select {
+	case <-h.gone:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Close is like [Tracker.Flush]. It also lets no more spans wait, and forgets every trace.
+func (t *Tracker) Close(ctx context.Context) error {
+	t.waiting.mu.Lock()
+	t.waiting.closed = true
+	t.waiting.mu.Unlock()
+	defer t.Clear()
+	return t.Flush(ctx)
+}

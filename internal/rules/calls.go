@@ -1,0 +1,127 @@
+package rules
+
+import (
+	"cmp"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+)
+
+// kind tells chats from embeddings, which are never records of one call.
+type kind uint8
+
+const (
+	chats kind = iota
+	embeddings
+	kinds
+)
+
+func (k kind) other() kind { return embeddings - k }
+
+func (e *Entry) kind() kind {
+	if e.Has(dialect.Embedding) {
+		return embeddings
+	}
+	return chats
+}
+
+// nested is what lies beneath a claim, as far as finding the calls goes.
+type nested struct {
+	// any is whether there is a call or a figure at any reach.
+	any bool
+	// direct is what has no tool or agent between, by kind.
+	direct [kinds]nestedOfKind
+}
+
+type nestedOfKind struct {
+	last    *Entry // the last of the calls
+	calls   int32
+	figures bool // whether there is usage that is no call
+}
+
+// ownKind returns the calls and figures that e may be a layer or a total of.
+func (e *Entry) ownKind() *nestedOfKind { return &e.nested.direct[e.kind()] }
+
+// findCalls decides which spans are records of model calls, and joins the
+// layers of each call.
+func (l *Ledger) findCalls(a *Account) {
+	for i := range a.Entries {
+		e := &a.Entries[i]
+		if e.folded != nil {
+			e.nested.addFolded(e.folded)
+		}
+		e.inner = innerLayer(e)
+		e.IsCall = e.inner != nil || isInnermostCall(e)
+		if e.IsCall || e.Role == dialect.Tool {
+			e.Group = l.newGroup(e)
+		}
+		if e.inner != nil {
+			join(e.inner, e)
+		}
+		if e.claimant != nil {
+			e.claimant.nested.add(e)
+		}
+	}
+	a.calls = l.listWhere(a, func(e *Entry) bool { return e.IsCall })
+	a.tools = l.listWhere(a, func(e *Entry) bool { return e.Role == dialect.Tool })
+	a.totals = l.listWhere(a, func(e *Entry) bool { return !e.IsCall && MayBeTotal(e.Fact) })
+	if a.loose = a.calls; len(a.calls) > maxNeighbours && len(a.totals) > 0 {
+		// The search for strays is bounded, so it must not spend itself on calls that have an agent.
+		a.loose = l.listWhere(a, func(e *Entry) bool { return e.IsCall && (e.enclosure == nil || e.Orphan.IsValid()) })
+	}
+	a.tagged = l.listWhere(a, func(e *Entry) bool { return e.CallID != 0 && e.Role != dialect.Tool })
+}
+
+// MayBeTotal reports whether a span has usage that may be a total of several calls.
+func MayBeTotal(f *dialect.Fact) bool {
+	return f.Usage.Any() && f.Role != dialect.Call && f.Role != dialect.Tool
+}
+
+// isInnermostCall reports whether e is a call with no other record beneath it. A
+// call that failed without usage was not billed, and so is none.
+func isInnermostCall(e *Entry) bool {
+	if e.Role == dialect.Call {
+		return e.ownKind().calls == 0 && !e.ownKind().figures && (e.Usage.Any() || !e.Has(dialect.Failed))
+	}
+	return MayBeCall(e.Fact) && !e.nested.any
+}
+
+// innerLayer returns the record that e is a layer around, if it is one. A call
+// span over several calls, or over one with another input, is a figure to explain.
+func innerLayer(e *Entry) *Entry {
+	inner := e.ownKind().last
+	if e.Role != dialect.Call || !e.Usage.Any() || e.ownKind().calls != 1 || inner == nil {
+		return nil
+	}
+	if full := &inner.Group.Full; full[figure.Input].OK() && !sameInput(&e.Usage, full) {
+		return nil
+	}
+	return inner
+}
+
+// add notes e, and what is beneath it, for its claimant.
+func (n *nested) add(e *Entry) {
+	n.any = n.any || e.nested.any || e.IsCall || e.Usage.Any() && !e.Has(dialect.Aggregated)
+	if max(e.reach, barrier(e.Role)) != direct {
+		return
+	}
+	seen := e.nested.direct
+	if own := &seen[e.kind()]; e.IsCall {
+		*own = nestedOfKind{last: e, calls: 1} // it stands for its inner layers
+	} else if e.Usage.Any() {
+		own.figures = true
+	}
+	for k, more := range seen {
+		had := &n.direct[k]
+		had.last, had.calls, had.figures = cmp.Or(more.last, had.last), had.calls+more.calls, had.figures || more.figures
+	}
+}
+
+func (n *nested) addFolded(s *Summary) {
+	n.any = n.any || s.witness != nil || s.within[viaTool].calls != [kinds]int64{}
+	for k := range kinds {
+		had, more := &n.direct[k], &s.within[direct]
+		// Whether there is no call, one or several is all that matters.
+		had.calls, had.figures = had.calls+int32(min(more.calls[k], 2)), had.figures || !more.counted[k].empty()
+	}
+}

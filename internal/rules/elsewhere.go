@@ -1,0 +1,158 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/period"
+	"github.com/genaiusage/genaiusage/internal/tree"
+)
+
+// This file finds the spans that bear on a figure and are not beneath it.
+
+// maxNeighbours bounds the spans that are looked at for one figure.
+const maxNeighbours = 512
+
+// endedBy returns the last spans of a timeline that had ended by a time.
+func endedBy[T interface{ Ended() int64 }](timeline []T, time int64) []T {
+	before, _ := tree.SplitAt(timeline, time)
+	return tree.Last(before, maxNeighbours)
+}
+
+// strays is the usage in a span's period that is not beneath it, and that no
+// other agent accounts for.
+type strays struct {
+	loose     tally // calls of its trace
+	orphans   tally // all else in the trees of its trace that lost their parent
+	adrift    tally // calls in traces of their own
+	otherKind tally // embeddings beside a total of chats, and the reverse
+	example   *Entry
+}
+
+// most returns all that the strays could explain.
+func (s *strays) most() tally { return s.loose.plus(s.orphans).plus(s.adrift) }
+
+func (c claim) strays() (s strays) {
+	if c.Role == dialect.Call {
+		return s
+	}
+	for _, timeline := range [...][]*Entry{c.Account.totals, c.Account.loose} {
+		during(timeline, c.Entry, func(e *Entry) {
+			switch {
+			case e.IsCall && (e.enclosure == nil || c.under(e.enclosure)):
+				s.add(&s.loose, e, c)
+			case e.Orphan.IsValid() && e.Orphan != c.Orphan:
+				s.add(&s.orphans, e, c)
+			}
+		})
+	}
+	during(c.ledger.adrift[c.Service], c.Entry, func(e *Entry) {
+		if e.Scope != c.Scope && e.Account != c.Account {
+			s.add(&s.adrift, e, c)
+		}
+	})
+	return s
+}
+
+// during calls visit on the counted spans of a timeline that ran within outer, latest first.
+func during(timeline []*Entry, outer *Entry, visit func(*Entry)) {
+	for _, e := range slices.Backward(endedBy(timeline, outer.End+period.Slack)) {
+		if e.End < outer.Start {
+			return
+		}
+		// The slack must not let in a short call that is wholly outside.
+		if e != outer && e.IsBest() && e.Within(outer.Period) && e.Overlaps(outer.Period) {
+			visit(e)
+		}
+	}
+}
+
+func (s *strays) add(to *tally, e *Entry, c claim) {
+	usage := &e.Counted
+	if e.IsCall {
+		if e.under(c.Entry) || slices.ContainsFunc(e.Group.Latest(), func(record *Entry) bool { return record.under(c.Entry) }) {
+			return
+		}
+		usage = &e.Group.Full
+	}
+	if e.kind() != c.kind() {
+		to = &s.otherKind
+	}
+	if t := e.tallyOf(usage); !t.empty() {
+		*to, s.example = to.plus(t), e
+	}
+}
+
+// strayReading is a share of the strays that a total may hold.
+type strayReading struct{ sum, adrift tally }
+
+func (s *strays) readings(c claim) (readings []strayReading) {
+	if s.example == nil {
+		return nil
+	}
+	// A sub-agent may have accounted for some of the loose calls.
+	taken := c.within(viaTool).copied[c.kind()].minus(c.within(direct).copied[c.kind()])
+	for _, r := range [...]strayReading{
+		{sum: s.loose},
+		{sum: s.loose.beyond(taken)},
+		{sum: s.loose.plus(s.orphans)},
+		{sum: s.loose.plus(s.adrift), adrift: s.adrift},
+		{sum: s.adrift, adrift: s.adrift},
+	} {
+		readings = append(readings, r, strayReading{r.sum.plus(s.otherKind), r.adrift})
+	}
+	return slices.DeleteFunc(readings, func(r strayReading) bool { return r.sum.empty() })
+}
+
+// earlierTotals yields what the same agent reported before this run, in this
+// trace and then in any, latest first.
+func (c claim) earlierTotals(yield func(tally) bool) {
+	by, evidence := c.Start+period.Slack, &c.ledger.evidence
+	for _, e := range slices.Backward(endedBy(c.Account.totals, by)) {
+		if isEarlierRun(e.Fact, c.Fact) && !yield(tallyOf(&e.Usage)) {
+			return
+		}
+	}
+	for _, f := range slices.Backward(endedBy(evidence.Totals[c.Reporter], by)) {
+		if usage, _ := evidence.Habits.correct(f); isEarlierRun(f, c.Fact) && !yield(tallyOf(&usage)) {
+			return
+		}
+	}
+}
+
+func isEarlierRun(earlier, later *dialect.Fact) bool {
+	return earlier.Reporter == later.Reporter && earlier.Start < later.Start && earlier.Scope == later.Scope
+}
+
+// largestEarlierTotal returns the largest earlier total that an excess could hold.
+func (c claim) largestEarlierTotal(excess tally) (largest tally) {
+	for t := range c.earlierTotals {
+		if t.in < excess.in && t.out < excess.out && t.in+t.out > largest.in+largest.out {
+			largest = t
+		}
+	}
+	return largest
+}
+
+// mirrorSource returns a span whose figure a tool span repeats.
+func mirrorSource(tool *Entry) *Entry {
+	repeats := func(e *Entry) bool {
+		return e != nil && e.Usage.Any() && (e.Shown == tool.Shown || sameFigure(&e.Usage, &tool.Usage))
+	}
+	// The call that asked for a tool ends before it, and the one that reads its
+	// result soon after.
+	before, after := tree.SplitAt(tool.Account.calls, tool.End)
+	for _, candidates := range [...][]*Entry{{tool.below().witness, tool.claimant}, tree.Last(before, maxNeighbours), tree.First(after, MaxPeers)} {
+		for _, e := range slices.Backward(candidates) {
+			if repeats(e) {
+				return e
+			}
+		}
+	}
+	return nil
+}
+
+func sameFigure(original, copied *figure.Figure) bool {
+	return original[figure.Output] == copied[figure.Output] && (sameInput(original, copied) || !copied[figure.Input].OK())
+}

@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"cmp"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/tree"
+)
+
+// Group is the records of one model call, or of one execution of a tool.
+type Group struct {
+	Records []*Entry
+	// Best is the record through which the group is counted and attributed.
+	Best *Entry
+	// Full is the fullest figure among the records.
+	Full figure.Figure
+
+	ceiling int64  // the greatest total that a record states
+	metered *Entry // a record that has usage
+}
+
+func (l *Ledger) newGroup(e *Entry) *Group {
+	g := l.groups.New()
+	g.Records, g.Best, g.Full = append(l.lists.Take(2)[:0], e), e, e.Usage
+	g.ceiling = e.Usage.Pair().Size() + e.Gap
+	if e.Usage.Any() {
+		g.metered = e
+	}
+	return g
+}
+
+// maxRecords is how many records of a group a rule looks at.
+const maxRecords = 8
+
+// Latest returns the last few records, so that a loop over them is bounded.
+func (g *Group) Latest() []*Entry { return tree.Last(g.Records, maxRecords) }
+
+// join makes one group of those of a and b.
+func join(a, b *Entry) {
+	g, h := a.Group, b.Group
+	if g == h {
+		return
+	}
+	best := g.Best
+	if isBetterPlaced(h.Best, best) {
+		best = h.Best
+	}
+	if len(g.Records) < len(h.Records) {
+		g, h = h, g
+	}
+	for _, e := range h.Records {
+		e.Group = g
+	}
+	g.Records = append(g.Records, h.Records...)
+	g.Full.Fill(&h.Full)
+	g.Best, g.ceiling, g.metered = best, max(g.ceiling, h.ceiling), cmp.Or(g.metered, h.metered)
+}
+
+// isBetterPlaced reports whether a group is better attributed through a than b.
+func isBetterPlaced(a, b *Entry) bool {
+	return cmp.Or(cmp.Compare(standing(a), standing(b)), cmp.Compare(a.Usage.Pair().Size(), b.Usage.Pair().Size())) > 0
+}
+
+// standing is higher for a record that says more about whose work it is.
+func standing(e *Entry) (points int) {
+	if e.enclosure != nil {
+		points++
+		if e.enclosure.enclosure != nil && e.Role != dialect.Tool {
+			points++
+		}
+	}
+	if e.Has(dialect.MCP) || e.Role == dialect.Tool && e.CallID == 0 {
+		points -= 4
+	}
+	return points
+}
+
+// ModelAndProvider returns what the usage of e is attributed to.
+func (e *Entry) ModelAndProvider() (model, provider string) {
+	model, provider = e.Model, e.Provider
+	if !e.IsCall {
+		return model, provider
+	}
+	for _, record := range e.Group.Latest() {
+		// A record with a response id is the closest to the provider.
+		if record.ResponseID != 0 && e.ResponseID == 0 {
+			model, provider = cmp.Or(record.Model, model), cmp.Or(record.Provider, provider)
+		}
+		model, provider = cmp.Or(model, record.Model), cmp.Or(provider, record.Provider)
+	}
+	return model, provider
+}
+
+// ToolName returns the name of the nearest tool call at or above e.
+func (e *Entry) ToolName() string {
+	if e.InTool == nil {
+		return ""
+	}
+	g := e.InTool.Group
+	name := g.Best.Tool
+	for _, record := range g.Latest() {
+		name = cmp.Or(name, record.Tool)
+	}
+	return name
+}
+
+// Records returns every record of the call or execution of e. Any other span is its own.
+func (e *Entry) Records() []*Entry {
+	if e.Group == nil {
+		return []*Entry{e}
+	}
+	return e.Group.Records
+}

@@ -1,0 +1,230 @@
+package rules
+
+import (
+	"cmp"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+)
+
+// Meaning says what a span's figure is.
+type Meaning uint8
+
+// The meanings.
+const (
+	OwnBill         Meaning = iota // no span beneath it tells of these tokens
+	Restated                       // the sum of calls that have their own spans
+	Partial                        // a part of those, such as the last call
+	RunningTotal                   // those, and the agent's earlier runs
+	Fuller                         // those, with tokens that they leave out
+	CoversUnmetered                // those, and calls that have no usage
+	Excess                         // more than those, for no known cause
+	MayContain                     // a bill of its own, which may contain those
+	Mirrored                       // on a tool span, a copy of a call's
+	MaybeMirrored                  // on a tool span, like no call's
+)
+
+// Explanation is what a span counts for, and why.
+type Explanation struct {
+	Meaning Meaning
+	// Wide is whether the figure covers calls beyond a tool.
+	Wide bool
+	// Counted is what the span adds to the total, and Doubt what it may add on top.
+	Counted figure.Figure
+	Doubt   figure.Pair
+	// Compared is the usage beneath it that its figure was set against.
+	Compared figure.Pair
+	// Witness is a span beneath it that has usage.
+	Witness *Entry
+
+	// source is a span that is not beneath it, and has usage that it repeats.
+	source *Entry
+	// These are handed up to its ancestors, in the fields of a summary.
+	copiedUsage, surplus tally
+}
+
+// A meaningCase completes the explanation and returns true, or leaves it alone.
+type meaningCase func(claim, *Explanation) bool
+
+// totalMeanings answers what the figure of an agent, a step or an outer call
+// span means. The first case that holds decides; if none does, it is an excess.
+var totalMeanings = []meaningCase{
+	isAggregateOfItsCalls,
+	equalsCallsBeneath,
+	equalsCallsWithStrays,
+	isPartOfOwnCalls,
+	equalsLastAgent,
+	equalsCallsPlusEarlierRuns,
+}
+
+// toolMeanings answers the same for a tool span. If none holds, it may be a copy.
+var toolMeanings = []meaningCase{
+	isAggregateOfItsCalls,
+	equalsCallsBeneath,
+	equalsOneCall,
+	isTheToolsOwnCall,
+}
+
+// explainFigure sets the explanation of a span that has usage and is no call.
+func (l *Ledger) explainFigure(e *Entry) {
+	c, x := newClaim(l, e), &e.Explanation
+	x.Witness, x.Compared = e.below().witness, c.atLeast(c.all).pair()
+	cases, otherwise := totalMeanings, explainExcess
+	if e.Role == dialect.Tool {
+		cases, otherwise = toolMeanings, explainUnmatchedTool
+	} else if x.Witness == nil {
+		x.source = e.below().elsewhere
+	}
+	for _, explains := range cases {
+		if explains(c, x) {
+			return
+		}
+	}
+	otherwise(c, x)
+}
+
+func (x *Explanation) compareWith(sum tally, r reach) { x.Compared, x.Wide = sum.pair(), r == viaTool }
+
+// isAggregateOfItsCalls holds under gen_ai.aggregated_usage.*. No backend sums
+// those keys, so they only stand in for calls without usage.
+func isAggregateOfItsCalls(c claim, _ *Explanation) bool {
+	return c.Has(dialect.Aggregated) && c.hasOwn() && c.within(c.own).unmetered == 0
+}
+
+// equalsCallsBeneath holds for the total that the conventions allow on an agent.
+func equalsCallsBeneath(c claim, x *Explanation) bool {
+	m := c.bestMatch(tally{})
+	switch {
+	case m.fit == unequal:
+		return false
+	case m.fit == equal || c.Role == dialect.Tool:
+		x.Meaning = Restated
+	case m.fit == withoutCache:
+		x.Meaning = Partial
+	default:
+		x.Meaning, x.Counted[figure.Input] = Fuller, c.Usage[figure.Input].Beyond(m.sum.pair().In)
+	}
+	x.compareWith(m.sum, m.reach)
+	return true
+}
+
+// equalsCallsWithStrays holds for a total of calls that are, at least in part,
+// not beneath it. Those in other traces may be other calls that happen to add up.
+func equalsCallsWithStrays(c claim, x *Explanation) bool {
+	s := c.strays()
+	for _, reading := range s.readings(c) {
+		m := c.bestMatch(reading.sum)
+		if m.fit < withoutCache {
+			continue
+		}
+		x.Meaning, x.Doubt, x.copiedUsage = Restated, reading.adrift.pair(), reading.sum
+		x.compareWith(m.sum, m.reach)
+		if x.Witness == nil {
+			x.source = s.example
+		}
+		return true
+	}
+	return false
+}
+
+// isPartOfOwnCalls holds for frameworks that copy the last response's usage to the agent span.
+func isPartOfOwnCalls(c claim, x *Explanation) bool {
+	if !c.hasOwn() || !c.figure.fitsIn(c.atLeast(c.own)) {
+		return false
+	}
+	x.Meaning, x.Compared = Partial, c.atLeast(c.own).pair()
+	return true
+}
+
+// equalsLastAgent holds for an agent that repeats the last of those it handed off to.
+func equalsLastAgent(c claim, x *Explanation) bool {
+	if x.Witness == nil || c.below().witnessReach != viaAgent || c.fit(tallyOf(&x.Witness.Usage)) != equal {
+		return false
+	}
+	x.Meaning, x.Compared = Partial, c.atLeast(c.own).pair()
+	return true
+}
+
+// equalsCallsPlusEarlierRuns holds for a reused agent that reports its lifetime total.
+func equalsCallsPlusEarlierRuns(c claim, x *Explanation) bool {
+	if !c.hasOwn() {
+		return false
+	}
+	// Most earlier totals are ruled out by their output, with no need to try each reading.
+	least := c.figure.beyond(c.atMost(c.all).plus(c.within(c.all).surplus)).out
+	most := c.figure.beyond(c.atLeast(direct)).out
+	for earlier := range c.earlierTotals {
+		if earlier.out < least || earlier.out > most {
+			continue
+		}
+		if m := c.bestMatch(earlier); m.fit >= withoutCache {
+			x.Meaning, x.surplus = RunningTotal, c.figure.beyond(c.atLeast(c.own))
+			x.compareWith(m.sum, m.reach)
+			return true
+		}
+	}
+	return false
+}
+
+// explainExcess judges a figure that holds more than the span's own calls. The
+// lowest reading has it cover as much as can fit in it, and counts what is sure
+// to be left.
+func explainExcess(c claim, x *Explanation) {
+	covered, r := c.widestCover()
+	x.compareWith(covered, r)
+	if c.raisedBy() > 0 {
+		covered.in += covered.unsettled // it may have been raised for cache that those calls hold
+	}
+	x.Meaning = c.meaningOfExcess(covered, r)
+	s, sure := c.strays(), c.figure.beyond(covered)
+	switch {
+	case x.Meaning == Excess:
+		sure = tally{}
+	case x.Meaning == CoversUnmetered || !s.most().empty():
+		sure = sure.beyond(c.largestEarlierTotal(sure)).beyond(s.most())
+	}
+	if c.figure.fitsIn(sure) {
+		x.Counted, x.source = c.Usage, nil
+		return
+	}
+	x.Counted, x.Doubt = sure.pair().Figure(), c.figure.beyond(c.atLeast(c.own)).beyond(sure).pair()
+	x.surplus = c.figure.beyond(covered).beyond(sure)
+	if x.Witness == nil {
+		x.source = cmp.Or(s.example, x.source)
+	}
+}
+
+func (c claim) meaningOfExcess(covered tally, r reach) Meaning {
+	switch {
+	case c.within(c.own).unmetered > 0 || c.hasOwn() && c.within(r).unmetered > 0:
+		return CoversUnmetered
+	case c.hasOwn():
+		return Excess
+	case !covered.empty():
+		return MayContain
+	}
+	return OwnBill
+}
+
+// equalsOneCall holds for a tool span that copies the call which asked for it, or a neighbour.
+func equalsOneCall(c claim, x *Explanation) bool {
+	source := mirrorSource(c.Entry)
+	if source == nil {
+		return false
+	}
+	x.Meaning, x.source, x.surplus = Mirrored, source, c.figure
+	return true
+}
+
+// isTheToolsOwnCall holds for a tool span that names a model, and has no call span beneath it.
+func isTheToolsOwnCall(c claim, x *Explanation) bool {
+	if c.Model == "" || !c.atLeast(direct).empty() {
+		return false
+	}
+	x.Counted = c.Usage
+	return true
+}
+
+func explainUnmatchedTool(c claim, x *Explanation) {
+	x.Meaning, x.Doubt, x.surplus = MaybeMirrored, c.Usage.Pair(), c.figure
+}

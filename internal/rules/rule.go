@@ -1,0 +1,171 @@
+package rules
+
+import (
+	"iter"
+	"slices"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+)
+
+// All lists the rules. The findings on one span come in this order.
+var All = slices.Concat(usageRules, toolRules)
+
+// Rule is a kind of finding.
+type Rule struct {
+	ID     string
+	Family Family
+	// StrictError is whether strict checking makes an error of each case.
+	StrictError bool
+	// Repairable is whether a repair of the span mends its errors.
+	Repairable bool
+	// Cases are tried in order on each span that the rule concerns. The first that
+	// holds gives the span's one finding of this rule.
+	Cases []Case
+
+	concerns func(*Entry) bool
+}
+
+// Family says what a rule is about.
+type Family uint8
+
+// The families.
+const (
+	Usage Family = iota + 1
+	Tools
+)
+
+// Case is one way to break a rule.
+type Case struct {
+	Severity Severity
+	Verdict  string
+	// StrictOnly is whether it is a finding only under strict checking.
+	StrictOnly bool
+	// Lead introduces the related span, Problem says what the case does to a sum,
+	// and Fix what to do about it.
+	Lead, Problem, Fix string
+
+	holds   func(*Entry) bool
+	related func(*Entry) *Entry
+	// stake returns how far the span puts a flat sum off, or may. Nil is nothing.
+	stake func(*Entry) figure.Pair
+	// relatedIsCopy is whether it is the related span that a repair changes.
+	relatedIsCopy bool
+}
+
+// Severity says whether a flat sum is wrong.
+type Severity uint8
+
+// The severities.
+const (
+	Info Severity = iota
+	Warning
+	Error
+)
+
+// SeverityNames holds the name of each severity.
+var SeverityNames = [...]string{"info", "warning", "error"}
+
+func (s Severity) String() string { return SeverityNames[s] }
+
+// Finding is a case of a rule that holds for a span.
+type Finding struct {
+	Rule *Rule
+	*Case
+	Span, Related *Entry
+}
+
+// Findings yields those of e, in the order of the rules.
+func (e *Entry) Findings() iter.Seq[Finding] {
+	return func(yield func(Finding) bool) {
+		for _, rule := range All {
+			if !rule.concerns(e) {
+				continue
+			}
+			if f, ok := rule.check(e); ok && !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Rule) check(e *Entry) (Finding, bool) {
+	for i := range r.Cases {
+		c := &r.Cases[i]
+		if !c.holds(e) {
+			continue
+		}
+		f := Finding{Rule: r, Case: c, Span: e}
+		if c.related != nil {
+			f.Related = c.related(e)
+		}
+		return f, true
+	}
+	return Finding{}, false
+}
+
+// SentAgain returns the finding of a span that comes after an earlier copy has
+// left, if that matters.
+func SentAgain(traceID trace.TraceID, spanID trace.SpanID, fact *dialect.Fact) (Finding, bool) {
+	e := &Entry{Fact: fact, ID: spanID, Usage: fact.Usage, Account: &Account{ID: traceID}, sentAgain: true}
+	return DuplicateSpan.check(e)
+}
+
+// AtStake returns how far the span puts a flat sum off, or may.
+func (f Finding) AtStake() figure.Pair {
+	if f.stake == nil {
+		return figure.Pair{}
+	}
+	return f.stake(f.Span)
+}
+
+// IsMended reports whether an earlier repair has taken away the harm of f.
+func (f Finding) IsMended() bool {
+	if !f.Rule.Repairable || f.Severity != Error || f.Span.Doubt.Any() {
+		return false
+	}
+	// Of two records of one call, a repair changes the one that leaves last.
+	relatedMends := f.relatedIsCopy || f.Span.IsCall && f.Span.Meaning != OwnBill || f.Related == f.Span.twin.of
+	return f.Span.Has(dialect.Repaired) || f.Related != nil && relatedMends && f.Related.Has(dialect.Repaired)
+}
+
+// Verdict returns the word that explains the figure of e, if it needs one.
+func (e *Entry) Verdict() string {
+	switch {
+	case e.IsCall && e.twin.of != nil:
+		return "duplicate"
+	case e.Has(dialect.Aggregated) || e.Meaning == OwnBill && !standsOverOtherBill(e):
+		return ""
+	}
+	return verdicts[e.Meaning]
+}
+
+var verdicts = [...]string{
+	OwnBill: "separate", Restated: "restated", Partial: "partial", RunningTotal: "running_total",
+	Fuller: "excess", CoversUnmetered: "excess", Excess: "excess", MayContain: "excess",
+	Mirrored: "mirrored", MaybeMirrored: "mirrored",
+}
+
+// The parts that cases are made of.
+
+func always(*Entry) bool { return true }
+
+func has(flags dialect.Flags) func(*Entry) bool {
+	return func(e *Entry) bool { return e.Has(flags) }
+}
+
+func means(m Meaning) func(*Entry) bool {
+	return func(e *Entry) bool { return e.Meaning == m }
+}
+
+func shownUsage(e *Entry) figure.Pair { return e.Shown }
+
+// miscounted returns how far what e shows is from what it counts for.
+func miscounted(e *Entry) figure.Pair {
+	return figure.Pair{
+		In:  figure.Positive(e.Shown.In.Distance(e.Counted[figure.Input])),
+		Out: figure.Positive(e.Shown.Out.Distance(e.Counted[figure.Output])),
+	}
+}

@@ -1,0 +1,198 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/period"
+)
+
+// likeness is how sure it is that two records are of one call.
+type likeness uint8
+
+const (
+	distinct likeness = iota
+	// These two make weak twins: the second record goes to Unresolved.
+	faint
+	agreeing
+	// The rest are proof.
+	matching
+	simultaneous
+	identified
+)
+
+// pair is two records, of which earlier ended first.
+type pair struct{ earlier, later *Entry }
+
+type pairCase struct {
+	holds    func(pair) bool
+	likeness likeness
+}
+
+// sameCall answers whether two records are one call. The first case that holds decides.
+var sameCall = []pairCase{
+	{pair.shareIDAndOverlap, identified},
+	{pair.isReplay, faint},
+	{pair.cannotBeTwins, distinct},
+	{pair.matchButForIDs, agreeing},
+	{pair.match, matching},
+	{pair.cannotBeCompared, distinct},
+	{pair.agreeInOneProcess, agreeing},
+	{pair.shareOneCount, faint},
+}
+
+// sameExecution answers the same for two tool spans.
+var sameExecution = []pairCase{
+	{pair.cannotBeOneExecution, distinct},
+	{pair.shareCallID, identified},
+	{pair.shareToolName, matching},
+}
+
+func (p pair) likeness() likeness {
+	cases := sameCall
+	if p.later.Role == dialect.Tool {
+		cases = sameExecution
+	}
+	for _, c := range cases {
+		if !c.holds(p) {
+			continue
+		}
+		if c.likeness == matching && p.distance() <= 2*period.Slack {
+			return simultaneous
+		}
+		return c.likeness
+	}
+	return distinct
+}
+
+// shareIDAndOverlap does not hold for inputs that disagree within one scope or
+// across traces: there the id has been given twice.
+func (p pair) shareIDAndOverlap() bool {
+	if !p.shareID() || !p.overlap() {
+		return false
+	}
+	x, y := p.figures()
+	disagree := x[figure.Input].OK() && y[figure.Input].OK() && !sameInput(x, y)
+	return !disagree || !p.oneScope() && p.oneTrace()
+}
+
+// isReplay holds for a stored response that comes back far faster than a model could answer.
+func (p pair) isReplay() bool {
+	return p.shareID() && p.countsAgree() && p.later.Start >= p.earlier.End && p.later.Duration() < p.earlier.Duration()/10
+}
+
+// cannotBeTwins holds within one scope, since a scope makes one record of a call.
+func (p pair) cannotBeTwins() bool {
+	return p.oneScope() || p.earlier.kind() != p.later.kind() || !p.overlap()
+}
+
+// match holds for two instrumentations of one trace that saw the same thing at the same time.
+func (p pair) match() bool {
+	if !p.oneTrace() || !p.oneWithinOther() || p.earlier.ResponseID.Conflicts(p.later.ResponseID) {
+		return false
+	}
+	if !p.bothMetered() {
+		return p.oneSubject() && p.distance() <= p.longest()/2
+	}
+	return p.countsAgree() && (p.oneSubject() || p.outputTells())
+}
+
+// matchButForIDs holds where other records of the two calls have ids, and none in common.
+func (p pair) matchButForIDs() bool {
+	if p.anyRecords(pair.shareID) {
+		return false
+	}
+	return p.anyRecords(func(q pair) bool { return q.earlier.ResponseID.Conflicts(q.later.ResponseID) }) && p.match()
+}
+
+func (p pair) cannotBeCompared() bool { return !p.bothMetered() || !p.oneSubject() }
+
+// agreeInOneProcess also holds across traces, where one record has lost its context.
+func (p pair) agreeInOneProcess() bool {
+	drifted := (p.earlier.adrift || p.later.adrift) && p.earlier.Service == p.later.Service
+	return p.countsAgree() && (p.oneTrace() || drifted)
+}
+
+func (p pair) shareOneCount() bool {
+	x, y := p.figures()
+	return p.oneTrace() && (sameInput(x, y) || p.outputTells() && x[figure.Output] == y[figure.Output])
+}
+
+func (p pair) cannotBeOneExecution() bool {
+	return !p.oneSubject() || p.earlier.CallID.Conflicts(p.later.CallID) || !p.oneWithinOther()
+}
+
+// shareCallID needs more across traces, where ids such as call_0 recur.
+func (p pair) shareCallID() bool {
+	together := p.distance() <= 2*period.Slack+p.longest()/10
+	return p.earlier.CallID.Matches(p.later.CallID) && (p.oneTrace() && p.overlap() || together)
+}
+
+func (p pair) shareToolName() bool {
+	return p.oneTrace() && p.earlier.Subject.Matches(p.later.Subject) && p.overlap()
+}
+
+// isToolLayer reports whether inner is outer seen by another layer, as with an
+// MCP client and server. A framework may put a prefix on an MCP tool's name.
+func isToolLayer(outer, inner *Entry) bool {
+	if outer.Role != dialect.Tool || outer.CallID.Conflicts(inner.CallID) {
+		return false
+	}
+	return !outer.Subject.Conflicts(inner.Subject) || inner.Has(dialect.MCP) && strings.Contains(outer.Tool, inner.Tool)
+}
+
+func (p pair) shareID() bool    { return p.earlier.ResponseID.Matches(p.later.ResponseID) }
+func (p pair) oneScope() bool   { return p.earlier.Scope == p.later.Scope }
+func (p pair) oneTrace() bool   { return p.earlier.Account == p.later.Account }
+func (p pair) oneSubject() bool { return !p.earlier.Subject.Conflicts(p.later.Subject) }
+func (p pair) overlap() bool    { return p.earlier.Overlaps(p.later.Period) }
+func (p pair) distance() int64  { return p.earlier.Distance(p.later.Period) }
+func (p pair) longest() int64   { return max(p.earlier.Duration(), p.later.Duration()) }
+
+func (p pair) oneWithinOther() bool {
+	return p.earlier.Within(p.later.Period) || p.later.Within(p.earlier.Period)
+}
+
+func (p pair) figures() (earlier, later *figure.Figure) {
+	return &p.earlier.Group.Full, &p.later.Group.Full
+}
+
+func (p pair) bothMetered() bool {
+	x, y := p.figures()
+	return x.Any() && y.Any()
+}
+
+func (p pair) countsAgree() bool {
+	x, y := p.figures()
+	return sameInput(x, y) && sameOutput(x, y)
+}
+
+// outputTells reports whether an equal output means anything. Classifiers and
+// votes all answer in one token.
+func (p pair) outputTells() bool { return p.later.Group.Full[figure.Output].N() > 1 }
+
+// anyRecords reports whether a test holds for some record of each of the two groups.
+func (p pair) anyRecords(test func(pair) bool) bool {
+	for _, earlier := range p.earlier.Group.Latest() {
+		for _, later := range p.later.Group.Latest() {
+			if test(pair{earlier, later}) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// sameInput reports whether two inputs are equal, or differ by exactly the cache.
+func sameInput(a, b *figure.Figure) bool {
+	d := a[figure.Input].Distance(b[figure.Input])
+	return a[figure.Input].OK() && b[figure.Input].OK() &&
+		(d == 0 || d == a.Cache() || d == b.Cache() || d == a[figure.CacheRead].N() || d == b[figure.CacheRead].N())
+}
+
+// sameOutput reports whether two outputs are equal, or differ by exactly the reasoning.
+func sameOutput(a, b *figure.Figure) bool {
+	d := a[figure.Output].Distance(b[figure.Output])
+	return d == 0 || d == a[figure.Reasoning].N() || d == b[figure.Reasoning].N()
+}

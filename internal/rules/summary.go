@@ -1,0 +1,126 @@
+package rules
+
+import (
+	"cmp"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+)
+
+// Summary is what lies beneath a span. It lets the spans themselves be forgotten.
+// The zero Summary is empty.
+type Summary struct {
+	// within holds the sums for each reach, each of which includes the nearer ones.
+	within [reaches]sums
+	// witness is the nearest span with usage, and of those the last.
+	witness      *Entry
+	witnessReach reach
+	// elsewhere is a record with usage of a call that has none here.
+	elsewhere *Entry
+}
+
+type sums struct {
+	counted [kinds]tally
+	// copied is the calls that have a record here, and are counted on a span elsewhere.
+	copied [kinds]tally
+	// surplus is figures that are not counted, and that an ancestor may repeat.
+	surplus tally
+	// byTools is the part of counted that only tool spans tell of.
+	byTools tally
+	calls   [kinds]int64
+	// unmetered counts the calls whose usage is not all there.
+	unmetered int64
+}
+
+var nothingBeneath Summary
+
+// below returns what lies beneath e.
+func (e *Entry) below() *Summary { return cmp.Or(e.summary, &nothingBeneath) }
+
+func (s *sums) add(t *sums) {
+	for k := range kinds {
+		s.counted[k], s.copied[k] = s.counted[k].plus(t.counted[k]), s.copied[k].plus(t.copied[k])
+		s.calls[k] += t.calls[k]
+	}
+	s.surplus, s.byTools = s.surplus.plus(t.surplus), s.byTools.plus(t.byTools)
+	s.unmetered += t.unmetered
+}
+
+// addOwn adds what e itself hands up to its ancestors.
+func (s *sums) addOwn(e *Entry) {
+	k, counted := e.kind(), e.tallyOf(&e.Counted)
+	s.counted[k], s.copied[k] = s.counted[k].plus(counted), s.copied[k].plus(e.copiedUsage)
+	s.surplus = s.surplus.plus(e.surplus)
+	if e.Role == dialect.Tool {
+		s.byTools = s.byTools.plus(counted)
+	}
+	if e.IsCall && e.inner == nil {
+		s.calls[k]++
+		if !e.isComplete() {
+			s.unmetered++
+		}
+	}
+}
+
+// take adds e and what is beneath it, which may be nil. They lie at a reach.
+func (s *Summary) take(e *Entry, beneath *Summary, via reach) {
+	via = max(via, barrier(e.Role))
+	if beneath != nil {
+		s.addAt(beneath, via)
+	}
+	if !e.isClaim() {
+		return
+	}
+	for r := via; r < reaches; r++ {
+		s.within[r].addOwn(e)
+	}
+	switch {
+	case e.Usage.Any() && !e.Has(dialect.Aggregated):
+		s.see(e, via)
+	case e.IsCall:
+		s.elsewhere = cmp.Or(e.Group.metered, s.elsewhere)
+	}
+}
+
+func (s *Summary) addAt(t *Summary, via reach) {
+	for r := via; r < reaches; r++ {
+		s.within[r].add(&t.within[r])
+	}
+	s.elsewhere = cmp.Or(t.elsewhere, s.elsewhere)
+	if t.witness != nil {
+		s.see(t.witness, max(via, t.witnessReach))
+	}
+}
+
+func (s *Summary) see(e *Entry, r reach) {
+	if s.witness == nil || r <= s.witnessReach {
+		s.witness, s.witnessReach = e, r
+	}
+}
+
+// Add adds t to s.
+func (s *Summary) Add(t *Summary) { s.addAt(t, direct) }
+
+// Fold returns e, with the summary of its folded descendants, as seen from its
+// parent. folded may be nil.
+func Fold(e *Entry, folded *Summary) (s Summary) {
+	s.take(e, folded, direct)
+	return s
+}
+
+// Through returns s as seen from above a span of that role, which makes no claim.
+func (s *Summary) Through(role dialect.Role) (above Summary) {
+	above.addAt(s, barrier(role))
+	return above
+}
+
+// Detach makes s independent of the ledger that it was folded from.
+func (s *Summary) Detach() { s.witness, s.elsewhere = detached(s.witness), detached(s.elsewhere) }
+
+// detached returns a copy of what is needed of e to name it, and to compare with it.
+func detached(e *Entry) *Entry {
+	if e == nil || e.Account == nil {
+		return e
+	}
+	fact := *e.Fact
+	return &Entry{Fact: &fact, ID: e.ID, Usage: e.Usage, Explanation: Explanation{Meaning: e.Meaning}}
+}

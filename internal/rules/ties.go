@@ -1,0 +1,82 @@
+package rules
+
+import (
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+)
+
+// This file is the cheap test of whether the rules need to run. It errs only
+// towards yes: spans that it clears give no finding, and count for what they show.
+
+// IsClaim reports whether a span makes a claim about model calls. A claim above
+// or beneath another needs the rules.
+func IsClaim(f *dialect.Fact) bool { return f.Role == dialect.Call || f.Usage.Any() }
+
+// NeedsRules reports whether f may break a rule by itself, given the habits of its trace.
+func NeedsRules(f *dialect.Fact, habits Habits) bool {
+	switch {
+	case f.Has(flaws) || f.Gap > 0:
+		return true
+	case f.Role == dialect.Tool:
+		return f.Usage.Any() || f.Subject == 0 || f.CallID == 0 || f.Has(dialect.Batch|dialect.Spaced)
+	case f.Role == dialect.Call:
+		whole := f.Usage.Whole() || f.Has(dialect.Embedding) && f.Usage[figure.Input].OK()
+		return !whole || f.Usage.Pair() != f.Shown || len(habits) > 0 && f.Has(unsettled)
+	}
+	return f.Usage.Any()
+}
+
+// Tie is how one span bears on another of its trace, apart from being above or beneath it.
+type Tie uint8
+
+// The ties, weakest first.
+const (
+	Untied Tie = iota
+	// Context matters only if the first span needs the rules for some other reason.
+	Context
+	// Tied spans must be judged together.
+	Tied
+	// TiedThroughAll must be judged together with every other span.
+	TiedThroughAll
+)
+
+// TieOf returns how a span bears on one that was recorded before it.
+func TieOf(before, f *dialect.Fact) Tie {
+	switch {
+	case before.CallID.Matches(f.CallID):
+		return TiedThroughAll // any call between them makes two turns of them
+	case before.Role == dialect.Tool && f.Role == dialect.Tool:
+		return tieIf(before.Overlaps(f.Period) && !before.CallID.Conflicts(f.CallID))
+	case before.Role == dialect.Tool && !before.Usage.Any():
+		if f.Start <= before.Start {
+			return Context
+		}
+		return Untied
+	}
+	return tieIf(IsClaim(before) && IsClaim(f) && claimsAreTied(before, f))
+}
+
+func tieIf(tied bool) Tie {
+	if tied {
+		return Tied
+	}
+	return Untied
+}
+
+func claimsAreTied(a, b *dialect.Fact) bool {
+	switch {
+	case a.ResponseID.Matches(b.ResponseID), provenHabits(b) != 0 && a.Has(unsettled):
+		return true
+	case a.Role == dialect.Call && b.Role == dialect.Call:
+		return a.Overlaps(b.Period) && a.Scope != b.Scope
+	case a.Role == dialect.Tool || b.Role == dialect.Tool:
+		return true // a tool span may mirror any call
+	}
+	return a.Overlaps(b.Period) || mayHoldEarlierRun(a, b) || mayHoldEarlierRun(b, a)
+}
+
+// mayHoldEarlierRun does not hold for equal totals, since each run adds something.
+func mayHoldEarlierRun(earlier, later *dialect.Fact) bool {
+	same := earlier.Usage == later.Usage && !later.Has(unsettled)
+	return MayBeTotal(earlier) && isEarlierRun(earlier, later) && !same
+}

@@ -1,0 +1,103 @@
+package genaiusage
+
+import (
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+)
+
+// Report is what [Analyze] found.
+type Report struct {
+	// Total is the lowest reading that the spans support. Its cache and reasoning
+	// are as complete as the spans' detail.
+	Total Usage
+	// Unresolved is the input and output that may have been billed on top of Total.
+	Unresolved Usage
+	// Unknown counts calls whose usage is missing or suspect. With any, Total and
+	// Unresolved do not bound the bill.
+	Unknown int
+	// FlatSum is the input and output of every span added up, as a dashboard would.
+	FlatSum Usage
+
+	// Spans counts the spans that were read, of any kind.
+	Spans int
+	// ModelCalls counts the distinct model calls that have a span, and
+	// ToolExecutions the distinct executions of tools that have one.
+	ModelCalls, ToolExecutions int
+	// Layers is the most times over that one trace reports usage, and Turns the
+	// most model calls in one trace.
+	Layers, Turns int
+
+	// Each breakdown adds up to Total, largest line first. ByTool is by the
+	// nearest enclosing tool call.
+	ByModel, ByProvider, ByAgent, ByTool []Line
+	// ByAttribute has a breakdown for each key of [WithGroupBy].
+	ByAttribute map[string][]Line
+
+	// Traces holds the traces that have a GenAI span, in start order.
+	Traces []Trace
+	// Calls add up to Total, Unresolved and Unknown. They are ordered like Findings.
+	Calls     []Call
+	ToolCalls []ToolCall
+	// Findings are ordered by trace, then by span with children first, then by rule.
+	Findings []Finding
+}
+
+// Exact reports whether the spans show no doubt: nothing is unresolved, and no
+// call is unknown.
+func (r Report) Exact() bool { return r.Unknown == 0 && r.Unresolved == Usage{} }
+
+// Call is one model call, however many spans record it. A figure that no call
+// span explains, such as an agent's total with no spans beneath it, is a Call too.
+type Call struct {
+	TraceID trace.TraceID
+	// Span is the record that the call is counted on. Start and End are its times.
+	Span       SpanRef
+	Start, End time.Time
+	// Service is the service.name of the span's resource. Agent is the nearest
+	// agent, and Tool the nearest enclosing tool call. Each is empty if there is none.
+	Service, Provider, Model, Agent, Tool string
+	// Attributes holds the value of each key of [WithGroupBy] that the call has.
+	Attributes map[string]string
+	// Usage is what the call adds to the total, and Unresolved what it may add on top.
+	Usage, Unresolved Usage
+	// Unknown is whether its usage is missing or suspect.
+	Unknown bool
+}
+
+// Line is one line of a breakdown. Name is empty for usage that has no value.
+type Line struct {
+	Name  string
+	Usage Usage
+}
+
+// Shape is how a trace reports its usage.
+type Shape string
+
+// The shapes.
+const (
+	ShapeFlatAggregate        Shape = "flat_aggregate"        // agent totals only
+	ShapeNestedPerTurn        Shape = "nested_per_turn"       // on model calls, once
+	ShapeDuplicationSuspected Shape = "duplication_suspected" // some usage stands twice
+	ShapeUnaccounted          Shape = "unaccounted"           // none
+)
+
+// Trace is the account of one trace.
+type Trace struct {
+	ID    trace.TraceID
+	Shape Shape
+	// Spans is the tree: a span comes before its children, and siblings are in end order.
+	Spans []SpanUsage
+}
+
+// SpanUsage is what one span shows, and what it counts for.
+type SpanUsage struct {
+	Span    SpanRef
+	Depth   int
+	Verdict Verdict
+	// Shown is the input and output as written. Counted is what the span adds to
+	// the total, and Unresolved what it may add on top.
+	Shown, Counted, Unresolved Usage
+	// Unknown is whether its usage is missing or suspect.
+	Unknown bool
+}

@@ -1,0 +1,119 @@
+package genaiusage
+
+import (
+	"slices"
+
+	"github.com/genaiusage/genaiusage/internal/batch"
+	"github.com/genaiusage/genaiusage/internal/rules"
+	"github.com/genaiusage/genaiusage/internal/slab"
+)
+
+// reporter turns judged traces into a [Report].
+type reporter struct {
+	analyzer *Analyzer
+	report   Report
+	sums     batch.Sums
+
+	rows       slab.Slab[SpanUsage]
+	executions []rules.Execution
+}
+
+// reserve makes room for the lists, which would take longer to grow than to fill.
+func (r *reporter) reserve(size batch.Size) {
+	r.report.Traces, r.report.Calls = make([]Trace, 0, size.Traces), make([]Call, 0, size.Calls)
+	r.report.ToolCalls = make([]ToolCall, 0, size.Tools)
+	r.rows.Reserve(size.Spans)
+}
+
+func (r *reporter) add(t *batch.Trace) {
+	report := &r.report
+	r.sums.AddTrace(t)
+	if t.IsGenAI() {
+		report.Traces = append(report.Traces, r.traceOf(t))
+	}
+	for c := range t.Calls() {
+		r.sums.AddCall(&c)
+		report.Calls = append(grown(report.Calls), callOf(&c, r.analyzer.config.groupBy))
+	}
+	r.executions = t.AppendExecutions(r.executions[:0])
+	report.ToolCalls = appendToolCalls(report.ToolCalls, t.ID, r.executions)
+	report.Findings = r.analyzer.appendFindings(report.Findings, t, func(rules.Finding) bool { return true })
+}
+
+func (r *reporter) traceOf(t *batch.Trace) Trace {
+	rows := r.rows.Take(len(t.Entries))
+	for i := range t.Entries {
+		e := &t.Entries[i]
+		row := &rows[e.Row]
+		row.Span, row.Depth, row.Verdict, row.Unknown = refOf(e), int(e.Depth), Verdict(e.Verdict()), e.Unknown()
+		row.Shown, row.Counted, row.Unresolved = usageOfPair(e.Shown), usageOf(&e.Counted), usageOfPair(e.Unresolved())
+	}
+	return Trace{t.ID, Shape(t.Shape()), rows}
+}
+
+func callOf(c *batch.Call, groupBy []string) Call {
+	call := Call{
+		TraceID: c.Account.ID, Span: refOf(c.Entry),
+		Service: c.Service, Provider: c.Provider, Model: c.Model, Agent: c.AgentName(), Tool: c.ToolName(),
+		Usage: usageOf(&c.Counted), Unresolved: usageOfPair(c.Unresolved()), Unknown: c.Unknown(),
+	}
+	call.Start, call.End = c.Times()
+	for i, value := range c.Groups {
+		if value == "" {
+			continue
+		}
+		if call.Attributes == nil {
+			call.Attributes = map[string]string{}
+		}
+		call.Attributes[groupBy[i]] = value
+	}
+	return call
+}
+
+// details returns the lists, which must hold one trace at most.
+func (r *reporter) details() Details {
+	d := Details{Calls: r.report.Calls, ToolCalls: r.report.ToolCalls, Findings: r.report.Findings}
+	if len(r.report.Traces) > 0 {
+		d.Trace = r.report.Traces[0]
+	}
+	return d
+}
+
+func (r *reporter) reuseLists() {
+	report := &r.report
+	report.Traces, report.Calls, report.ToolCalls, report.Findings = report.Traces[:0], report.Calls[:0], report.ToolCalls[:0], report.Findings[:0]
+	r.rows.Reuse()
+}
+
+func (r *reporter) finish() Report {
+	s, lists := &r.sums, &r.report
+	report := Report{
+		Total: usageOf(&s.Total), Unresolved: usageOfPair(s.Unresolved), Unknown: s.Unknown, FlatSum: usageOfPair(s.Flat),
+		Spans: s.Spans, ModelCalls: s.Calls, ToolExecutions: s.Executions, Layers: s.Layers, Turns: s.Turns,
+		ByModel: linesOf(&s.Models), ByProvider: linesOf(&s.Providers), ByAgent: linesOf(&s.Agents), ByTool: linesOf(&s.Tools),
+		Traces: orNil(lists.Traces), Calls: orNil(lists.Calls), ToolCalls: orNil(lists.ToolCalls), Findings: orNil(lists.Findings),
+	}
+	for i, key := range r.analyzer.config.groupBy {
+		if i == 0 {
+			report.ByAttribute = map[string][]Line{}
+		}
+		report.ByAttribute[key] = linesOf(s.Group(i))
+	}
+	return report
+}
+
+func orNil[T any](list []T) []T {
+	if len(list) == 0 {
+		return nil
+	}
+	return slices.Clip(list)
+}
+
+func linesOf(b *batch.Breakdown) []Line {
+	sorted := b.Lines()
+	lines := make([]Line, len(sorted))
+	for i := range sorted {
+		lines[i] = Line{sorted[i].Name, usageOf(&sorted[i].Usage)}
+	}
+	return orNil(lines)
+}
