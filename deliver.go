@@ -51,15 +51,25 @@ func (p *Processor) deliver(s sdktrace.ReadOnlySpan, out *live.Outcome) sdktrace
 	return a
 }
 
-// toRaise returns the findings that are to join the given events of a span.
-func (p *Processor) toRaise(out *live.Outcome, events []sdktrace.Event) []*finding.Finding {
-	var carried [][]attribute.KeyValue
-	for _, e := range events {
-		if e.Name == finding.EventName {
-			carried = append(carried, e.Attributes)
+// noteEvents tells the tracker what an earlier check has raised on a span.
+func (p *Processor) noteEvents(id *live.ID, events []sdktrace.Event) {
+	if marks := marksOf(events); marks != nil {
+		p.tracker.Carries(id, marks)
+	}
+}
+
+func marksOf(events []sdktrace.Event) (marks []finding.Mark) {
+	for i := range events {
+		if e := &events[i]; e.Name == finding.EventName {
+			marks = append(marks, finding.MarkOf(e.Attributes))
 		}
 	}
-	raised, dropped := finding.Events(out.Findings, carried)
+	return marks
+}
+
+// toRaise returns the findings that are to join the given events of a span.
+func (p *Processor) toRaise(out *live.Outcome, events []sdktrace.Event) []*finding.Finding {
+	raised, dropped := finding.Events(out.Findings, len(marksOf(events)))
 	if dropped > 0 {
 		p.dropped.Add(int64(dropped))
 	}

@@ -114,6 +114,7 @@ func (p *Processor) end(s *sdktrace.ReadOnlySpan, out *live.Outcome) {
 	if p.wrapped && p.tracker.Ended(&id) {
 		return
 	}
+	p.noteEvents(&id, span.Events())
 	parent := func() trace.SpanID { return span.Parent().SpanID() }
 	var a dialect.Attributes
 	if p.table.Scan(span.Attributes(), &a) {

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
@@ -167,6 +166,15 @@ func originals(spans []genaiusage.Span) (values []string) {
 	return values
 }
 
+// sortedEvents does not depend on the order of export, which waiting changes.
+func sortedEvents(spans []genaiusage.Span) (lines []string) {
+	for _, e := range corpus.Events(spans) {
+		lines = append(lines, fmt.Sprint(e))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
 func TestRepairConcurrentSafe(t *testing.T) {
 	concurrently(t, samples(t, 300), func(s sample, order int) {
 		repaired := replayer(t, "repair").replay(t, s.spans)
@@ -187,7 +195,7 @@ func TestRepairConcurrentSafe(t *testing.T) {
 		if diff := cmp.Diff(corpus.Fingerprints(repaired), corpus.Fingerprints(again)); diff != "" {
 			t.Errorf("%s: a second repair changed spans:\n%s", s.name, diff)
 		}
-		if diff := cmp.Diff(corpus.Events(repaired), corpus.Events(again), cmpopts.EquateEmpty()); diff != "" {
+		if diff := cmp.Diff(sortedEvents(repaired), sortedEvents(again)); diff != "" {
 			t.Errorf("%s: a second repair changed events:\n%s", s.name, diff)
 		}
 		for _, spans := range corpus.ByTrace(repaired) {

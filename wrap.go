@@ -132,10 +132,11 @@ func (s *wrappedSpan) check(opts []trace.SpanEndOption) []finding.Finding {
 		out  live.Outcome
 	)
 	p.read(span, &a, readID(span, &id), end, &fact)
+	events := span.Events()
+	p.noteEvents(&id, events)
 	if p.tracker.EndEarly(&id, &fact, &out); out.Findings == nil {
 		return nil
 	}
-	events := span.Events()
 	raised := p.toRaise(&out, events)
 	// At the limit, the SDK would evict the host's oldest event. One is left for a panic.
 	if limit := s.provider.eventLimit; limit >= 0 && len(events)+len(raised) >= limit {

@@ -101,14 +101,18 @@ func rewrite(attributes pcommon.Map, r *repair.Rewrite) {
 	putAbsent(attributes, r.Added(nil))
 }
 
-// annotate adds findings to a span as events, and returns how many did not fit.
-func annotate(s ptrace.Span, findings []finding.Finding) (dropped int) {
-	var carried [][]attribute.KeyValue
+// marksOf returns the marks of the finding events that an earlier check has put on s.
+func marksOf(s ptrace.Span) (marks []finding.Mark) {
 	for _, e := range s.Events().All() {
 		if e.Name() == finding.EventName {
-			carried = append(carried, appendAttributes(nil, e.Attributes(), func(string) bool { return true }))
+			marks = append(marks, finding.MarkOf(appendAttributes(nil, e.Attributes(), func(string) bool { return true })))
 		}
 	}
+	return marks
+}
+
+// annotate adds findings as events to a span that has so many already. It returns how many did not fit.
+func annotate(s ptrace.Span, findings []finding.Finding, carried int) (dropped int) {
 	raised, dropped := finding.Events(findings, carried)
 	for _, f := range raised {
 		e := s.Events().AppendEmpty()

@@ -55,6 +55,10 @@ func (p *usageProcessor) check(ctx context.Context, s scopedSpan, link *tree.Lin
 		out live.Outcome
 	)
 	id, parent := live.ID{Trace: link.Trace, Span: link.Span}, func() trace.SpanID { return link.Parent }
+	marks := marksOf(s.Span)
+	if marks != nil {
+		p.tracker.Carries(&id, marks)
+	}
 	if p.table.Scan(attributes, &a) {
 		var fact dialect.Fact
 		span := s.header()
@@ -65,6 +69,6 @@ func (p *usageProcessor) check(ctx context.Context, s scopedSpan, link *tree.Lin
 	}
 	rewrite(s.Attributes(), out.Rewrite)
 	if out.Findings != nil {
-		p.record(ctx, &out, annotate(s.Span, out.Findings))
+		p.record(ctx, &out, annotate(s.Span, out.Findings, len(marks)))
 	}
 }

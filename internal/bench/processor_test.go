@@ -57,7 +57,7 @@ var workloads = []struct {
 // BenchmarkOverhead gives each way of attaching its CPU time over the bare SDK,
 // in percent. The ways take turns, so that a noisy machine slows them alike.
 func BenchmarkOverhead(b *testing.B) {
-	ways := []string{"sdk", "tracker", "processor", "beside", "wrap", "repair", "rival"}
+	ways := []string{"sdk", "recorder", "processor", "beside", "wrap", "repair", "rival"}
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
 			round := func(tracer trace.Tracer) float64 {

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/dialect"
 )
 
 type attrs = []attribute.KeyValue
@@ -122,28 +123,59 @@ func (b *buffering) OnEnd(s sdktrace.ReadOnlySpan) {
 	b.SpanProcessor.OnEnd(s)
 }
 
-// tracking is the least that any check must do: note each span's parent, and
-// fetch what it says. It checks nothing.
-type tracking struct {
+// recording is the least that any check must do: note each span's parent, read
+// what it says, and keep that until its trace is over. It checks nothing.
+type recording struct {
 	sdktrace.SpanProcessor
-	mu      sync.Mutex
-	parents map[trace.SpanID]trace.SpanID
-	seen    int
+	table *dialect.Table
+
+	mu     sync.Mutex
+	traces map[trace.TraceID]*recordedTrace
+	spare  []*recordedTrace
 }
 
-func (t *tracking) OnStart(ctx context.Context, s sdktrace.ReadWriteSpan) {
-	t.mu.Lock()
-	t.parents[s.SpanContext().SpanID()] = s.Parent().SpanID()
-	t.mu.Unlock()
-	t.SpanProcessor.OnStart(ctx, s)
+type recordedTrace struct {
+	open  int
+	links [][2]trace.SpanID
+	facts []dialect.Fact
 }
 
-func (t *tracking) OnEnd(s sdktrace.ReadOnlySpan) {
-	t.mu.Lock()
-	delete(t.parents, s.SpanContext().SpanID())
-	t.seen += len(s.Attributes())
-	t.mu.Unlock()
-	t.SpanProcessor.OnEnd(s)
+func (r *recording) OnStart(ctx context.Context, s sdktrace.ReadWriteSpan) {
+	sc, parent := s.SpanContext(), s.Parent().SpanID()
+	r.mu.Lock()
+	t := r.traces[sc.TraceID()]
+	if t == nil {
+		if len(r.spare) == 0 {
+			r.spare = append(r.spare, new(recordedTrace))
+		}
+		t, r.spare = r.spare[len(r.spare)-1], r.spare[:len(r.spare)-1]
+		r.traces[sc.TraceID()] = t
+	}
+	t.open, t.links = t.open+1, append(t.links, [2]trace.SpanID{sc.SpanID(), parent})
+	r.mu.Unlock()
+	r.SpanProcessor.OnStart(ctx, s)
+}
+
+func (r *recording) OnEnd(s sdktrace.ReadOnlySpan) {
+	var (
+		a    dialect.Attributes
+		fact dialect.Fact
+	)
+	id, genAI := s.SpanContext().TraceID(), r.table.Scan(s.Attributes(), &a)
+	if genAI {
+		r.table.Read(&a, &dialect.Span{Name: s.Name(), Scope: s.InstrumentationScope().Name, Start: s.StartTime(), End: s.EndTime()}, &fact)
+	}
+	r.mu.Lock()
+	t := r.traces[id]
+	if genAI {
+		t.facts = append(t.facts, fact)
+	}
+	if t.open--; t.open == 0 {
+		delete(r.traces, id)
+		t.links, t.facts, r.spare = t.links[:0], t.facts[:0], append(r.spare, t)
+	}
+	r.mu.Unlock()
+	r.SpanProcessor.OnEnd(s)
 }
 
 type provider interface {
@@ -158,8 +190,8 @@ func attach(way string, next sdktrace.SpanProcessor) provider {
 		next = genaiusage.NewProcessor(next)
 	case "repair":
 		next = genaiusage.NewRepairProcessor(next)
-	case "tracker":
-		next = &tracking{SpanProcessor: next, parents: map[trace.SpanID]trace.SpanID{}}
+	case "recorder":
+		next = &recording{SpanProcessor: next, table: dialect.NewTable(dialect.Custom{}), traces: map[trace.TraceID]*recordedTrace{}}
 	case "rival":
 		next = &buffering{SpanProcessor: next, traces: map[trace.TraceID][]sdktrace.ReadOnlySpan{}}
 	}

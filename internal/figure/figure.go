@@ -119,6 +119,9 @@ func (p Pair) Size() int64 { return p.In.Plus(p.Out).N() }
 // Plus returns p+q.
 func (p Pair) Plus(q Pair) Pair { return Pair{p.In.Plus(q.In), p.Out.Plus(q.Out)} }
 
+// Min returns the lesser of p and q on each side.
+func (p Pair) Min(q Pair) Pair { return Pair{min(p.In, q.In), min(p.Out, q.Out)} }
+
 // Exceeds reports whether p adds more to either side of a sum than q does.
 func (p Pair) Exceeds(q Pair) bool { return p.In.N() > q.In.N() || p.Out.N() > q.Out.N() }
 

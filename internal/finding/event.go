@@ -1,9 +1,10 @@
 package finding
 
 import (
-	"slices"
+	"cmp"
 
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
@@ -42,13 +43,12 @@ var (
 func IsEvent(r *rules.Rule, s rules.Severity) bool { return r == rules.NestedUsage || s > rules.Info }
 
 // Events returns the findings that become events on a span, and how many more
-// did not fit. carried holds the attributes of the finding events that it has
-// from an earlier check, which are not repeated.
-func Events(findings []Finding, carried [][]attribute.KeyValue) (events []*Finding, dropped int) {
+// did not fit. The span has so many finding events already.
+func Events(findings []Finding, carried int) (events []*Finding, dropped int) {
 	for i := range findings {
 		switch f := &findings[i]; {
-		case !IsEvent(f.Rule, f.Severity) || slices.ContainsFunc(carried, f.statedBy):
-		case len(carried)+len(events) < maxEvents:
+		case !IsEvent(f.Rule, f.Severity) || f.Raised:
+		case carried+len(events) < maxEvents:
 			events = append(events, f)
 		default:
 			dropped++
@@ -57,9 +57,23 @@ func Events(findings []Finding, carried [][]attribute.KeyValue) (events []*Findi
 	return events, dropped
 }
 
-func (f *Finding) statedBy(event []attribute.KeyValue) bool {
-	return dialect.ValueOf(event, ruleKey) == f.Rule.ID && dialect.ValueOf(event, f.keys()[0].id) == f.Span.ID.String() &&
-		(!f.Unrepaired || dialect.ValueOf(event, unrepairedKey) != "")
+// Mark is what tells the event of one finding from that of another.
+type Mark struct {
+	rule       dialect.ID
+	offender   trace.SpanID
+	unrepaired bool
+}
+
+// MarkOf returns the mark of an event that an earlier check has raised.
+func MarkOf(event []attribute.KeyValue) Mark {
+	// An id that does not parse is zero, which is how a zero id was written.
+	offender, _ := trace.SpanIDFromHex(cmp.Or(dialect.ValueOf(event, nestedKeys[0].id), dialect.ValueOf(event, otherKeys[0].id)))
+	return Mark{dialect.IDOf(dialect.ValueOf(event, ruleKey)), offender, dialect.ValueOf(event, unrepairedKey) != ""}
+}
+
+// States reports whether the event of m says all that f would.
+func (m Mark) States(f *Finding) bool {
+	return m.offender == f.Span.ID && m.rule == dialect.IDOf(f.Rule.ID) && (m.unrepaired || !f.Unrepaired)
 }
 
 func (f *Finding) keys() *[2]refKeys {

@@ -28,6 +28,8 @@ type Finding struct {
 	// Mended is whether a repair has taken away its harm. Unrepaired is whether a
 	// span had left before a repair could.
 	Mended, Unrepaired bool
+	// Raised is whether an earlier check has put it on a span of the trace.
+	Raised bool
 }
 
 // Ref names a span.

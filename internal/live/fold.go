@@ -14,6 +14,8 @@ const (
 	maxUnfolded  = keptUnfolded + 64
 )
 
+func (t *traceLog) mustFold() bool { return len(t.records)-int(t.unfolded) >= maxUnfolded }
+
 // fold adds the records before a position to the summaries of their parents, so
 // that the rules need not see them again.
 func (s *shard) fold(log *traceLog, cut int32) {

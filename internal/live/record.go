@@ -76,18 +76,19 @@ func (s *shard) end(e ending, fact *dialect.Fact, out *Outcome) {
 	}
 	log.ended++
 	from, matters := log.record(e.node, fact)
-	if log.open == 0 || s.opts.alwaysJudge {
+	waited := log.endWaits()
+	if log.open == 0 || waited != nil || log.mustFold() || s.opts.alwaysJudge {
 		from = log.unfolded // some rules wait for the trace to finish
 	}
-	if matters || log.mattersFrom(from) || log.hasWaitingAncestor(e.node) || s.opts.alwaysJudge {
-		s.judge(e, from, out)
+	if matters || waited != nil || log.mattersFrom(from) || s.opts.alwaysJudge {
+		s.judge(e, from, waited, out)
 	} else if s.opts.Repair && fact != nil {
 		s.leave(e, e.node, log.fact(e.node).Usage, out)
 	}
 	if out.Held {
 		s.hold(e, out)
 	}
-	if len(log.records)-int(log.unfolded) >= maxUnfolded {
+	if log.mustFold() {
 		s.fold(log, int32(len(log.records)-keptUnfolded))
 	}
 }

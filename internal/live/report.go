@@ -9,11 +9,14 @@ import (
 	"github.com/genaiusage/genaiusage/internal/rules"
 )
 
-// judge runs the rules on the span that is ending and on the records from a
-// position on, lets the spans leave that can, and reports what is new.
-func (s *shard) judge(e ending, from int32, out *Outcome) {
+// judge runs the rules on the span that is ending, those that have waited, and the
+// records from a position on. It lets the spans leave that can, and reports what is new.
+func (s *shard) judge(e ending, from int32, waited []int32, out *Outcome) {
 	v, log := &s.view, e.log
 	v.clear()
+	for _, i := range waited {
+		v.addSpan(log, i)
+	}
 	v.addRecords(log, min(from, v.addSpan(log, e.node)), int32(len(log.records)))
 	entries := v.judge(log).Entries
 	if s.opts.Repair {
@@ -33,10 +36,16 @@ func (s *shard) report(e ending, entry *rules.Entry, out *Outcome) {
 		return
 	}
 	for f := range entry.Findings() {
-		if s.opts.Policy.Shows(f) && s.isTrusted(e, f) {
+		if s.opts.Policy.Shows(f) && s.isTrusted(e, f) && !s.canWait(e.log, f) {
 			s.sayOnce(e.log, f, out)
 		}
 	}
+}
+
+// canWait reports whether f is better said when more is known. It cannot wait once
+// its span is about to be folded, nor for a parent that has only been named.
+func (s *shard) canWait(log *traceLog, f rules.Finding) bool {
+	return f.IsProvisional() && !s.opts.EndsOnly && !log.mustFold()
 }
 
 // isTrusted reports whether the view had what f depends on. Once that has been
@@ -64,17 +73,41 @@ type said struct {
 func (s *shard) sayOnce(log *traceLog, f rules.Finding, out *Outcome) {
 	now := said{rule: f.Rule, verdict: f.Verdict, severity: s.opts.Policy.Severity(f)}
 	now.unrepaired = s.opts.Repair && f.Rule.Repairable && repair.IsOvertaken(f.Span, s.exported(log), s.opts.Policy.Strict)
-	notes := log.nodes[s.view.nodeOf(f.Span)].note()
-	switch i := slices.IndexFunc(notes.said, func(before said) bool { return before.rule == f.Rule }); {
-	case i < 0:
-		notes.said = append(notes.said, now)
-	case notes.said[i] == now:
-		return
-	default:
-		notes.said[i] = now
+	if before, ok := s.takeSaid(log, f); !ok || before != now {
+		s.say(log, f, now.unrepaired, s.notesOf(log, f.Span).held, out)
 	}
-	s.say(log, f, now.unrepaired, notes.held, out)
+	notes := log.nodes[s.view.nodeOf(f.Span)].note()
+	notes.said = append(notes.said, now)
 }
+
+// takeSaid removes and returns what has been said of f. That may have been said of
+// another record of its call, before a better placed one came.
+func (s *shard) takeSaid(log *traceLog, f rules.Finding) (said, bool) {
+	if before, ok := s.notesOf(log, f.Span).take(f.Rule); ok || f.Span.Group == nil {
+		return before, ok
+	}
+	for _, record := range f.Span.Group.Latest() {
+		if _, holds := f.Rule.Check(record); holds {
+			continue
+		}
+		if before, ok := s.notesOf(log, record).take(f.Rule); ok {
+			return before, true
+		}
+	}
+	return said{}, false
+}
+
+func (n *notes) take(rule *rules.Rule) (said, bool) {
+	for i, before := range n.said {
+		if before.rule == rule {
+			n.said = slices.Delete(n.said, i, i+1)
+			return before, true
+		}
+	}
+	return said{}, false
+}
+
+func (s *shard) notesOf(log *traceLog, e *rules.Entry) *notes { return log.nodes[s.view.nodeOf(e)].read() }
 
 // say hands f to its own span if that is held, and otherwise to the one that is ending.
 func (s *shard) say(log *traceLog, f rules.Finding, unrepaired bool, held *Held, out *Outcome) {
@@ -83,9 +116,14 @@ func (s *shard) say(log *traceLog, f rules.Finding, unrepaired bool, held *Held,
 		return
 	}
 	detached := s.opts.Policy.Detach(f)
-	if detached.Unrepaired = unrepaired; held == nil || !held.carry(&detached) {
+	detached.Unrepaired = unrepaired
+	if detached.Raised = log.hasRaised(&detached); held == nil || !held.carry(&detached) {
 		out.Findings, out.Host = append(out.Findings, detached), log.host
 	}
+}
+
+func (t *traceLog) hasRaised(f *finding.Finding) bool {
+	return slices.ContainsFunc(t.raised, func(m finding.Mark) bool { return m.States(f) })
 }
 
 // repeat gives a span that comes again what it left with the first time.
@@ -102,7 +140,10 @@ func (s *shard) repeat(e ending, fact *dialect.Fact, out *Outcome) {
 		}
 		out.Rewrite = repair.Plan(s.opts.Table, &again, &keep)
 	}
-	out.Findings = slices.Clone(notes.carried)
+	for _, f := range notes.carried {
+		f.Raised = e.log.hasRaised(&f)
+		out.Findings = append(out.Findings, f)
+	}
 	if f, ok := rules.SentAgain(e.log.id, e.log.index.IDs[e.node], &again); ok && s.opts.Policy.Shows(f) {
 		s.say(e.log, f, s.opts.Repair, nil, out)
 	}

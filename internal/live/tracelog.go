@@ -24,7 +24,8 @@ type traceLog struct {
 	early    int // spans that were checked just before their end, and have not reached it
 	ended    int // spans that have ended since the last trim
 	hasUsage bool
-	hasHeld  bool
+	waiting  []trace.SpanID // spans that are held for a repair
+	raised   []finding.Mark // the latest events of earlier checks
 	habits   rules.Habits
 	host     trace.TracerProvider
 

@@ -155,6 +155,18 @@ func (t *Tracker) Start(id *ID, parent trace.SpanID, host trace.TracerProvider) 
 	s.settle(log)
 }
 
+// maxMarks bounds the events of earlier checks that a trace remembers.
+const maxMarks = 256
+
+// Carries records the finding events on a span that is about to be checked, so
+// that none of them is raised again.
+func (t *Tracker) Carries(id *ID, marks []finding.Mark) {
+	s := t.lock(&id.Trace)
+	defer s.mu.Unlock()
+	log := s.reopen(&id.Trace)
+	log.raised = tree.Last(append(log.raised, marks...), maxMarks)
+}
+
 // End checks a span that has ended. fact is nil unless it is a GenAI span. parent
 // is called only if its start was not seen, and span is kept only if it must wait.
 func (t *Tracker) End(id *ID, parent func() trace.SpanID, fact *dialect.Fact, span sdktrace.ReadOnlySpan, out *Outcome) {

@@ -9,10 +9,8 @@ import (
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/finding"
 	"github.com/genaiusage/genaiusage/internal/repair"
-	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
 // The bounds of waiting. A stream may well go on for half a minute after the
@@ -21,42 +19,6 @@ const (
 	MaxWait = 30 * time.Second
 	MaxHeld = 1024
 )
-
-// maxOpenScanned bounds the search for an open descendant.
-const maxOpenScanned = 512
-
-// awaitsProof reports whether a span that is still open may show the figure of
-// span i to be a copy: a call beneath it, or the call that a tool runs in.
-func (t *traceLog) awaitsProof(i int32) bool {
-	if t.open == 0 {
-		return false
-	}
-	if parent := t.climb(i); t.fact(i).Role == dialect.Tool && parent != tree.None && t.nodes[parent].state == open {
-		return true
-	}
-	if !t.nodes[i].hasChild {
-		return false
-	}
-	for j := int32(len(t.nodes)) - 1; j > max(i, int32(len(t.nodes))-maxOpenScanned); j-- {
-		if t.nodes[j].state == open && t.isUnder(j, i) {
-			return true
-		}
-	}
-	return false
-}
-
-// hasWaitingAncestor reports whether the end of span i may end the wait of a span above it.
-func (t *traceLog) hasWaitingAncestor(i int32) bool {
-	if !t.hasHeld {
-		return false
-	}
-	for a := range t.ancestors(i) {
-		if t.nodes[a].read().held.isWaiting() {
-			return true
-		}
-	}
-	return false
-}
 
 // Held is a span that waits for the proof of its repair.
 type Held struct {

@@ -36,7 +36,7 @@ func shareOfCall(e *rules.Entry, exported Exported) figure.Figure {
 		return rest
 	}
 	// If a weak twin is a call of its own, its tokens must still be there.
-	return withDoubt(figure.Figure{}, rest.Pair(), e)
+	return withDoubt(figure.Figure{}, rest.Pair().Min(e.Usage.Pair()), e)
 }
 
 // callAsExported returns the most that the call of e may come to, and what its

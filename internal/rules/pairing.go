@@ -172,8 +172,7 @@ func unite(p pair, how likeness) {
 	}
 	if how <= agreeing {
 		x, y := p.figures()
-		shared := figure.Pair{In: min(x[figure.Input], y[figure.Input]), Out: min(x[figure.Output], y[figure.Output])}
-		copied.twin.weak, copied.twin.doubt = true, shared
+		copied.twin.weak, copied.twin.doubt = true, x.Pair().Min(y.Pair())
 	}
 	join(p.earlier, p.later)
 }

@@ -81,17 +81,18 @@ type Finding struct {
 func (e *Entry) Findings() iter.Seq[Finding] {
 	return func(yield func(Finding) bool) {
 		for _, rule := range All {
-			if !rule.concerns(e) {
-				continue
-			}
-			if f, ok := rule.check(e); ok && !yield(f) {
+			if f, ok := rule.Check(e); ok && !yield(f) {
 				return
 			}
 		}
 	}
 }
 
-func (r *Rule) check(e *Entry) (Finding, bool) {
+// Check returns the finding of r on e, if there is one.
+func (r *Rule) Check(e *Entry) (Finding, bool) {
+	if !r.concerns(e) {
+		return Finding{}, false
+	}
 	for i := range r.Cases {
 		c := &r.Cases[i]
 		if !c.holds(e) {
@@ -110,7 +111,14 @@ func (r *Rule) check(e *Entry) (Finding, bool) {
 // left, if that matters.
 func SentAgain(traceID trace.TraceID, spanID trace.SpanID, fact *dialect.Fact) (Finding, bool) {
 	e := &Entry{Fact: fact, ID: spanID, Usage: fact.Usage, Account: &Account{ID: traceID}, sentAgain: true}
-	return DuplicateSpan.check(e)
+	return DuplicateSpan.Check(e)
+}
+
+// IsProvisional reports whether f is a doubt that a span which is still open may
+// well settle. The parent of a weak twin may be a layer with the id that it lacks.
+func (f Finding) IsProvisional() bool {
+	hasOpenParent := func(e *Entry) bool { return e.Parent != nil && e.Parent.open }
+	return f.Rule == duplicateCall && f.Span.twin.weak && slices.ContainsFunc(f.Span.Group.Latest(), hasOpenParent)
 }
 
 // AtStake returns how far the span puts a flat sum off, or may.

@@ -117,7 +117,7 @@ var duplicateCall = &Rule{
 // DuplicateSpan is the rule for a span that is exported more than once.
 var DuplicateSpan = &Rule{
 	ID: "duplicate_span", Family: Usage,
-	concerns: func(e *Entry) bool { return e.Repeated },
+	concerns: func(e *Entry) bool { return e.Repeated || e.sentAgain },
 	Cases: []Case{{
 		holds: func(e *Entry) bool { return e.Repeated && isSummed(e) }, Severity: Error, stake: shownUsage, Fix: fixExporter,
 		Problem: "The span was exported more than once, so a flat sum or count takes it more than once.",
