@@ -5,6 +5,7 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - gocognit
     - gocritic
     - intrange
     - misspell
@@ -14,6 +15,13 @@ linters:
     - unconvert
     - unparam
     - usestdlibvars
+  settings:
+    gocognit:
+      min-complexity: 15
+  exclusions:
+    rules:
+      - path: _test\.go
+        linters: [gocognit]
 formatters:
   enable:
     - gofmt

@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
+	"unsafe"
+	"weak"
 
 	"github.com/google/go-cmp/cmp"
 	"go.opentelemetry.io/otel/attribute"
@@ -437,5 +441,71 @@ func TestAbsentIsNotZero(t *testing.T) {
 	}
 	if r := genaiusage.Analyze(genaiusage.FromReadOnly([]sdktrace.ReadOnlySpan{nil})); !cmp.Equal(r, genaiusage.Report{}) {
 		t.Errorf("no spans gave %+v", r)
+	}
+}
+
+func TestCalls(t *testing.T) {
+	spans := spansOf(1,
+		row{0, "a", 0, 900, agent(-1, -1, named("lead"), attribute.String("tenant", "acme"))},
+		row{1, "a", 0, 100, chat(400, 40, model("big"), attribute.String("gen_ai.provider.name", "p"))},
+		row{2, "b", 1, 99, chat(400, 40)},
+		row{1, "a", 200, 800, tool("ask", "1")},
+		row{4, "a", 200, 700, agent(200, 20, named("helper"))},
+		row{1, "a", 810, 890, chat(-1, -1)},
+	)
+	at := func(ms int) time.Time { return epoch.Add(time.Duration(ms) * time.Millisecond).UTC() }
+	call := func(span int, scope string, start, end int, c genaiusage.Call) genaiusage.Call {
+		c.TraceID, c.Span = spans[0].TraceID, genaiusage.SpanRef{ID: spanID(span), Name: "span", Scope: scope}
+		c.Start, c.End, c.Service, c.Attributes = at(start), at(end), "shop", map[string]string{"tenant": "acme"}
+		return c
+	}
+	for i := range spans {
+		spans[i].Resource = attrs{attribute.String("service.name", "shop")}
+	}
+	want := []genaiusage.Call{
+		call(3, "b", 1, 99, genaiusage.Call{Provider: "p", Model: "big", Agent: "lead", Usage: usage(400, 40)}),
+		call(5, "a", 200, 700, genaiusage.Call{Agent: "helper", Tool: "ask", Usage: usage(200, 20)}),
+		call(6, "a", 810, 890, genaiusage.Call{Agent: "lead", Unknown: true}),
+	}
+	if diff := cmp.Diff(want, genaiusage.Analyze(spans, genaiusage.WithGroupBy("tenant", "unset")).Calls); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAnalyzerTakesSpansAFewAtATime(t *testing.T) {
+	var a genaiusage.Analyzer
+	var all []genaiusage.Span
+	for _, c := range corpus.All(t)[:30] {
+		for _, s := range c.Spans {
+			all = append(all, s)
+			s.Attributes = slices.Clone(s.Attributes)
+			a.Add(s)
+			clear(s.Attributes)
+		}
+		if diff := cmp.Diff(genaiusage.Analyze(all), a.Report()); diff != "" {
+			t.Fatalf("after %s:\n%s", c.Name, diff)
+		}
+	}
+	var lists genaiusage.Report
+	got := a.Summary(func(d genaiusage.Details) {
+		if d.Trace.Spans = slices.Clone(d.Trace.Spans); d.Trace.Spans != nil {
+			lists.Traces = append(lists.Traces, d.Trace)
+		}
+		lists.Calls, lists.ToolCalls = append(lists.Calls, d.Calls...), append(lists.ToolCalls, d.ToolCalls...)
+		lists.Findings = append(lists.Findings, d.Findings...)
+	})
+	got.Traces, got.Calls = append(got.Traces, lists.Traces...), append(got.Calls, lists.Calls...)
+	got.ToolCalls, got.Findings = append(got.ToolCalls, lists.ToolCalls...), append(got.Findings, lists.Findings...)
+	if diff := cmp.Diff(a.Report(), got); diff != "" {
+		t.Errorf("the summary and its details are not the report:\n%s", diff)
+	}
+}
+
+func TestAnalyzerKeepsNoPromptAlive(t *testing.T) {
+	body := strings.Repeat("a long prompt ", 4096)
+	alive, a := weak.Make(unsafe.StringData(body)), genaiusage.NewAnalyzer(genaiusage.WithGroupBy("tenant"))
+	a.Add(genaiusage.Span{Name: body[:40], Scope: body[:3], Attributes: tool(body[:5], body[5:9], attribute.String("tenant", body[:6]))})
+	if runtime.GC(); alive.Value() != nil || a.Report().ToolExecutions != 1 {
+		t.Error("the prompt is alive, or the span is forgotten")
 	}
 }

@@ -3,6 +3,7 @@ package genaiusage
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -80,29 +81,16 @@ func ReconcileBill(report Report, billed Usage, opts ...BillOption) (BillCheck, 
 	if billed.Input.c.N() == 0 && billed.Output.c.N() == 0 {
 		return BillCheck{}, fmt.Errorf("%w: it has no positive input or output", ErrInvalidBill)
 	}
-	var (
-		check                       BillCheck
-		over, short, open, inflated bool
-		allFlat, allBilled          float64
-	)
-	side := func(billed, counted, unresolved, flat Count) (l BillLine) {
-		if !billed.c.OK() {
-			return l
-		}
-		b, c, f := float64(billed.c.N()), float64(counted.c.N()), float64(flat.c.N())
-		allowed := b * tolerance
-		over, short = over || c > b+allowed, short || c < b-allowed
-		open = open || c+float64(unresolved.c.N()) < b-allowed
-		inflated = inflated || f > b+allowed
-		allFlat, allBilled = allFlat+f, allBilled+b
-		if l = (BillLine{Billed: billed, Counted: counted, Delta: counted.c.N() - billed.c.N()}); b > 0 {
-			l.CountedRatio, l.FlatRatio = c/b, f/b
-		}
-		return l
+	sides := [...]billSide{
+		{billed.Input, report.Total.Input, report.Unresolved.Input, report.FlatSum.Input, tolerance},
+		{billed.Output, report.Total.Output, report.Unresolved.Output, report.FlatSum.Output, tolerance},
 	}
-	check.Input = side(billed.Input, report.Total.Input, report.Unresolved.Input, report.FlatSum.Input)
-	check.Output = side(billed.Output, report.Total.Output, report.Unresolved.Output, report.FlatSum.Output)
-	check.Factor = allFlat / allBilled
+	either := func(test func(billSide) bool) bool {
+		return slices.ContainsFunc(sides[:], func(s billSide) bool { return s.billed.c.OK() && test(s) })
+	}
+	over, short, open, inflated := either(billSide.isOver), either(billSide.isShort), either(billSide.isShortWithDoubt), either(billSide.isInflated)
+	check := BillCheck{Input: sides[0].line(), Output: sides[1].line()}
+	check.Factor = (sides[0].flatIfBilled() + sides[1].flatIfBilled()) / (billed.Input.float() + billed.Output.float())
 
 	switch {
 	case !over && !short && inflated:
@@ -120,4 +108,37 @@ func ReconcileBill(report Report, billed Usage, opts ...BillOption) (BillCheck, 
 		check.Verdict = BillUnexplained
 	}
 	return check, fmt.Errorf("%w: %v", ErrBillMismatch, check)
+}
+
+// billSide is the input or the output of a bill, beside that of a report.
+type billSide struct {
+	billed, counted, unresolved, flat Count
+	tolerance                         float64
+}
+
+func (c Count) float() float64 { return float64(c.c.N()) }
+
+func (s billSide) least() float64 { return s.billed.float() - s.billed.float()*s.tolerance }
+func (s billSide) most() float64  { return s.billed.float() + s.billed.float()*s.tolerance }
+
+func (s billSide) isOver() bool           { return s.counted.float() > s.most() }
+func (s billSide) isShort() bool          { return s.counted.float() < s.least() }
+func (s billSide) isShortWithDoubt() bool { return s.counted.float()+s.unresolved.float() < s.least() }
+func (s billSide) isInflated() bool       { return s.flat.float() > s.most() }
+
+func (s billSide) flatIfBilled() float64 {
+	if !s.billed.c.OK() {
+		return 0
+	}
+	return s.flat.float()
+}
+
+func (s billSide) line() (l BillLine) {
+	if s.billed.c.OK() {
+		l = BillLine{Billed: s.billed, Counted: s.counted, Delta: s.counted.c.N() - s.billed.c.N()}
+	}
+	if billed := s.billed.float(); billed > 0 {
+		l.CountedRatio, l.FlatRatio = s.counted.float()/billed, s.flat.float()/billed
+	}
+	return l
 }

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 	"unsafe"
 	"weak"
 
@@ -87,7 +89,7 @@ func TestRootIsJudgedRightAfterTrims(t *testing.T) {
 	if *soak {
 		calls = 1_000_000
 	}
-	for _, limit := range []int{1, 100, 10_000} {
+	for _, limit := range []int{1, 100, 10_000, int(calls / 8)} {
 		var findings collected[genaiusage.Finding]
 		p := bare(genaiusage.WithMaxSpans(limit), genaiusage.WithHandler(findings.add))
 		ctx, root := p.start(t.Context(), "agent", agent(100*calls, 10*calls))
@@ -138,5 +140,39 @@ func TestStateKeepsNoPromptAlive(t *testing.T) {
 	p.start(ctx, "never ends", tool(body[:4], body[4:9]))
 	if runtime.GC(); alive.Value() != nil || p.stats().Tracked != 3 {
 		t.Errorf("the body is alive, or the spans are forgotten: %+v", p.stats())
+	}
+}
+
+func TestDescendantsThatStartFiveThousandRequestsLate(t *testing.T) {
+	const descendants, delay = 10_000, 5000
+	p := attach(t, "next", nil)
+	var requests []context.Context
+	for i := range descendants + delay {
+		ctx, root := p.start(t.Context(), "request", nil)
+		ctx, parent := p.start(ctx, "agent", agent(100, 10))
+		parent.End()
+		root.End()
+		if requests = append(requests, ctx); i >= delay {
+			_, late := p.start(requests[i-delay], "chat", chat(100, 10))
+			late.End()
+		}
+	}
+	if events, s := corpus.Events(p.exported(t)), p.stats(); len(events) != descendants || s.Forgotten != 0 {
+		t.Errorf("%d events, stats %+v", len(events), s)
+	}
+}
+
+func TestOnlyTracesThatAreForgottenWithinAMinuteAreCounted(t *testing.T) {
+	for pause, counted := range map[time.Duration]bool{time.Millisecond: true, 5 * time.Second: false} {
+		synctest.Test(t, func(t *testing.T) {
+			p := bare(genaiusage.WithMaxSpans(100))
+			for range 200 {
+				p.doubled(t.Context())
+				time.Sleep(pause)
+			}
+			if s := p.stats(); counted && s.Forgotten+s.Tracked/2 != 200 || !counted && s.Forgotten != 0 || s.Evictions != 0 {
+				t.Errorf("with a pause of %v, stats %+v", pause, s)
+			}
+		})
 	}
 }

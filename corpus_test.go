@@ -87,14 +87,24 @@ func checkSums(t *testing.T, r genaiusage.Report) {
 			views["span"] = append(views["span"], genaiusage.Line{Usage: s.Counted})
 		}
 	}
-	for name, lines := range views {
-		var sum genaiusage.Stream
-		for _, l := range lines {
-			sum.Add(l.Usage)
+	var unresolved genaiusage.Usage
+	unknown := 0
+	for _, c := range r.Calls {
+		views["call"], unresolved = append(views["call"], genaiusage.Line{Usage: c.Usage}), unresolved.Plus(c.Unresolved)
+		if c.Unknown {
+			unknown++
 		}
-		sum.Finish(genaiusage.Usage{})
-		if got, _ := sum.Terminal(); got.Usage != r.Total {
-			t.Errorf("by %s adds up to %v, want %v", name, got.Usage, r.Total)
+	}
+	if unresolved != r.Unresolved || unknown != r.Unknown || r.Calls == nil && r.Total != nothing {
+		t.Errorf("%d calls have %v unresolved and %d unknown, want %v and %d", len(r.Calls), unresolved, unknown, r.Unresolved, r.Unknown)
+	}
+	for name, lines := range views {
+		var sum genaiusage.Usage
+		for _, l := range lines {
+			sum = sum.Plus(l.Usage)
+		}
+		if sum != r.Total {
+			t.Errorf("by %s adds up to %v, want %v", name, sum, r.Total)
 		}
 	}
 }

@@ -156,6 +156,8 @@ func (p *Processor) read(s sdktrace.ReadOnlySpan, a *dialect.Attributes, state t
 		span.Status = s.Status().Code
 	case role == dialect.Call && !a.HasCounts():
 		span.Status, span.DroppedAttributes = s.Status().Code, s.DroppedAttributes()
+	case role == dialect.Call:
+		span.Links = s.Links()
 	}
 	p.table.Read(a, &span, fact)
 }

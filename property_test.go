@@ -175,6 +175,23 @@ func sortedEvents(spans []genaiusage.Span) (lines []string) {
 	return lines
 }
 
+// checkSecondRepair allows that waiting changes the order of spans. Unless that was
+// their end order, a second repair may come upon evidence that the first one lacked.
+func checkSecondRepair(t *testing.T, name string, repaired []genaiusage.Span, inEndOrder bool) {
+	t.Helper()
+	again := replayer(t, "repair").replay(t, repaired)
+	if diff := cmp.Diff(corpus.Fingerprints(repaired), corpus.Fingerprints(again)) + cmp.Diff(sortedEvents(repaired), sortedEvents(again)); diff != "" && inEndOrder {
+		t.Errorf("%s: a second repair changed something:\n%s", name, diff)
+	}
+	subjects := func(spans []genaiusage.Span) (repeated int) {
+		all := slices.Sorted(slices.Values(corpus.Pick(corpus.Events(spans), "rule", "verdict", "severity", "ancestor.span_id", "offender.span_id", "unrepaired")))
+		return len(all) - len(slices.Compact(all))
+	}
+	if subjects(again) > subjects(repaired) {
+		t.Errorf("%s: a second repair repeated an event", name)
+	}
+}
+
 func TestRepairConcurrentSafe(t *testing.T) {
 	concurrently(t, samples(t, 300), func(s sample, order int) {
 		repaired := replayer(t, "repair").replay(t, s.spans)
@@ -191,13 +208,7 @@ func TestRepairConcurrentSafe(t *testing.T) {
 		if before.Total != after.Total || before.Unresolved != after.Unresolved || before.Unknown != after.Unknown {
 			t.Errorf("%s: total %v became %v", s.name, before.Total, after.Total)
 		}
-		again := replayer(t, "repair").replay(t, repaired)
-		if diff := cmp.Diff(corpus.Fingerprints(repaired), corpus.Fingerprints(again)); diff != "" {
-			t.Errorf("%s: a second repair changed spans:\n%s", s.name, diff)
-		}
-		if diff := cmp.Diff(sortedEvents(repaired), sortedEvents(again)); diff != "" {
-			t.Errorf("%s: a second repair changed events:\n%s", s.name, diff)
-		}
+		checkSecondRepair(t, s.name, repaired, order == 0)
 		for _, spans := range corpus.ByTrace(repaired) {
 			r, events := genaiusage.Analyze(spans), corpus.Events(spans)
 			if !r.Exact() || s.hidesCache || corpus.FlatSum(spans) == corpus.Bill(r.Total) {

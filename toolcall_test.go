@@ -123,3 +123,31 @@ func TestToolRules(t *testing.T) {
 		})
 	}
 }
+
+func TestAToolThatRanElsewhere(t *testing.T) {
+	first := row{0, "s", 0, 9, chat(100, 10, callID("a"))}
+	calls, err := genaiusage.AttributeTokens(spansOf(1, first, row{0, "s", 20, 29, chat(200, 20, callID("b"))}))
+	id := spansOf(1, first)[0].TraceID
+	want := []genaiusage.ToolCall{
+		{ID: "a", TraceID: id, Linked: usage(100, 10), Consumption: genaiusage.ConsumptionUnknown},
+		{ID: "b", TraceID: id, Linked: usage(200, 20), Consumption: genaiusage.ConsumptionUnknown},
+	}
+	if diff := cmp.Diff(want, calls); diff != "" || err != nil {
+		t.Error(diff, err)
+	}
+
+	spans := spansOf(1, first, row{0, "s", 20, 29, chat(200, 20, callID("a"))})
+	calls, err = genaiusage.AttributeTokens(spans)
+	if !errors.Is(err, genaiusage.ErrAmbiguousToolCall) || len(calls) != 1 || calls[0].Linked != nothing {
+		t.Errorf("with one id, got %+v, %v", calls, err)
+	}
+	if r := genaiusage.Analyze(spans); r.ToolExecutions != 0 || r.Total != usage(300, 30) {
+		t.Errorf("%d executions, total %v", r.ToolExecutions, r.Total)
+	}
+	for i := range spans {
+		spans[i].Attributes = append(spans[i].Attributes, attribute.Int("genaiusage.retry_index", i))
+	}
+	if calls, err = genaiusage.AttributeTokens(spans); err != nil || len(calls) != 1 || calls[0].Linked != usage(300, 30) {
+		t.Errorf("with retry indices, got %+v, %v", calls, err)
+	}
+}

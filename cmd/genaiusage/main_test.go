@@ -70,7 +70,8 @@ func contents(t *testing.T, name string) string {
 }
 
 func TestCorpusGivesWhatTheLibraryGives(t *testing.T) {
-	for _, c := range corpus.All(t) {
+	batch := filepath.Join(corpus.Dir(), "..", "batch-by-messages.otlp.jsonl")
+	for _, c := range append(corpus.All(t), corpus.Case{Name: "batch", Path: batch, Spans: corpus.ReadFile(t, batch), ToolCalls: 2}) {
 		got, status := auditJSON(t, "", c.Path)
 		want := genaiusage.Analyze(c.Spans)
 		findings, wantStatus := 0, exitOK

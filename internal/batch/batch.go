@@ -53,7 +53,10 @@ type traceFacts struct {
 
 // records yields the spans of t, last added first.
 func (t *traceFacts) records(yield func(*record) bool) {
-	for r := t.last; r != nil && yield(r); r = r.previous {
+	for r := t.last; r != nil; r = r.previous {
+		if !yield(r) {
+			return
+		}
 	}
 }
 
@@ -130,17 +133,11 @@ func (b *Batch) traceOf(id trace.TraceID, first period.Period) *traceFacts {
 func (b *Batch) Traces() iter.Seq[*Trace] {
 	return func(yield func(*Trace) bool) {
 		b.sort()
-		var (
-			alone    sitting
-			clusters = clustersOf(b.traces)
-			judged   = map[*traceFacts]*Trace{} // ahead of their turn, with their clusters
-		)
+		alone, clusters := newSitting(), clustersOf(b.traces)
+		defer alone.close(b.size)
+		judged := map[*traceFacts]*Trace{} // ahead of their turn, with their clusters
 		for i, t := range b.traces {
-			if cluster := clusters[i]; cluster != nil {
-				for _, member := range new(sitting).judge(cluster, b) {
-					judged[member.facts] = &member
-				}
-			}
+			b.judgeCluster(clusters[i], judged)
 			next := judged[t]
 			if delete(judged, t); next == nil {
 				next = &alone.judge(b.traces[i:i+1], b)[0]
@@ -149,6 +146,16 @@ func (b *Batch) Traces() iter.Seq[*Trace] {
 				return
 			}
 		}
+	}
+}
+
+func (b *Batch) judgeCluster(cluster []*traceFacts, judged map[*traceFacts]*Trace) {
+	if cluster == nil {
+		return
+	}
+	members := new(sitting).judge(cluster, b)
+	for i := range members {
+		judged[members[i].facts] = &members[i]
 	}
 }
 

@@ -9,9 +9,9 @@ import (
 )
 
 func allocations(s *script, way string) float64 {
-	tracer := attach(way, new(genaiusage.Processor)).Tracer("bench")
+	tracer := tracersOf(attach(way, new(genaiusage.Processor)))
 	emit := func() { s.emit(context.Background(), tracer) }
-	for range 2000 {
+	for range 20_000 {
 		emit()
 	}
 	return math.Round(testing.AllocsPerRun(200, emit))
@@ -25,6 +25,7 @@ func TestAllocationsOverTheSDK(t *testing.T) {
 	}{
 		{"clean", agent(false), map[string]float64{"processor": 0, "beside": 0, "repair": 0, "wrap": 20}},
 		{"http", http(), map[string]float64{"processor": 0, "beside": 0, "repair": 0, "wrap": 4}},
+		{"mixed", mixed(), map[string]float64{"processor": 0}},
 		{"heavy", agent(false, heavy()...), map[string]float64{"processor": 0}},
 		{"json", genkit(), map[string]float64{"processor": 0}},
 		{"finding", agent(true), map[string]float64{"processor": 9, "repair": 11}},

@@ -24,7 +24,7 @@ func recorded(n int) []sdktrace.ReadOnlySpan {
 
 func record(next sdktrace.SpanProcessor, n int) {
 	tp := attach("sdk", next)
-	tracer, scripts := tp.Tracer("bench"), [...]script{agent(true), agent(false)}
+	tracer, scripts := tracersOf(tp), [...]script{agent(true), agent(false)}
 	for i := range max(n/8, 1) {
 		scripts[min(i%10, 1)].stamped(i).emit(context.Background(), tracer)
 	}

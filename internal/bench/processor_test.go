@@ -4,14 +4,13 @@ package bench
 
 import (
 	"context"
-	"slices"
+	"math/rand/v2"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
-	"go.opentelemetry.io/otel/trace"
 )
 
 // cpuTime is of the whole process, so it holds the batch processor's goroutine
@@ -25,12 +24,7 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
-}
-
-func tracerFor(tb testing.TB, way string) trace.Tracer {
+func tracersFor(tb testing.TB, way string) tracers {
 	tb.Helper()
 	tp := attach(way, sdktrace.NewBatchSpanProcessor(discard{}))
 	tb.Cleanup(func() {
@@ -38,57 +32,68 @@ func tracerFor(tb testing.TB, way string) trace.Tracer {
 			tb.Error(err)
 		}
 	})
-	return tp.Tracer("bench")
+	return tracersOf(tp)
 }
 
-var workloads = []struct {
+type workload struct {
 	name               string
 	script             script
 	traces, goroutines int
-}{
-	{"clean", agent(false), 4000, 1},
-	{"finding", agent(true), 4000, 1},
-	{"http", http(), 10000, 1},
-	{"heavy", agent(false, heavy()...), 800, 1},
-	{"parallel", agent(false), 500, 8},
-	{"json", genkit(), 8000, 1},
 }
 
+var workloads = []workload{
+	{"clean", agent(false), 128, 1},
+	{"finding", agent(true), 128, 1},
+	{"http", http(), 256, 1},
+	{"heavy", agent(false, heavy()...), 64, 1},
+	{"parallel", agent(false), 32, 8},
+	{"json", genkit(), 256, 1},
+	{"mixed", mixed(), 128, 1},
+}
+
+// round returns the CPU time of a few milliseconds of w.
+func (w *workload) round(b *testing.B, tracers tracers) float64 {
+	b.Helper()
+	start := cpuTime(b)
+	var wg sync.WaitGroup
+	for range w.goroutines {
+		wg.Go(func() {
+			for range w.traces {
+				w.script.emit(context.Background(), tracers)
+			}
+		})
+	}
+	wg.Wait()
+	return float64(cpuTime(b) - start)
+}
+
+// warmUp is enough rounds to fill the state, so that each new trace displaces an old one.
+const warmUp = 150
+
 // BenchmarkOverhead gives each way of attaching its CPU time over the bare SDK,
-// in percent. The ways take turns, so that a noisy machine slows them alike.
+// in percent. The ways take short turns, so that a noisy machine slows them alike.
 func BenchmarkOverhead(b *testing.B) {
 	ways := []string{"sdk", "recorder", "processor", "beside", "wrap", "repair", "rival"}
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
-			round := func(tracer trace.Tracer) float64 {
-				start := cpuTime(b)
-				var wg sync.WaitGroup
-				for range w.goroutines {
-					wg.Go(func() {
-						for range w.traces {
-							w.script.emit(context.Background(), tracer)
-						}
-					})
-				}
-				wg.Wait()
-				return float64(cpuTime(b) - start)
-			}
-			tracers, samples := make([]trace.Tracer, len(ways)), make([][]float64, len(ways))
+			all, spent := make([]tracers, len(ways)), make([]float64, len(ways))
 			for i, way := range ways {
-				tracers[i] = tracerFor(b, way)
-				round(tracers[i])
+				all[i] = tracersFor(b, way)
+				for range warmUp {
+					w.round(b, all[i])
+				}
 			}
+			// In a fixed order, the garbage collector falls in step with one of the ways.
+			order := rand.New(rand.NewPCG(1, 2))
 			for b.Loop() {
-				base := round(tracers[0])
-				samples[0] = append(samples[0], base/float64(w.traces*w.goroutines))
-				for i := 1; i < len(ways); i++ {
-					samples[i] = append(samples[i], 100*(round(tracers[i])/base-1))
+				for _, i := range order.Perm(len(ways)) {
+					spent[i] += w.round(b, all[i])
 				}
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(samples[0]), "sdk-ns/trace")
+			b.ReportMetric(spent[0]/float64(b.N*w.traces*w.goroutines), "sdk-ns/trace")
 			for i := 1; i < len(ways); i++ {
-				b.ReportMetric(median(samples[i]), "%"+ways[i])
+				b.ReportMetric(100*(spent[i]/spent[0]-1), "%"+ways[i])
 			}
 		})
 	}
@@ -97,9 +102,9 @@ func BenchmarkOverhead(b *testing.B) {
 // BenchmarkTrace times one way by itself, for profiles and allocations.
 func BenchmarkTrace(b *testing.B) {
 	for _, w := range workloads[:3] {
-		for _, way := range []string{"sdk", "processor", "wrap", "repair", "rival"} {
+		for _, way := range []string{"sdk", "recorder", "processor", "wrap", "repair", "rival"} {
 			b.Run(w.name+"/"+way, func(b *testing.B) {
-				tracer := tracerFor(b, way)
+				tracer := tracersFor(b, way)
 				b.ReportAllocs()
 				for b.Loop() {
 					w.script.emit(context.Background(), tracer)

@@ -23,16 +23,24 @@ type script struct {
 	start    trace.SpanStartOption
 	end      attrs
 	children []script
+	scope    int
+}
+
+// tracers holds one for each scope.
+type tracers [3]trace.Tracer
+
+func tracersOf(tp trace.TracerProvider) tracers {
+	return tracers{tp.Tracer("framework"), tp.Tracer("sdk"), tp.Tracer("http")}
 }
 
 func span(name string, start, end attrs, children ...script) script {
-	return script{name, trace.WithAttributes(start...), end, children}
+	return script{name, trace.WithAttributes(start...), end, children, 0}
 }
 
-func (s *script) emit(ctx context.Context, tracer trace.Tracer) {
-	ctx, span := tracer.Start(ctx, s.name, s.start)
+func (s *script) emit(ctx context.Context, all tracers) {
+	ctx, span := all[s.scope].Start(ctx, s.name, s.start)
 	for i := range s.children {
-		s.children[i].emit(ctx, tracer)
+		s.children[i].emit(ctx, all)
 	}
 	span.SetAttributes(s.end...)
 	span.End()
@@ -85,6 +93,18 @@ func http() script {
 		str("http.request.method", "GET"), str("http.route", "/orders/{id}"), str("url.scheme", "https"),
 		str("url.path", "/orders/7"), str("client.address", "192.0.2.1"), str("user_agent.original", "curl/8"),
 	}, attrs{num("http.response.status_code", 200)}, call, call, call)
+}
+
+// mixed is the clean agent in a request, with chats from an SDK's own scope over HTTP spans.
+func mixed() script {
+	request, run := http(), agent(false)
+	post := request.children[0]
+	request.scope, post.scope = 2, 2
+	for i := 0; i < len(run.children); i += 2 {
+		run.children[i].scope, run.children[i].children = 1, []script{post}
+	}
+	request.children = []script{run}
+	return request
 }
 
 // genkit has its usage at the end of 2 kB of JSON.

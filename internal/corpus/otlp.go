@@ -16,21 +16,24 @@ import (
 func AppendOTLP(b []byte, spans []genaiusage.Span) []byte {
 	b = append(b, `{"resourceSpans":[`...)
 	for i, s := range spans {
-		if i > 0 && s.Scope == spans[i-1].Scope && len(s.Resource) > 0 && len(spans[i-1].Resource) > 0 && s.Resource[0] == spans[i-1].Resource[0] {
+		if i > 0 && s.Scope == spans[i-1].Scope && s.ScopeVersion == spans[i-1].ScopeVersion && len(s.Resource) > 0 && len(spans[i-1].Resource) > 0 && s.Resource[0] == spans[i-1].Resource[0] {
 			b = append(b, ',')
 		} else {
 			if i > 0 {
 				b = append(b, `]}]},`...)
 			}
 			b = appendAttributes(append(b, `{"resource":{`...), s.Resource)
-			b = fmt.Appendf(b, `},"scopeSpans":[{"scope":{"name":%s},"spans":[`, quote(s.Scope))
+			b = fmt.Appendf(b, `},"scopeSpans":[{"scope":{"name":%s,"version":%s},"spans":[`, quote(s.Scope), quote(s.ScopeVersion))
 		}
 		b = fmt.Appendf(b, `{"traceId":"%s","spanId":"%s",`, s.TraceID, s.SpanID)
 		if s.ParentID.IsValid() {
 			b = fmt.Appendf(b, `"parentSpanId":"%s",`, s.ParentID)
 		}
 		b = fmt.Appendf(b, `"name":%s,"kind":1,"startTimeUnixNano":"%d","endTimeUnixNano":"%d",`, quote(s.Name), s.Start.UnixNano(), s.End.UnixNano())
-		b = appendEvents(appendAttributes(b, s.Attributes), s.Events)
+		if s.TraceState != "" {
+			b = fmt.Appendf(b, `"traceState":%s,`, quote(s.TraceState))
+		}
+		b = appendLinks(appendEvents(appendAttributes(b, s.Attributes), s.Events), s.Links)
 		b = fmt.Appendf(b, `,"status":{"code":%d}}`, map[codes.Code]int{codes.Ok: 1, codes.Error: 2}[s.Status])
 	}
 	if len(spans) > 0 {
@@ -67,6 +70,18 @@ func appendEvents(b []byte, events []sdktrace.Event) []byte {
 		separator = ","
 	}
 	if len(events) > 0 {
+		b = append(b, ']')
+	}
+	return b
+}
+
+func appendLinks(b []byte, links []sdktrace.Link) []byte {
+	separator := `,"links":[`
+	for _, l := range links {
+		b = fmt.Appendf(b, `%s{"traceId":"%s","spanId":"%s"}`, separator, l.SpanContext.TraceID(), l.SpanContext.SpanID())
+		separator = ","
+	}
+	if len(links) > 0 {
 		b = append(b, ']')
 	}
 	return b

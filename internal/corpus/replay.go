@@ -40,7 +40,11 @@ func Start(tp trace.TracerProvider, s *genaiusage.Span) trace.Span {
 		parent := trace.SpanContextConfig{TraceID: s.TraceID, SpanID: s.ParentID, TraceFlags: trace.FlagsSampled}
 		ctx = trace.ContextWithSpanContext(ctx, trace.NewSpanContext(parent))
 	}
-	_, span := tp.Tracer(s.Scope).Start(ctx, s.Name, trace.WithTimestamp(s.Start), trace.WithAttributes(s.Attributes...))
+	_, span := tp.Tracer(s.Scope, trace.WithInstrumentationVersion(s.ScopeVersion)).
+		Start(ctx, s.Name, trace.WithTimestamp(s.Start), trace.WithAttributes(s.Attributes...))
+	for _, l := range s.Links {
+		span.AddLink(trace.Link{SpanContext: l.SpanContext, Attributes: l.Attributes})
+	}
 	for _, e := range s.Events {
 		span.AddEvent(e.Name, trace.WithTimestamp(e.Time), trace.WithAttributes(e.Attributes...))
 	}

@@ -135,6 +135,7 @@ const (
 	Batch                                // names several tools or call ids
 	Spaced                               // has a space in its tool name
 	Truncated                            // lost attributes to the SDK's limit
+	UsageOffCall                         // has usage, and does not say that it is a model call
 	Flow                                 // is an agent that need not call a model
 )
 

@@ -128,6 +128,9 @@ func (a *Attributes) readRest(s *Span, f *Fact) {
 	if s.Status == codes.Error || a.has(errorType) {
 		f.Flags |= Failed
 	}
+	if f.Role != Call && f.Usage.Any() {
+		f.Flags |= UsageOffCall
+	}
 	if s.DroppedAttributes > 0 {
 		f.Flags |= Truncated
 	}

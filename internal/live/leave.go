@@ -16,7 +16,7 @@ import (
 func (s *shard) decide(e ending, entries []rules.Entry, out *Outcome) {
 	exported := s.exported(e.log)
 	if n := &e.log.nodes[e.node]; n.state == logged {
-		n.note().kept = new(figure.Figure) // until its turn comes, it has left with nothing
+		n.keep(e.log.fact(e.node), figure.Figure{}) // until its turn comes, it has left with nothing
 	}
 	for i := range entries {
 		entry := &entries[i]
@@ -35,7 +35,7 @@ func (s *shard) leave(e ending, i int32, keep figure.Figure, out *Outcome) {
 	switch held := n.read().held; {
 	case i == e.node && mustWait:
 		out.Held = true
-		n.note().kept = new(figure.Figure)
+		n.keep(fact, figure.Figure{})
 	case i == e.node:
 		out.Rewrite = repair.Plan(s.opts.Table, fact, &keep)
 		n.keep(fact, left)
@@ -57,9 +57,9 @@ func (s *shard) hold(e ending, out *Outcome) {
 
 // keep notes the usage that the span of fact leaves with.
 func (n *node) keep(fact *dialect.Fact, usage figure.Figure) {
-	if usage != fact.Usage || n.read().kept != nil {
-		kept := usage
-		n.note().kept = &kept
+	if usage != fact.Usage || n.read().repaired {
+		notes := n.note()
+		notes.kept, notes.repaired = usage, true
 	}
 }
 
@@ -69,8 +69,8 @@ func (s *shard) exported(log *traceLog) repair.Exported {
 		switch notes := s.notesOf(log, e); {
 		case notes.held.isWaiting():
 			return figure.Figure{}
-		case notes.kept != nil:
-			return *notes.kept
+		case notes.repaired:
+			return notes.kept
 		}
 		return e.Fact.Usage
 	}

@@ -138,15 +138,18 @@ func (t *traceLog) recordFact(i int32, fact *dialect.Fact) *record {
 // tie notes which of the records before r it must be judged with.
 func (t *traceLog) tie(r *record, position int32) {
 	for p := position - 1; p >= t.unfolded; p-- {
-		switch rules.TieOf(&t.records[p].Fact, &r.Fact) {
+		before := &t.records[p]
+		if rules.AreApart(&before.Fact, &r.Fact) {
+			continue
+		}
+		switch rules.TieOf(&before.Fact, &r.Fact) {
 		case rules.Untied:
 		case rules.Context:
-			r.from = p
+			r.from = min(r.from, p)
 		case rules.Tied:
-			r.from, r.matters = p, true
+			r.from, r.matters, before.matters = min(r.from, p), true, true
 		case rules.TiedThroughAll:
-			r.from, r.matters = t.unfolded, true
-			return
+			r.from, r.matters, before.matters = t.unfolded, true, true
 		}
 	}
 }

@@ -32,7 +32,9 @@ func (s *shard) judge(e ending, from int32, waited []int32, out *Outcome) {
 
 // report says what is new about one span of the view.
 func (s *shard) report(e ending, entry *rules.Entry, out *Outcome) {
-	if node := s.view.nodeOf(entry); e.log.nodes[node].state != logged && !e.log.isFoldedClaim(node) {
+	node := s.view.nodeOf(entry)
+	n := &e.log.nodes[node]
+	if matters := n.state == logged && (e.log.records[n.record].matters || s.opts.alwaysJudge); !matters && !e.log.isFoldedClaim(node) {
 		return
 	}
 	for f := range entry.Findings() {
@@ -107,7 +109,9 @@ func (n *notes) take(rule *rules.Rule) (said, bool) {
 	return said{}, false
 }
 
-func (s *shard) notesOf(log *traceLog, e *rules.Entry) *notes { return log.nodes[s.view.nodeOf(e)].read() }
+func (s *shard) notesOf(log *traceLog, e *rules.Entry) *notes {
+	return log.nodes[s.view.nodeOf(e)].read()
+}
 
 // say hands f to its own span if that is held, and otherwise to the one that is ending.
 func (s *shard) say(log *traceLog, f rules.Finding, unrepaired bool, held *Held, out *Outcome) {
@@ -135,8 +139,8 @@ func (s *shard) repeat(e ending, fact *dialect.Fact, out *Outcome) {
 	again, notes := *fact, e.log.nodes[e.node].read()
 	if s.opts.Repair {
 		keep := again.Usage
-		if notes.kept != nil && e.log.fact(e.node).Shown == again.Shown {
-			keep = *notes.kept
+		if notes.repaired && e.log.fact(e.node).Shown == again.Shown {
+			keep = notes.kept
 		}
 		out.Rewrite = repair.Plan(s.opts.Table, &again, &keep)
 	}

@@ -94,8 +94,11 @@ type notes struct {
 	// carried holds the findings that it left with, in case it comes again.
 	carried []finding.Finding
 	held    *Held
-	// kept is the usage that a repair left it, where that is not all of it.
-	kept *figure.Figure
+	// kept is the usage that a repair left it, if repaired is set.
+	kept     figure.Figure
+	repaired bool
+
+	firstSaid [1]said // spares said an allocation
 }
 
 var noNotes notes
@@ -110,6 +113,7 @@ func (n *node) read() *notes {
 func (n *node) note() *notes {
 	if n.notes == nil {
 		n.notes = new(notes)
+		n.notes.said = n.notes.firstSaid[:0]
 	}
 	return n.notes
 }

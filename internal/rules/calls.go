@@ -62,6 +62,10 @@ func (l *Ledger) findCalls(a *Account) {
 			e.claimant.nested.add(e)
 		}
 	}
+}
+
+// list fills the timelines of a, once its calls are known.
+func (l *Ledger) list(a *Account) {
 	a.calls = l.listWhere(a, func(e *Entry) bool { return e.IsCall })
 	a.tools = l.listWhere(a, func(e *Entry) bool { return e.Role == dialect.Tool })
 	a.totals = l.listWhere(a, func(e *Entry) bool { return !e.IsCall && MayBeTotal(e.Fact) })

@@ -22,7 +22,8 @@ type Group struct {
 
 func (l *Ledger) newGroup(e *Entry) *Group {
 	g := l.groups.New()
-	g.Records, g.Best, g.Full = append(l.lists.Take(2)[:0], e), e, e.Usage
+	g.Records = l.lists.Take(2)[:1] // with room for a second record
+	g.Records[0], g.Best, g.Full = e, e, e.Usage
 	g.ceiling = e.Usage.Pair().Size() + e.Gap
 	if e.Usage.Any() {
 		g.metered = e

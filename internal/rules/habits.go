@@ -32,12 +32,14 @@ func habitKeyOf(f *dialect.Fact) habitKey {
 	return habitKey{f.Scope, f.Subject, onTotal}
 }
 
+const provenHabit = dialect.CacheOutside | dialect.ReasoningOutside
+
 // provenHabits returns what the numbers of f prove about its producer.
 func provenHabits(f *dialect.Fact) dialect.Flags {
 	if f.Role == dialect.Tool {
 		return 0
 	}
-	return f.Flags & (dialect.CacheOutside | dialect.ReasoningOutside)
+	return f.Flags & provenHabit
 }
 
 // Learn notes what f proves about its producer.

@@ -102,6 +102,7 @@ func (l *Ledger) Judge(traces []Trace, evidence Evidence) {
 		a := &l.Accounts[i]
 		l.enter(a, &traces[i], i)
 		l.findCalls(a)
+		l.list(a)
 		l.pairWithin(a)
 	}
 	l.pairAcross()

@@ -40,6 +40,13 @@ const (
 	TiedThroughAll
 )
 
+// AreApart is a short cut to [Untied] for the usual case: turns of a loop, one
+// after the other. It is small enough to be inlined.
+func AreApart(before, f *dialect.Fact) bool {
+	return before.End < f.Start && (before.Flags|f.Flags)&(dialect.UsageOffCall|provenHabit) == 0 &&
+		!before.CallID.Matches(f.CallID) && !before.ResponseID.Matches(f.ResponseID)
+}
+
 // TieOf returns how a span bears on one that was recorded before it.
 func TieOf(before, f *dialect.Fact) Tie {
 	switch {

@@ -72,46 +72,68 @@ func New(seed uint64) Run {
 		world: w, Habits: w.habits(), epoch: time.Unix(1_800_000_000+int64(seed%100_000)*3600, 0),
 		lifetime: map[string]*lifetime{},
 	}
-	var billed tokens
-	calls, tools := []*step(nil), map[string]bool{}
 	for _, r := range requests {
 		p.root = p.span(nil, "POST /run", "http", r.start-time.Millisecond, r.end+time.Millisecond)
 		p.write(r, p.root)
-		r.walk(func(s *step) {
-			if s.isCall() && s.used.in > 0 {
-				billed, calls = billed.plus(s.used), append(calls, s)
-			}
-			if s.kind == tool {
-				tools[s.id] = true
-			}
-		})
 	}
 	if p.Lost {
 		i := w.IntN(len(p.records))
 		p.records = slices.Delete(p.records, i, i+1)
 	}
+	truth := ledgerOf(requests)
 	run := Run{
-		Habits: p.Habits, ToolCalls: len(tools), Decidable: true,
-		Billed: genaiusage.Usage{Input: genaiusage.Tokens(billed.in), Output: genaiusage.Tokens(billed.out)},
-		Clean:  p.Totals == "absent" && len(p.Layers) == 0 && !p.Mirrored && !p.Lost && !p.Unmetered && p.Uncached == "",
+		Habits: p.Habits, ToolCalls: len(truth.tools), Decidable: p.tellsOfAll(truth.calls), Clean: p.isCorrect(),
+		Billed: genaiusage.Usage{Input: genaiusage.Tokens(truth.billed.in), Output: genaiusage.Tokens(truth.billed.out)},
+	}
+	for _, r := range p.records {
+		run.HidesCache = run.HidesCache || r.uncached && !r.provesUncached
+		run.Spans = append(run.Spans, r.Span)
+	}
+	slices.SortStableFunc(run.Spans, func(a, b genaiusage.Span) int { return a.End.Compare(b.End) })
+	return run
+}
+
+func (h *Habits) isCorrect() bool {
+	return h.Totals == "absent" && len(h.Layers) == 0 && !h.Mirrored && !h.Lost && !h.Unmetered && h.Uncached == ""
+}
+
+// ledger is what the provider billed, and which tools ran.
+type ledger struct {
+	billed tokens
+	calls  []*step
+	tools  map[string]bool
+}
+
+func ledgerOf(requests []*step) ledger {
+	l := ledger{tools: map[string]bool{}}
+	for _, r := range requests {
+		r.walk(func(s *step) {
+			if s.isCall() && s.used.in > 0 {
+				l.billed, l.calls = l.billed.plus(s.used), append(l.calls, s)
+			}
+			if s.kind == tool {
+				l.tools[s.id] = true
+			}
+		})
+	}
+	return l
+}
+
+// tellsOfAll reports whether a reader of the spans could know the tokens of each call.
+func (p *producer) tellsOfAll(calls []*step) bool {
+	if p.repeats && p.AgentOnly && len(p.Layers) == 0 {
+		return false // with no call span, a running total looks like a larger run
 	}
 	told, proved := map[*step]bool{}, map[string]bool{}
 	for _, r := range p.records {
 		proved[r.model] = proved[r.model] || r.provesUncached
-		run.HidesCache = run.HidesCache || r.uncached && !r.provesUncached
-		run.Spans = append(run.Spans, r.Span)
 	}
 	for _, r := range p.records {
 		for _, c := range r.tells {
 			told[c] = told[c] || !r.uncached || proved[r.model]
 		}
 	}
-	run.Decidable = !slices.ContainsFunc(calls, func(c *step) bool { return !told[c] })
-	if p.repeats && p.AgentOnly && len(p.Layers) == 0 {
-		run.Decidable = false // with no call span, a running total looks like a larger run
-	}
-	slices.SortStableFunc(run.Spans, func(a, b genaiusage.Span) int { return a.End.Compare(b.End) })
-	return run
+	return !slices.ContainsFunc(calls, func(c *step) bool { return !told[c] })
 }
 
 // record is a span, and the truth about it.

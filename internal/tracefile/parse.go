@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/jsonscan"
@@ -163,33 +164,60 @@ func (p *parser) within(name string, read func()) {
 	}
 }
 
-func (p *parser) scopeName() (name string) {
-	p.within("name", func() { name = p.own(p.Text()) })
-	return name
+func (p *parser) scope() (name, version string) {
+	for ok := p.Object(); ok; ok = p.NextField() {
+		switch p.Key() {
+		case "name", "Name":
+			name = p.own(p.Text())
+		case "version", "Version":
+			version = p.own(p.Text())
+		default:
+			p.Skip()
+		}
+	}
+	return name, version
 }
 
 func (p *parser) scopeSpans() {
-	scope, first := "", len(p.spans)
+	scope, version, first := "", "", len(p.spans)
 	for ok := p.Object(); ok; ok = p.NextField() {
 		switch p.Key() {
 		case "scope", "instrumentationLibrary":
-			scope = p.scopeName()
+			scope, version = p.scope()
 		case "spans":
 			for ok := p.Array(); ok; ok = p.NextItem() {
 				p.spans = append(p.spans, genaiusage.Span{})
-				for ok := p.Object(); ok; ok = p.NextField() {
-					if p.field(&p.spans[len(p.spans)-1], false) != "" {
-						p.Skip()
-					}
-				}
+				p.span(&p.spans[len(p.spans)-1])
 			}
 		default:
 			p.Skip()
 		}
 	}
 	for i := first; i < len(p.spans); i++ {
-		p.spans[i].Scope = scope
+		p.spans[i].Scope, p.spans[i].ScopeVersion = scope, version
 	}
+}
+
+func (p *parser) span(s *genaiusage.Span) {
+	for ok := p.Object(); ok; ok = p.NextField() {
+		switch p.field(s, false) {
+		case "":
+		case "SpanContext":
+			p.spanContext(s, false)
+		default:
+			p.Skip()
+		}
+	}
+}
+
+// links reads where each link leads, which is written as a span's own ids are.
+func (p *parser) links() (links []sdktrace.Link) {
+	for ok := p.Array(); ok; ok = p.NextItem() {
+		var to genaiusage.Span
+		p.span(&to)
+		links = append(links, sdktrace.Link{SpanContext: trace.NewSpanContext(trace.SpanContextConfig{TraceID: to.TraceID, SpanID: to.SpanID})})
+	}
+	return links
 }
 
 // field reads a field into s. If it is no field of a span, it returns its key
@@ -223,12 +251,16 @@ func (p *parser) field(s *genaiusage.Span, top bool) (other string) {
 		s.DroppedAttributes, _ = strconv.Atoi(p.Text()) // it only words a message
 	case "events", "Events":
 		s.Events = p.events()
+	case "links", "Links":
+		s.Links = p.links()
+	case "traceState", "trace_state":
+		s.TraceState = p.own(p.Text())
 	case "status", "Status":
 		p.within("code", func() { s.Status = statuses[p.Text()] })
 	case "Resource":
 		s.Resource = p.resource(false)
 	case "InstrumentationScope", "InstrumentationLibrary":
-		s.Scope = p.scopeName()
+		s.Scope, s.ScopeVersion = p.scope()
 	default:
 		return key
 	}
@@ -249,6 +281,8 @@ func (p *parser) spanContext(s *genaiusage.Span, parent bool) {
 			p.id(s.SpanID[:], key)
 		case key == "TraceID" && !parent:
 			p.id(s.TraceID[:], key)
+		case key == "TraceState" && !parent:
+			s.TraceState = p.own(p.Text())
 		default:
 			p.Skip()
 		}

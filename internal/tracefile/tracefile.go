@@ -90,46 +90,50 @@ func decode(in io.Reader) (io.Reader, error) {
 }
 
 func (r *Reader) documents(w *window, emit func(genaiusage.Span)) (cut int, err error) {
-	for first := true; ; {
-		w.advance(len(w.text) - len(strings.TrimLeft(w.text, " \t\r\n\ufeff")))
-		if !strings.Contains(w.text, "\n") && w.more() {
-			continue
-		}
-		if w.text == "" {
-			if w.broken {
-				return w.line, nil
-			}
-			return 0, nil
-		}
-		s := jsonscan.New(w.text)
-		r.parse(&s)
-		broke := errors.Is(s.Err(), io.ErrUnexpectedEOF)
-		switch {
-		case s.Err() == nil:
-		case first && strings.ContainsAny(w.text[:min(len(w.text), 64)], "\x00\x01\x02\x03\x04\x05\x06\x07\x08\x12\x1a"):
-			return 0, errBinary
-		case broke && w.more():
-			continue
-		case broke && !w.done:
-			return 0, errTooLarge
-		case broke && first:
-			return 0, errCut
-		case broke && w.onOneLine() && strings.Contains(strings.TrimSpace(w.text), "\n"):
-			return 0, errors.New("broken JSON: the line ends inside its document")
-		case broke:
-			return w.line, nil
-		default:
-			if !w.onOneLine() {
-				w.advance(s.Offset())
-			}
-			return 0, s.Err()
+	for first := true; w.skipSpace(); first = false {
+		s := r.parseWhole(w, first)
+		if s.Err() != nil {
+			return w.explain(s, first)
 		}
 		for i := range r.spans {
 			emit(r.spans[i])
 		}
 		w.advance(s.Offset())
-		first = false
 	}
+	if w.broken {
+		return w.line, nil
+	}
+	return 0, nil
+}
+
+// parseWhole parses the next document, and reads on for as long as it breaks off.
+func (r *Reader) parseWhole(w *window, first bool) *jsonscan.Scanner {
+	for {
+		s := jsonscan.New(w.text)
+		if r.parse(&s); !errors.Is(s.Err(), io.ErrUnexpectedEOF) || first && w.looksBinary() || !w.more() {
+			return &s
+		}
+	}
+}
+
+// explain words the error of a scan. A last document that breaks off is a cut, and no error.
+func (w *window) explain(s *jsonscan.Scanner, first bool) (cut int, err error) {
+	switch {
+	case first && w.looksBinary():
+		return 0, errBinary
+	case !errors.Is(s.Err(), io.ErrUnexpectedEOF):
+		if !w.onOneLine() {
+			w.advance(s.Offset())
+		}
+		return 0, s.Err()
+	case !w.done:
+		return 0, errTooLarge
+	case first:
+		return 0, errCut
+	case w.onOneLine() && strings.Contains(strings.TrimSpace(w.text), "\n"):
+		return 0, errors.New("broken JSON: the line ends inside its document")
+	}
+	return w.line, nil
 }
 
 // window is the part of the input that is in memory and not yet consumed.
@@ -147,6 +151,21 @@ type window struct {
 func (w *window) advance(n int) {
 	w.line += strings.Count(w.text[:n], "\n")
 	w.text = w.text[n:]
+}
+
+// skipSpace moves to the next document, with its first line in memory if that
+// fits, and reports whether there is one.
+func (w *window) skipSpace() bool {
+	for {
+		w.advance(len(w.text) - len(strings.TrimLeft(w.text, " \t\r\n\ufeff")))
+		if strings.Contains(w.text, "\n") || !w.more() {
+			return w.text != ""
+		}
+	}
+}
+
+func (w *window) looksBinary() bool {
+	return strings.ContainsAny(w.text[:min(len(w.text), 64)], "\x00\x01\x02\x03\x04\x05\x06\x07\x08\x12\x1a")
 }
 
 // onOneLine reports whether the document at hand is not pretty-printed.

@@ -57,7 +57,7 @@ func (p *parser) attribute(list []attribute.KeyValue) []attribute.KeyValue {
 func (p *parser) wants(key string) bool { return p.keep == nil || p.keep(key) }
 
 // typedValue reads a value that names its type. A structured one becomes its
-// plain JSON, which is how the engine reads those.
+// plain JSON, which is how package dialect reads those.
 func (p *parser) typedValue() (v attribute.Value) {
 	for ok := p.Object(); ok; ok = p.NextField() {
 		switch field := p.Key(); field {

@@ -43,12 +43,11 @@ func (x *Index) Find(id trace.SpanID) int32 {
 		}
 		return None
 	}
-	for i, known := range slices.Backward(x.IDs) {
-		if known == id {
-			return int32(i)
-		}
+	i := len(x.IDs) - 1
+	for i > None && x.IDs[i] != id {
+		i--
 	}
-	return None
+	return int32(i)
 }
 
 // Reset empties x, and makes room for n ids.
