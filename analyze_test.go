@@ -184,7 +184,7 @@ func TestDialects(t *testing.T) {
 		{"zero output is a count", "", chat(70, 0), account{Total: usage(70, 0)}},
 		{"several choices may pass max_tokens", "", chat(70, 50, num("gen_ai.request.max_tokens", 20), num("gen_ai.request.choice.count", 3)), account{Total: usage(70, 50)}},
 		{"a total that leaves out cache proves nothing", "", chat(100, 5, cached(80), num("gen_ai.usage.total_tokens", 25)), account{Total: usage(100, 5)}},
-		{"Strands on Claude", "strands-agents", chat(100, 5, cached(30), model("us.anthropic.claude-x")), short(130, 5)},
+		{"Strands on Claude", "strands-agents", chat(100, 5, cached(30), model("claude-x")), short(130, 5)},
 		{"Strands on OpenAI", "strands-agents", chat(100, 5, cached(30), model("gpt")), account{Total: usage(100, 5)}},
 		{"Vercel 5 on Anthropic", "ai", chat(100, 5, cached(30), str("ai.model.provider", "anthropic.messages")), short(130, 5)},
 		{"Vercel 6 on Anthropic", "ai", chat(100, 5, cached(30), str("ai.model.provider", "anthropic.messages"),
@@ -221,6 +221,10 @@ func TestShapes(t *testing.T) {
 	}
 }
 
+func line(name string, in, out int64) genaiusage.Line {
+	return genaiusage.Line{Name: name, Usage: usage(in, out)}
+}
+
 func TestBreakdowns(t *testing.T) {
 	tenant := attribute.Key("tenant")
 	spans := spansOf(1,
@@ -235,14 +239,13 @@ func TestBreakdowns(t *testing.T) {
 	)
 	spans[7].Resource = attrs{tenant.String("house")}
 	r := genaiusage.Analyze(spans, genaiusage.WithGroupBy("tenant", "unset"))
-	type lines = []genaiusage.Line
-	want := map[string]lines{
-		"model":    {{"big", usage(400, 40)}, {"small", usage(200, 20)}, {"", usage(100, 10)}},
-		"provider": {{"p", usage(400, 40)}, {"", usage(300, 30)}},
-		"agent":    {{"lead", usage(400, 40)}, {"", usage(300, 30)}},
-		"tool":     {{"", usage(500, 50)}, {"ask", usage(200, 20)}},
-		"tenant":   {{"acme", usage(400, 40)}, {"7", usage(200, 20)}, {"house", usage(100, 10)}},
-		"unset":    {{"", usage(700, 70)}},
+	want := map[string][]genaiusage.Line{
+		"model":    {line("big", 400, 40), line("small", 200, 20), line("", 100, 10)},
+		"provider": {line("p", 400, 40), line("", 300, 30)},
+		"agent":    {line("lead", 400, 40), line("", 300, 30)},
+		"tool":     {line("", 500, 50), line("ask", 200, 20)},
+		"tenant":   {line("acme", 400, 40), line("7", 200, 20), line("house", 100, 10)},
+		"unset":    {line("", 700, 70)},
 	}
 	got := r.ByAttribute
 	got["model"], got["provider"], got["agent"], got["tool"] = r.ByModel, r.ByProvider, r.ByAgent, r.ByTool

@@ -17,8 +17,10 @@ const (
 	RuleDuplicateCall  Rule = "duplicate_call"
 	RuleDuplicateSpan  Rule = "duplicate_span"
 	RuleUsageMissing   Rule = "usage_missing"
+	RuleUnreadUsage    Rule = "unread_usage"
 	RuleInvalidUsage   Rule = "invalid_usage"
 	RuleExclusiveUsage Rule = "exclusive_usage"
+	RuleSampledTrace   Rule = "sampled_trace"
 	RuleBrokenTree     Rule = "broken_tree"
 )
 

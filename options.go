@@ -56,24 +56,6 @@ func configure[O comparable](opts []O, apply func(O, *config)) *config {
 // a span". Any nesting, a missing call id and a space in a tool name become errors.
 func WithStrict() RuleOption { return option(func(c *config) { c.policy.Strict = true }) }
 
-// Keys is a team's own spellings and habits.
-type Keys struct {
-	// Attribute keys for each counter. They are read in preference to the known ones.
-	Input, Output, CacheRead, CacheWrite, Reasoning []string
-	// CacheExclusiveScopes names instrumentation scopes whose input leaves out cache.
-	CacheExclusiveScopes []string
-}
-
-// WithKeys adds keys to the known dialects. It may be given more than once.
-func WithKeys(k Keys) RuleOption {
-	return option(func(c *config) {
-		for i, keys := range [...][]string{k.Input, k.Output, k.CacheRead, k.CacheWrite, k.Reasoning} {
-			c.custom.Keys[i] = append(c.custom.Keys[i], keys...)
-		}
-		c.custom.CacheExclusive = append(c.custom.CacheExclusive, k.CacheExclusiveScopes...)
-	})
-}
-
 // Ignore hides the findings of a rule. With scopes, it hides only those whose
 // span or related span has one of them. It never changes a total or a repair.
 func Ignore(rule Rule, scopes ...string) RuleOption {

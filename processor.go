@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
-	"time"
 
 	"go.opentelemetry.io/otel"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
@@ -114,12 +113,14 @@ func (p *Processor) end(s *sdktrace.ReadOnlySpan, out *live.Outcome) {
 	if p.wrapped && p.tracker.Ended(&id) {
 		return
 	}
-	p.noteEvents(&id, span.Events())
+	content := dialect.Span{Attributes: span.Attributes(), Events: span.Events()}
+	p.noteEvents(&id, content.Events)
 	parent := func() trace.SpanID { return span.Parent().SpanID() }
 	var a dialect.Attributes
-	if p.table.Scan(span.Attributes(), &a) {
+	if p.table.Scan(content.Attributes, content.Events, &a) {
 		var fact dialect.Fact
-		p.read(span, &a, state, span.EndTime(), &fact)
+		content.End = span.EndTime()
+		p.read(span, &a, state, &content, &fact)
 		p.tracker.End(&id, parent, &fact, span, out)
 	} else {
 		p.tracker.End(&id, parent, nil, span, out)
@@ -143,23 +144,24 @@ func readID(s sdktrace.ReadOnlySpan, id *live.ID) trace.TraceState {
 	return sc.TraceState()
 }
 
-// read asks s for no more than the rules need: each getter of an ended span
-// copies the whole span.
-func (p *Processor) read(s sdktrace.ReadOnlySpan, a *dialect.Attributes, state trace.TraceState, end time.Time, fact *dialect.Fact) {
+// read completes span, which has the attributes, the events and the end of s. It asks
+// for no more than the rules need: each getter of an ended span copies the whole span.
+func (p *Processor) read(s sdktrace.ReadOnlySpan, a *dialect.Attributes, state trace.TraceState, span *dialect.Span, fact *dialect.Fact) {
 	scope := s.InstrumentationScope()
-	span := dialect.Span{Name: s.Name(), Scope: scope.Name, ScopeVersion: scope.Version, Start: s.StartTime(), End: end}
+	span.Name, span.Scope, span.ScopeVersion, span.Start = s.Name(), scope.Name, scope.Version, s.StartTime()
 	if state.Len() > 0 {
 		span.TraceState = "ot=" + state.Get("ot")
 	}
 	switch role := a.Role(); {
 	case role == dialect.Tool:
 		span.Status = s.Status().Code
-	case role == dialect.Call && !a.HasCounts():
-		span.Status, span.DroppedAttributes = s.Status().Code, s.DroppedAttributes()
-	case role == dialect.Call:
+	case role == dialect.Call && a.HasCounts():
 		span.Links = s.Links()
+	case role == dialect.Call || role == dialect.None:
+		status := s.Status()
+		span.Status, span.StatusDescription, span.DroppedAttributes = status.Code, status.Description, s.DroppedAttributes()
 	}
-	p.table.Read(a, &span, fact)
+	p.table.Read(a, span, fact)
 }
 
 // notify calls the handler, and reports the first eviction.

@@ -17,42 +17,33 @@ import (
 
 func TestAccuracyOnSimulatedRuns(t *testing.T) {
 	const runs = 5000
-	var decidable, right, hidden, clean, others, othersHidden int
+	var decidable, right, exact, clean, others, othersHidden int
 	for seed := uint64(0); decidable < runs; seed++ {
 		run := sim.New(seed)
 		r := genaiusage.Analyze(run.Spans)
-		honest := corpus.Honest(r, run.Billed)
+		honest, isRight := corpus.Honest(r, run.Billed), corpus.Bill(r.Total) == corpus.Bill(run.Billed)
+		if run.Decidable && !honest || run.Blind && r.Exact() {
+			t.Errorf("seed %d %+v: doubt is hidden: %v and %v unresolved for %v", seed, run.Habits, r.Total, r.Unresolved, run.Billed)
+		}
 		if !run.Decidable {
-			if others++; !honest {
-				othersHidden++
-			}
+			others, othersHidden = others+1, othersHidden+count(!honest)
 			continue
 		}
-		decidable++
-		if corpus.Bill(r.Total) == corpus.Bill(run.Billed) {
-			right++
-		}
-		if !honest {
-			hidden++
-		}
+		decidable, right, exact, clean = decidable+1, right+count(isRight), exact+count(r.Exact()), clean+count(run.Clean)
 		if !run.Habits.Lost && r.ToolExecutions != run.ToolCalls {
 			t.Errorf("seed %d: %d tool executions, want %d", seed, r.ToolExecutions, run.ToolCalls)
 		}
-		if run.Clean {
-			clean++
-			// A tool that was retried is worth a warning, however well it is recorded.
-			loud := slices.DeleteFunc(corpus.Loud(r.Findings), func(f genaiusage.Finding) bool { return f.Rule == genaiusage.RuleUnconsumedRetry })
-			if !r.Exact() || len(loud) > 0 || corpus.Bill(r.Total) != corpus.Bill(run.Billed) {
-				t.Errorf("seed %d: a clean run gave %v for %v, with %v", seed, r.Total, run.Billed, loud)
-			}
+		if loud := corpus.Loud(r.Findings); run.Clean && (!r.Exact() || loud != nil || !isRight) {
+			t.Errorf("seed %d %q: a clean run gave %v for %v, with %v", seed, run.Habits.Twist, r.Total, run.Billed, loud)
 		}
 	}
-	t.Logf("%d decidable runs: %d right, %d with doubt hidden, %d clean; %d other runs: %d with doubt hidden",
-		decidable, right, hidden, clean, others, othersHidden)
-	if right < runs*97/100 || hidden > runs*2/1000 {
-		t.Error("want 97% right, and doubt hidden on at most 0.2%")
+	t.Logf("%d decidable runs: %d right, %d exact, %d clean; %d other runs: %d with doubt hidden", decidable, right, exact, clean, others, othersHidden)
+	if right < runs*97/100 {
+		t.Error("want 97% right")
 	}
 }
+
+func count(holds bool) int { return map[bool]int{true: 1}[holds] }
 
 // sample is a set of spans that the properties must hold for.
 type sample struct {

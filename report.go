@@ -19,6 +19,10 @@ type Report struct {
 	// FlatSum is the input and output of every span added up, as a dashboard would.
 	FlatSum Usage
 
+	// GenAITraces counts the traces that have a GenAI span, and ExactTraces those of
+	// them that show no doubt. SampledTraces counts those that a sampler kept in place
+	// of others. Each of these adds one to Unknown.
+	GenAITraces, ExactTraces, SampledTraces int
 	// Spans counts the spans that were read, of any kind.
 	Spans int
 	// ModelCalls counts the distinct model calls that have a span, and
@@ -37,14 +41,16 @@ type Report struct {
 	// Traces holds the traces that have a GenAI span, in start order.
 	Traces []Trace
 	// Calls add up to Total, Unresolved and Unknown. They are ordered like Findings.
-	Calls     []Call
+	Calls []Call
+	// ToolCalls holds the executions that have a span.
 	ToolCalls []ToolCall
 	// Findings are ordered by trace, then by span with children first, then by rule.
 	Findings []Finding
 }
 
-// Exact reports whether the spans show no doubt: nothing is unresolved, and no
-// call is unknown.
+// Exact reports whether every token count on the spans was read and explained, and
+// nothing points to a bill that they do not show. It covers these spans, and not
+// calls that left none.
 func (r Report) Exact() bool { return r.Unknown == 0 && r.Unresolved == Usage{} }
 
 // Call is one model call, however many spans record it. A figure that no call
@@ -69,6 +75,9 @@ type Call struct {
 type Line struct {
 	Name  string
 	Usage Usage
+	// Unresolved and Unknown are its share of the report's doubt.
+	Unresolved Usage
+	Unknown    int
 }
 
 // Shape is how a trace reports its usage.
@@ -86,6 +95,8 @@ const (
 type Trace struct {
 	ID    trace.TraceID
 	Shape Shape
+	// Exact is like [Report.Exact] for this trace.
+	Exact bool
 	// Spans is the tree: a span comes before its children, and siblings are in end order.
 	Spans []SpanUsage
 }

@@ -28,19 +28,25 @@ func (r *reporter) reserve(size batch.Size) {
 func (r *reporter) add(t *batch.Trace) {
 	report := &r.report
 	r.sums.AddTrace(t)
-	if t.IsGenAI() {
-		report.Traces = append(report.Traces, r.traceOf(t))
+	if !t.IsGenAI() {
+		report.Findings = r.analyzer.appendFindings(report.Findings, t, func(f rules.Finding) bool { return f.Rule.Family == rules.Usage })
+		return
 	}
+	exact := true
 	for c := range t.Calls() {
 		r.sums.AddCall(&c)
+		exact = exact && c.Sum.Unknown == 0 && !c.Sum.Unresolved.Any()
 		report.Calls = append(grown(report.Calls), callOf(&c, r.analyzer.config.groupBy))
+	}
+	if report.Traces = append(report.Traces, Trace{t.ID, Shape(t.Shape()), exact, r.rowsOf(t)}); exact {
+		report.ExactTraces++
 	}
 	r.executions = t.AppendExecutions(r.executions[:0])
 	report.ToolCalls = appendToolCalls(report.ToolCalls, t.ID, r.executions)
 	report.Findings = r.analyzer.appendFindings(report.Findings, t, func(rules.Finding) bool { return true })
 }
 
-func (r *reporter) traceOf(t *batch.Trace) Trace {
+func (r *reporter) rowsOf(t *batch.Trace) []SpanUsage {
 	rows := r.rows.Take(len(t.Entries))
 	for i := range t.Entries {
 		e := &t.Entries[i]
@@ -48,14 +54,14 @@ func (r *reporter) traceOf(t *batch.Trace) Trace {
 		row.Span, row.Depth, row.Verdict, row.Unknown = refOf(e), int(e.Depth), Verdict(e.Verdict()), e.Unknown()
 		row.Shown, row.Counted, row.Unresolved = usageOfPair(e.Shown), usageOf(&e.Counted), usageOfPair(e.Unresolved())
 	}
-	return Trace{t.ID, Shape(t.Shape()), rows}
+	return rows
 }
 
 func callOf(c *batch.Call, groupBy []string) Call {
 	call := Call{
 		TraceID: c.Account.ID, Span: refOf(c.Entry),
 		Service: c.Service, Provider: c.Provider, Model: c.Model, Agent: c.AgentName(), Tool: c.ToolName(),
-		Usage: usageOf(&c.Counted), Unresolved: usageOfPair(c.Unresolved()), Unknown: c.Unknown(),
+		Usage: usageOf(&c.Counted), Unresolved: usageOfPair(c.Sum.Unresolved), Unknown: c.Sum.Unknown > 0,
 	}
 	call.Start, call.End = c.Times()
 	for i, value := range c.Groups {
@@ -89,6 +95,7 @@ func (r *reporter) finish() Report {
 	s, lists := &r.sums, &r.report
 	report := Report{
 		Total: usageOf(&s.Total), Unresolved: usageOfPair(s.Unresolved), Unknown: s.Unknown, FlatSum: usageOfPair(s.Flat),
+		GenAITraces: s.Traces, ExactTraces: lists.ExactTraces, SampledTraces: s.SampledTraces,
 		Spans: s.Spans, ModelCalls: s.Calls, ToolExecutions: s.Executions, Layers: s.Layers, Turns: s.Turns,
 		ByModel: linesOf(&s.Models), ByProvider: linesOf(&s.Providers), ByAgent: linesOf(&s.Agents), ByTool: linesOf(&s.Tools),
 		Traces: orNil(lists.Traces), Calls: orNil(lists.Calls), ToolCalls: orNil(lists.ToolCalls), Findings: orNil(lists.Findings),
@@ -112,8 +119,8 @@ func orNil[T any](list []T) []T {
 func linesOf(b *batch.Breakdown) []Line {
 	sorted := b.Lines()
 	lines := make([]Line, len(sorted))
-	for i := range sorted {
-		lines[i] = Line{sorted[i].Name, usageOf(&sorted[i].Usage)}
+	for i, l := range sorted {
+		lines[i] = Line{l.Name, usageOf(&l.Total), usageOfPair(l.Unresolved), l.Unknown}
 	}
 	return orNil(lines)
 }

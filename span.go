@@ -30,6 +30,8 @@ type Span struct {
 	// TraceState is in the form of the W3C header, such as "ot=th:8".
 	TraceState string
 	Links      []sdktrace.Link
+	// StatusDescription helps to tell a call that was refused from one that was cancelled.
+	StatusDescription string
 }
 
 // FromReadOnly converts the SDK's spans, and passes over nil ones. The result
@@ -45,11 +47,11 @@ func FromReadOnly(spans []sdktrace.ReadOnlySpan) []Span {
 		if r := s.Resource(); r != last {
 			last, attrs = r, r.Attributes()
 		}
-		sc, scope := s.SpanContext(), s.InstrumentationScope()
+		sc, scope, status := s.SpanContext(), s.InstrumentationScope(), s.Status()
 		converted = append(converted, Span{
 			TraceID: sc.TraceID(), SpanID: sc.SpanID(), ParentID: s.Parent().SpanID(),
 			Name: s.Name(), Scope: scope.Name, ScopeVersion: scope.Version, TraceState: sc.TraceState().String(), Resource: attrs,
-			Start: s.StartTime(), End: s.EndTime(), Status: s.Status().Code,
+			Start: s.StartTime(), End: s.EndTime(), Status: status.Code, StatusDescription: status.Description,
 			Attributes: s.Attributes(), Events: s.Events(), Links: s.Links(), DroppedAttributes: s.DroppedAttributes(),
 		})
 	}

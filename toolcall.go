@@ -63,7 +63,10 @@ func AttributeTokens(spans []Span, opts ...Option) ([]ToolCall, error) {
 		executions []rules.Execution
 	)
 	for t := range a.traces() {
-		executions = t.AppendExecutions(executions[:0])
+		if !t.IsGenAI() {
+			continue
+		}
+		executions = t.AppendElsewhere(t.AppendExecutions(executions[:0]))
 		calls = appendToolCalls(calls, t.ID, executions)
 		ambiguous = a.appendFindings(ambiguous, t, func(f rules.Finding) bool { return Rule(f.Rule.ID) == RuleAmbiguousCallID })
 	}

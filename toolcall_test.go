@@ -36,7 +36,7 @@ func TestMirroredOnTool(t *testing.T) {
 
 func TestLeakedIDStaysWithTheSubAgent(t *testing.T) {
 	r := genaiusage.Analyze(corpus.Load(t, "basic-call-id-leaks-into-subagent").Spans)
-	if diff := cmp.Diff([]genaiusage.Line{{"planner", usage(4050, 408)}, {"researcher", usage(950, 140)}}, r.ByAgent); diff != "" {
+	if diff := cmp.Diff([]genaiusage.Line{line("planner", 4050, 408), line("researcher", 950, 140)}, r.ByAgent); diff != "" {
 		t.Error(diff)
 	}
 	if c := r.ToolCalls[0]; c.Inner != usage(950, 140) || c.Linked != nothing || c.Agent != "planner" {
@@ -77,7 +77,7 @@ func TestToolRules(t *testing.T) {
 	}{
 		{"a batch", corpus.Load(t, "basic-batched-tool-name").Spans,
 			list("search call_1x x1 1100>1400 unknown", "rerank  x1 1100>1400 unknown"), list("error batched_tool"), false},
-		{"a retry", corpus.Load(t, "basic-tool-retry").Spans, list("search call_1x x2 1100>1400 consumed"), list("warning unconsumed_retry"), false},
+		{"a retry", corpus.Load(t, "basic-tool-retry").Spans, list("search call_1x x2 1100>1400 consumed"), list("info unconsumed_retry"), false},
 		{"call_0 on every turn", corpus.Load(t, "report-ok-call-0-every-turn").Spans,
 			list("search call_0 x1 290>610 unknown", "search call_0 x1 610>930 unknown"), list("info reused_call_id"), false},
 		{"MCP layers", corpus.Load(t, "report-mcp-client-and-server-spans").Spans, list("find_book call_b1 x1 445>690 unknown"), nil, false},
@@ -94,7 +94,7 @@ func TestToolRules(t *testing.T) {
 			list("t a x1 2>3 unknown", "t b x1 2>3 unknown"), list("error batched_tool"), true},
 		{"the last success is kept", spansOf(1,
 			row{0, "s", 0, 9, tool("t", "a", failed)}, row{0, "s", 10, 19, tool("t", "a")}, row{0, "s", 20, 29, tool("t", "a", failed)}, row{0, "s", 30, 39, chat(3, 1)},
-		), list("t a x3 absent>3 unknown"), list("warning unconsumed_retry", "warning unconsumed_retry"), false},
+		), list("t a x3 absent>3 unknown"), list("info unconsumed_retry", "info unconsumed_retry"), false},
 		{"one id on overlapping calls", spansOf(1, row{0, "s", 0, 50, tool("t", "a")}, row{0, "s", 10, 60, tool("t", "a")}, row{0, "s", 70, 80, chat(3, 1)}),
 			list("t a x1 absent>3 unknown", "t a x1 absent>3 unknown"), list("warning reused_call_id"), false},
 		{"a second instrumentation", spansOf(1, row{0, "s", 0, 50, tool("t", "a")}, row{0, "other", 1, 51, tool("t", "")}, row{0, "s", 70, 80, chat(3, 1)}),

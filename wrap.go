@@ -117,8 +117,11 @@ func (s *wrappedSpan) End(opts ...trace.SpanEndOption) {
 func (s *wrappedSpan) check(opts []trace.SpanEndOption) []finding.Finding {
 	defer contain("checking a span")
 	p, span := s.provider.processor, s.ReadWriteSpan
-	var a dialect.Attributes
-	if !p.running.Load() || !s.scan(&a) {
+	var (
+		a       dialect.Attributes
+		content dialect.Span
+	)
+	if !p.running.Load() || !s.scan(&content, &a) {
 		return nil
 	}
 	config := trace.NewSpanEndConfig(opts...)
@@ -131,8 +134,9 @@ func (s *wrappedSpan) check(opts []trace.SpanEndOption) []finding.Finding {
 		fact dialect.Fact
 		out  live.Outcome
 	)
-	p.read(span, &a, readID(span, &id), end, &fact)
-	events := span.Events()
+	content.End = end
+	p.read(span, &a, readID(span, &id), &content, &fact)
+	events := content.Events
 	p.noteEvents(&id, events)
 	if p.tracker.EndEarly(&id, &fact, &out); out.Findings == nil {
 		return nil
@@ -151,7 +155,7 @@ func (s *wrappedSpan) check(opts []trace.SpanEndOption) []finding.Finding {
 }
 
 // scan reports whether this is a GenAI span that is safe to read now.
-func (s *wrappedSpan) scan(a *dialect.Attributes) bool {
+func (s *wrappedSpan) scan(content *dialect.Span, a *dialect.Attributes) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	list := s.Attributes()
@@ -160,7 +164,8 @@ func (s *wrappedSpan) scan(a *dialect.Attributes) bool {
 	if limit := s.provider.attributeLimit; sharesAttributes() && limit >= 0 && cap(list) > limit/2 {
 		return false
 	}
-	return s.provider.processor.table.Scan(list, a)
+	content.Attributes, content.Events = list, s.Events()
+	return s.provider.processor.table.Scan(list, content.Events, a)
 }
 
 // sharesAttributes reports whether a live span goes on writing to the slice that

@@ -3,13 +3,11 @@ package genaiusageprocessor
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/finding"
 	"github.com/genaiusage/genaiusage/internal/live"
 )
@@ -46,19 +44,26 @@ type Ignore struct {
 	Scopes []string `mapstructure:"scopes"`
 }
 
-// Keys holds attribute keys for each counter, and the instrumentation scopes
-// whose input leaves out cache.
+// Keys holds attribute keys for each counter, and the instrumentation scopes whose
+// input leaves out cache or holds it, and whose output leaves out reasoning or holds it.
 type Keys struct {
-	Input                []string `mapstructure:"input"`
-	Output               []string `mapstructure:"output"`
-	CacheRead            []string `mapstructure:"cache_read"`
-	CacheWrite           []string `mapstructure:"cache_write"`
-	Reasoning            []string `mapstructure:"reasoning"`
-	CacheExclusiveScopes []string `mapstructure:"cache_exclusive_scopes"`
+	Input                    []string `mapstructure:"input"`
+	Output                   []string `mapstructure:"output"`
+	CacheRead                []string `mapstructure:"cache_read"`
+	CacheWrite               []string `mapstructure:"cache_write"`
+	Reasoning                []string `mapstructure:"reasoning"`
+	CacheExclusiveScopes     []string `mapstructure:"cache_exclusive_scopes"`
+	CacheInclusiveScopes     []string `mapstructure:"cache_inclusive_scopes"`
+	ReasoningExclusiveScopes []string `mapstructure:"reasoning_exclusive_scopes"`
+	ReasoningInclusiveScopes []string `mapstructure:"reasoning_inclusive_scopes"`
 }
 
-func (k *Keys) counters() [figure.Counters][]string {
-	return [...][]string{k.Input, k.Output, k.CacheRead, k.CacheWrite, k.Reasoning}
+func (k *Keys) custom() *dialect.Custom {
+	return &dialect.Custom{
+		Keys:      [...][]string{k.Input, k.Output, k.CacheRead, k.CacheWrite, k.Reasoning},
+		Cache:     dialect.Declared{Outside: k.CacheExclusiveScopes, Inside: k.CacheInclusiveScopes},
+		Reasoning: dialect.Declared{Outside: k.ReasoningExclusiveScopes, Inside: k.ReasoningInclusiveScopes},
+	}
 }
 
 func defaultConfig() component.Config {
@@ -82,19 +87,12 @@ func (c *Config) Validate() error {
 			errs = append(errs, fmt.Errorf("ignore[%d]: %w", i, err))
 		}
 	}
-	counters := c.Keys.counters()
-	keys := slices.Concat(counters[:]...)
-	for i, key := range keys {
-		if key == "" || slices.Contains(keys[:i], key) {
-			errs = append(errs, fmt.Errorf("keys: %q is empty, or is given twice", key))
-		}
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, c.Keys.custom().Validate())...)
 }
 
 func (c *Config) trackerOptions() live.Options {
 	opts := live.Options{
-		Table:  dialect.NewTable(dialect.Custom{Keys: c.Keys.counters(), CacheExclusive: c.Keys.CacheExclusiveScopes}),
+		Table:  dialect.NewTable(*c.Keys.custom()),
 		Policy: finding.Policy{Strict: c.Strict}, Repair: c.Mode == ModeRepair,
 		MaxSpans: c.MaxSpans, IdleTimeout: c.IdleTimeout, EndsOnly: true, WantsInfo: true,
 	}

@@ -31,20 +31,28 @@ func spansOf(batch ptrace.Traces) []scopedSpan {
 	return spans
 }
 
-// header returns what the rules read of s besides its attributes.
-func (s scopedSpan) header() dialect.Span {
-	span := dialect.Span{
-		Name: s.Name(), Scope: s.scope.Name(), ScopeVersion: s.scope.Version(), TraceState: s.TraceState().AsRaw(),
-		Start: s.StartTimestamp().AsTime(), End: s.EndTimestamp().AsTime(), DroppedAttributes: int(s.DroppedAttributesCount()),
+// content returns the attributes and events of s that the table reads. It reuses the memory of last.
+func (s scopedSpan) content(table *dialect.Table, last *dialect.Span) dialect.Span {
+	span := dialect.Span{Attributes: appendAttributes(last.Attributes[:0], s.Attributes(), table.Reads), Events: last.Events[:0]}
+	for _, e := range s.Events().All() {
+		if list := appendAttributes(nil, e.Attributes(), table.Reads); list != nil {
+			span.Events = append(span.Events, sdktrace.Event{Name: e.Name(), Attributes: list})
+		}
 	}
+	return span
+}
+
+// complete fills in the rest of what the rules read of s.
+func (s scopedSpan) complete(span *dialect.Span) {
+	span.Name, span.Scope, span.ScopeVersion, span.TraceState = s.Name(), s.scope.Name(), s.scope.Version(), s.TraceState().AsRaw()
+	span.Start, span.End, span.DroppedAttributes = s.StartTimestamp().AsTime(), s.EndTimestamp().AsTime(), int(s.DroppedAttributesCount())
 	if s.Status().Code() == ptrace.StatusCodeError {
-		span.Status = codes.Error
+		span.Status, span.StatusDescription = codes.Error, s.Status().Message()
 	}
 	for _, link := range s.Links().All() {
 		to := trace.SpanContextConfig{TraceID: trace.TraceID(link.TraceID()), SpanID: trace.SpanID(link.SpanID())}
 		span.Links = append(span.Links, sdktrace.Link{SpanContext: trace.NewSpanContext(to)})
 	}
-	return span
 }
 
 // appendAttributes converts the wanted attributes. Structured values become JSON.

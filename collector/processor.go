@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
-	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
@@ -41,15 +40,15 @@ func (p *usageProcessor) process(ctx context.Context, batch ptrace.Traces) (ptra
 		}
 	}
 	// Exporters group a batch by scope, which puts parents before their children.
-	var attributes []attribute.KeyValue
+	var span dialect.Span
 	for _, i := range tree.ChildrenFirst(links) {
-		attributes = appendAttributes(attributes[:0], spans[i].Attributes(), p.table.Reads)
-		p.check(ctx, spans[i], &links[i], attributes)
+		span = spans[i].content(p.table, &span)
+		p.check(ctx, spans[i], &links[i], &span)
 	}
 	return batch, nil
 }
 
-func (p *usageProcessor) check(ctx context.Context, s scopedSpan, link *tree.Link, attributes []attribute.KeyValue) {
+func (p *usageProcessor) check(ctx context.Context, s scopedSpan, link *tree.Link, span *dialect.Span) {
 	var (
 		a   dialect.Attributes
 		out live.Outcome
@@ -59,10 +58,10 @@ func (p *usageProcessor) check(ctx context.Context, s scopedSpan, link *tree.Lin
 	if marks != nil {
 		p.tracker.Carries(&id, marks)
 	}
-	if p.table.Scan(attributes, &a) {
+	if p.table.Scan(span.Attributes, span.Events, &a) {
 		var fact dialect.Fact
-		span := s.header()
-		p.table.Read(&a, &span, &fact)
+		s.complete(span)
+		p.table.Read(&a, span, &fact)
 		p.tracker.End(&id, parent, &fact, nil, &out)
 	} else {
 		p.tracker.End(&id, parent, nil, nil, &out)

@@ -17,6 +17,7 @@ import (
 type options struct {
 	files               []string
 	ignored             []genaiusage.Option
+	keys                genaiusage.Keys
 	strict              bool
 	tree, json, version bool
 	trace               string
@@ -36,6 +37,11 @@ func (o *options) flags() *pflag.FlagSet {
 	f.Func("billed-input", "reconcile with `N` billed input tokens, cache included", setCount(&o.billed.Input))
 	f.Func("billed-output", "reconcile with `N` billed output tokens, reasoning included", setCount(&o.billed.Output))
 	f.Func("tolerance", "the `SHARE` of the bill that the count may be off by, as 2% or 0.02 (default 2%)", o.setTolerance)
+	f.Func("key", "read a key of your own, as `COUNTER=KEY`: input, output, cache_read, cache_write or reasoning; repeatable", o.addKey)
+	f.StringArrayVar(&o.keys.CacheExclusiveScopes, "cache-exclusive", nil, "input leaves out cache in this `SCOPE`; repeatable")
+	f.StringArrayVar(&o.keys.CacheInclusiveScopes, "cache-inclusive", nil, "input holds cache in this `SCOPE`; repeatable")
+	f.StringArrayVar(&o.keys.ReasoningExclusiveScopes, "reasoning-exclusive", nil, "output leaves out reasoning in this `SCOPE`; repeatable")
+	f.StringArrayVar(&o.keys.ReasoningInclusiveScopes, "reasoning-inclusive", nil, "output holds reasoning in this `SCOPE`; repeatable")
 	f.BoolVar(&o.strict, "strict", false, "make any nesting, a missing call id and a space in a tool name errors")
 	f.Func("ignore", "hide the findings of a `RULE`, or of RULE:SCOPE; repeatable", o.ignore)
 	f.Func("fail-on", "exit 1 from this `LEVEL` up: info, warning, error or never (default error)", o.setFailOn)
@@ -93,7 +99,7 @@ func parseFlags(args []string) (*options, error) {
 		return nil, errors.New("--tolerance needs --billed-input or --billed-output")
 	}
 	o.files = f.Args()[1:]
-	return o, nil
+	return o, o.keys.Validate()
 }
 
 func (o *options) setTrace(id string) error {
@@ -127,6 +133,17 @@ func (o *options) setTolerance(text string) error {
 	return nil
 }
 
+func (o *options) addKey(text string) error {
+	k := &o.keys
+	counter, key, _ := strings.Cut(text, "=")
+	list := map[string]*[]string{"input": &k.Input, "output": &k.Output, "cache_read": &k.CacheRead, "cache_write": &k.CacheWrite, "reasoning": &k.Reasoning}[counter]
+	if list == nil {
+		return errors.New("want input, output, cache_read, cache_write or reasoning, then = and an attribute key")
+	}
+	*list = append(*list, key)
+	return nil
+}
+
 func (o *options) ignore(list string) error {
 	for item := range strings.SplitSeq(list, ",") {
 		parts := strings.SplitN(item, ":", 2)
@@ -150,7 +167,7 @@ func (o *options) setFailOn(level string) error {
 
 // analysis returns the library's options for what the flags ask.
 func (o *options) analysis() []genaiusage.Option {
-	opts := append(slices.Clone(o.ignored), genaiusage.WithGroupBy(o.by...))
+	opts := append(slices.Clone(o.ignored), genaiusage.WithGroupBy(o.by...), genaiusage.WithKeys(o.keys))
 	if o.strict {
 		opts = append(opts, genaiusage.WithStrict())
 	}

@@ -24,11 +24,13 @@ type report struct {
 	CutAt        []string         `json:"cut_at,omitempty"`
 	Skipped      []string         `json:"skipped_files,omitempty"`
 
-	Files      int `json:"files"`
-	Spans      int `json:"spans"`
-	Traces     int `json:"traces"`
-	ModelCalls int `json:"model_calls"`
-	ToolCalls  int `json:"tool_calls"`
+	Files         int `json:"files"`
+	Spans         int `json:"spans"`
+	Traces        int `json:"traces"`
+	ExactTraces   int `json:"exact_traces"`
+	SampledTraces int `json:"sampled_traces,omitempty"`
+	ModelCalls    int `json:"model_calls"`
+	ToolCalls     int `json:"tool_calls"`
 
 	Bill        *bill             `json:"bill,omitempty"`
 	Findings    []*findingGroup   `json:"findings"`
@@ -40,8 +42,10 @@ type report struct {
 }
 
 type line struct {
-	Name  string           `json:"name"`
-	Usage genaiusage.Usage `json:"usage"`
+	Name       string           `json:"name"`
+	Usage      genaiusage.Usage `json:"usage"`
+	Unresolved genaiusage.Usage `json:"unresolved,omitzero"`
+	Unknown    int              `json:"unknown_calls,omitempty"`
 }
 
 type bill struct {
@@ -106,17 +110,13 @@ func tracesOf(analyzer *genaiusage.Analyzer) traces {
 }
 
 func newReport(o *options, l *loader) *report {
-	traces, groups := 0, findingGroups{}
-	counted := l.analyzer.Summary(func(d genaiusage.Details) {
-		if d.Trace.Spans != nil {
-			traces++
-		}
-		groups.add(d.Findings)
-	})
+	groups := findingGroups{}
+	counted := l.analyzer.Summary(func(d genaiusage.Details) { groups.add(d.Findings) })
 	r := &report{
 		Version: 1, Total: counted.Total, Unresolved: counted.Unresolved, FlatSum: counted.FlatSum, UnknownCalls: counted.Unknown,
 		Exact: counted.Exact() && l.cuts == nil, Incomplete: l.cuts != nil, CutAt: l.cuts, Skipped: l.skipped,
-		Files: l.files, Spans: counted.Spans, Traces: traces, ModelCalls: counted.ModelCalls, ToolCalls: counted.ToolExecutions,
+		Files: l.files, Spans: counted.Spans, Traces: counted.GenAITraces, ExactTraces: counted.ExactTraces, SampledTraces: counted.SampledTraces,
+		ModelCalls: counted.ModelCalls, ToolCalls: counted.ToolExecutions,
 		Findings: groups.worstFirst(), ByAttribute: map[string][]line{},
 		ByModel: linesOf(counted.ByModel), ByProvider: linesOf(counted.ByProvider), ByAgent: linesOf(counted.ByAgent), ByTool: linesOf(counted.ByTool),
 	}

@@ -28,7 +28,7 @@ type printer struct {
 func (p printer) printf(format string, args ...any) { _, _ = fmt.Fprintf(p, format, args...) }
 
 func (p printer) paint(style, text string) string {
-	if !p.colour {
+	if !p.colour || text == "" {
 		return text
 	}
 	return "\x1b[" + style + "m" + text + "\x1b[0m"
@@ -108,16 +108,9 @@ func (p printer) answer(r *report) {
 		p.printf("Billed        %s\n", columns(genaiusage.Usage{Input: b.Input.Billed, Output: b.Output.Billed}))
 	}
 	p.printf("\n")
-	switch {
-	case r.Exact:
-		p.paragraph("", "The count is exact: the spans show no doubt.")
-	case r.UnknownCalls > 0:
-		p.paragraph("", "Not exact: usage is missing or suspect on "+plural(r.UnknownCalls, "call")+", so the bill may lie outside these figures.")
-	case !r.Incomplete:
-		p.paragraph("", "Not exact: the spans cannot settle what is unresolved.")
-	}
+	p.paragraph("", r.certainty())
 	for _, at := range r.CutAt {
-		p.paragraph("", "Incomplete, so not exact: "+at+" breaks off and was left out. Is the file still being written?")
+		p.paragraph("", "Incomplete: "+at+" breaks off and was left out. Is the file still being written?")
 	}
 	if r.Bill != nil {
 		p.paragraph("", "Against the bill, "+r.Bill.String()+".")
@@ -127,6 +120,24 @@ func (p printer) answer(r *report) {
 	if len(r.Skipped) > 0 {
 		p.paragraph("", "Skipped "+plural(len(r.Skipped), "file")+" with no traces, such as "+r.Skipped[0]+".")
 	}
+}
+
+// certainty says what the count covers, and how much of it is in doubt.
+func (r *report) certainty() string {
+	if r.Exact {
+		return "The count is exact for these spans. It cannot cover calls that left no span."
+	}
+	text := "Not exact."
+	if unknown := r.UnknownCalls - r.SampledTraces; unknown > 0 {
+		text += " Usage is missing or suspect on " + plural(unknown, "call") + ", so the bill may lie outside these figures."
+	} else if r.Unresolved != (genaiusage.Usage{}) {
+		text += " The spans cannot settle what is unresolved."
+	}
+	if r.SampledTraces > 0 {
+		text += " A sampler kept " + plural(r.SampledTraces, "trace") + " in place of others, so this is a part of the bill."
+	}
+	// Rounding down keeps 100% for when all are.
+	return fmt.Sprintf("%s Exact traces: %s of %s (%d%%).", text, grouped(int64(r.ExactTraces)), grouped(int64(r.Traces)), 100*r.ExactTraces/r.Traces)
 }
 
 func ratios(flat, total genaiusage.Usage) string {
@@ -161,7 +172,7 @@ func (p printer) breakdown(name string, lines []line, most int) {
 	}
 	p.printf("\n%15s %13s  %s\n", "input", "output", p.paint(bold, "by "+render.Escape(name)))
 	for _, l := range lines[:min(len(lines), most)] {
-		p.printf("%s  %s\n", columns(l.Usage), render.Escape(cmp.Or(l.Name, "(none)")))
+		p.printf("%s  %s%s\n", columns(l.Usage), render.Escape(cmp.Or(l.Name, "(none)")), p.paint(yellow, l.doubt()))
 	}
 	if len(lines) > most {
 		var rest genaiusage.Usage
@@ -170,6 +181,20 @@ func (p printer) breakdown(name string, lines []line, most int) {
 		}
 		p.printf("%s  (%s more: see --json)\n", columns(rest), grouped(int64(len(lines)-most)))
 	}
+}
+
+func (l *line) doubt() string {
+	var parts []string
+	if l.Unresolved != (genaiusage.Usage{}) {
+		parts = append(parts, l.Unresolved.String()+" unresolved")
+	}
+	if l.Unknown > 0 {
+		parts = append(parts, grouped(int64(l.Unknown))+" unknown")
+	}
+	if parts == nil {
+		return ""
+	}
+	return "  (" + strings.Join(parts, ", ") + ")"
 }
 
 func (p printer) tree(t genaiusage.Trace) {

@@ -16,7 +16,6 @@ import (
 	"github.com/genaiusage/genaiusage/internal/period"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/slab"
-	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
 // Batch holds the facts of the spans that were added, and no other part of them.
@@ -28,6 +27,7 @@ type Batch struct {
 	byID     map[trace.TraceID]*traceFacts
 	last     *traceFacts
 	evidence rules.Evidence
+	agents   agents
 	size     Size
 
 	recordSlab slab.Slab[record]
@@ -45,10 +45,11 @@ type record struct {
 type traceFacts struct {
 	id trace.TraceID
 	period.Period
-	last  *record
-	spans int
-	flat  figure.Pair
-	genAI bool
+	last   *record
+	spans  int
+	flat   figure.Pair
+	habits rules.Habits
+	genAI  bool
 }
 
 // records yields the spans of t, last added first.
@@ -107,13 +108,7 @@ func (b *Batch) Add(s *dialect.Span) {
 	if t.genAI {
 		b.size.add(r.Role)
 	}
-	b.evidence.Habits.Learn(&r.Fact)
-	if r.Role != dialect.None && rules.MayBeTotal(&r.Fact) {
-		if b.evidence.Totals == nil {
-			b.evidence.Totals = map[dialect.ID][]*dialect.Fact{}
-		}
-		b.evidence.Totals[r.Reporter] = append(b.evidence.Totals[r.Reporter], &r.Fact)
-	}
+	b.learn(t, &r.Fact)
 }
 
 func (b *Batch) traceOf(id trace.TraceID, first period.Period) *traceFacts {
@@ -133,6 +128,7 @@ func (b *Batch) traceOf(id trace.TraceID, first period.Period) *traceFacts {
 func (b *Batch) Traces() iter.Seq[*Trace] {
 	return func(yield func(*Trace) bool) {
 		b.sort()
+		b.completeEvidence()
 		alone, clusters := newSitting(), clustersOf(b.traces)
 		defer alone.close(b.size)
 		judged := map[*traceFacts]*Trace{} // ahead of their turn, with their clusters
@@ -166,12 +162,4 @@ func (b *Batch) sort() {
 		}
 		return bytes.Compare(s.id[:], t.id[:])
 	})
-	for _, totals := range b.evidence.Totals {
-		slices.SortFunc(totals, func(f, g *dialect.Fact) int {
-			if f.Period != g.Period {
-				return tree.ByEnd(f.Period, g.Period)
-			}
-			return slices.Compare(f.Usage[:], g.Usage[:])
-		})
-	}
 }

@@ -1,6 +1,8 @@
 package batch
 
 import (
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/period"
 	"github.com/genaiusage/genaiusage/internal/rules"
@@ -20,7 +22,10 @@ func clustersOf(traces []*traceFacts) map[int][]*traceFacts {
 	if s.toolScopes.several {
 		joinByID(sets, traces, 0, toolCallID)
 	}
-	if s.claimScopes.several && s.adrift != nil {
+	if s.linked {
+		joinByLink(sets, traces)
+	}
+	if (s.claimScopes.several || s.totals) && s.adrift != nil {
 		joinAroundAdrift(sets, traces, s.adrift)
 	}
 	clusters := map[int][]*traceFacts{}
@@ -40,6 +45,7 @@ func clustersOf(traces []*traceFacts) map[int][]*traceFacts {
 type survey struct {
 	responses               int
 	toolScopes, claimScopes scopes
+	linked, totals          bool
 	// adrift holds the traces that have a model call for a root.
 	adrift map[*traceFacts]bool
 }
@@ -69,6 +75,7 @@ func (s *survey) add(t *traceFacts, r *record) {
 	if r.ResponseID != 0 {
 		s.responses++
 	}
+	s.linked, s.totals = s.linked || r.More().Links != nil, s.totals || rules.MayBeTotal(&r.Fact)
 	if r.Role == dialect.Tool {
 		s.toolScopes.add(&r.Scope)
 	} else if rules.IsClaim(&r.Fact) {
@@ -102,6 +109,23 @@ func joinByID(sets disjointSets, traces []*traceFacts, expected int, idOf func(*
 				sets.join(i, int(other))
 			} else {
 				seenIn[id] = int32(i)
+			}
+		}
+	}
+}
+
+// joinByLink joins each trace with those that its calls link to.
+func joinByLink(sets disjointSets, traces []*traceFacts) {
+	positions := make(map[trace.TraceID]int, len(traces))
+	for i, t := range traces {
+		positions[t.id] = i
+	}
+	for i, t := range traces {
+		for r := range t.records {
+			for _, link := range r.More().Links {
+				if other, ok := positions[link.Trace]; ok {
+					sets.join(i, other)
+				}
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // countLayers returns how many times over t reports its usage.
 func (t *Trace) countLayers() int {
 	layers := 1 + t.nestedLayers() + t.layersBeside()
-	if slices.ContainsFunc(t.spans, func(s rules.Span) bool { return s.Repeated && s.Fact.Usage.Any() }) {
+	if slices.ContainsFunc(t.spans, func(s rules.Span) bool { return s.Repeated == rules.Doubled && s.Fact.Usage.Any() }) {
 		layers++
 	}
 	return layers

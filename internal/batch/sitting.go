@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
@@ -44,7 +45,7 @@ func (s *sitting) judge(traces []*traceFacts, b *Batch) []Trace {
 		t := &s.traces[i]
 		t.facts, t.groupKeys = facts, len(b.groups.keys)
 		s.arrange(t)
-		s.inputs[i] = rules.Trace{ID: facts.id, Tree: &t.tree, Spans: t.spans, Progress: rules.Complete}
+		s.inputs[i] = rules.Trace{ID: facts.id, Tree: &t.tree, Spans: t.spans, Habits: facts.habits, Progress: rules.Complete}
 	}
 	s.ledger.Judge(s.inputs, b.evidence)
 	for i := range s.traces {
@@ -84,10 +85,24 @@ func (s *sitting) dropRepeats(t *Trace) {
 			t.records, t.spans = append(t.records, r), append(t.spans, rules.Span{})
 			continue
 		}
-		if t.spans[i].Repeated = true; byContent(r, t.records[i]) > 0 {
+		if t.spans[i].Repeated = max(t.spans[i].Repeated, repetition(r, t.records[i])); byContent(r, t.records[i]) > 0 {
 			t.records[i] = r
 		}
 	}
+}
+
+// repetition says what it does to a sum that a span has two records. Some exporters
+// write each span as it starts, and again as it ends.
+func repetition(r, s *record) rules.Repetition {
+	switch {
+	case r.Usage.Any() && s.Usage.Any():
+		return rules.Doubled
+	case r.Has(dialect.Unended) || s.Has(dialect.Unended):
+		return rules.Once
+	case rules.IsSummed(&r.Fact) && rules.IsSummed(&s.Fact):
+		return rules.Doubled
+	}
+	return rules.Again
 }
 
 // byContent orders spans that their ids do not tell apart, fullest last.

@@ -7,11 +7,23 @@ import (
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
+// Sum is usage with its doubt.
+type Sum struct {
+	Total      figure.Figure
+	Unresolved figure.Pair
+	Unknown    int
+}
+
+func (a *Sum) add(b *Sum) {
+	a.Total.Add(&b.Total)
+	a.Unresolved, a.Unknown = a.Unresolved.Plus(b.Unresolved), a.Unknown+b.Unknown
+}
+
 // Sums adds up traces and their calls. genaiusage.Report documents the fields.
 type Sums struct {
-	Total                    figure.Figure
-	Unresolved, Flat         figure.Pair
-	Unknown                  int
+	Sum
+	Flat                     figure.Pair
+	Traces, SampledTraces    int
 	Spans, Calls, Executions int
 	Layers, Turns            int
 
@@ -36,6 +48,10 @@ func (s *Sums) AddTrace(t *Trace) {
 	if !t.IsGenAI() {
 		return
 	}
+	s.Traces++
+	if t.IsSampled() {
+		s.SampledTraces++
+	}
 	calls := t.countCalls()
 	s.Calls, s.Executions = s.Calls+calls, s.Executions+t.CountExecutions()
 	s.Turns, s.Layers = max(s.Turns, calls), max(s.Layers, t.countLayers())
@@ -43,27 +59,20 @@ func (s *Sums) AddTrace(t *Trace) {
 
 // AddCall adds a call to the total and to each breakdown, so that they agree.
 func (s *Sums) AddCall(c *Call) {
-	s.Unresolved = s.Unresolved.Plus(c.Unresolved())
-	if c.Unknown() {
-		s.Unknown++
-	}
-	if c.Counted == (figure.Figure{}) {
-		return
-	}
-	s.Total.Add(&c.Counted)
-	s.Models.add(c.Model, &c.Counted)
-	s.Providers.add(c.Provider, &c.Counted)
-	s.Agents.add(c.AgentName(), &c.Counted)
-	s.Tools.add(c.ToolName(), &c.Counted)
+	s.add(&c.Sum)
+	s.Models.add(c.Model, &c.Sum)
+	s.Providers.add(c.Provider, &c.Sum)
+	s.Agents.add(c.AgentName(), &c.Sum)
+	s.Tools.add(c.ToolName(), &c.Sum)
 	for i, value := range c.Groups {
-		s.Group(i).add(value, &c.Counted)
+		s.Group(i).add(value, &c.Sum)
 	}
 }
 
 // Line is one line of a breakdown. Its Name is empty for what has no value.
 type Line struct {
-	Name  string
-	Usage figure.Figure
+	Name string
+	Sum
 }
 
 // Breakdown sums usage by name.
@@ -75,7 +84,7 @@ type Breakdown struct {
 
 const fewLines = 8
 
-func (b *Breakdown) add(name string, f *figure.Figure) {
+func (b *Breakdown) add(name string, a *Sum) {
 	i := slices.IndexFunc(b.lines[:min(len(b.lines), fewLines)], func(l Line) bool { return l.Name == name })
 	if i < 0 {
 		i = b.index[name]
@@ -83,7 +92,7 @@ func (b *Breakdown) add(name string, f *figure.Figure) {
 			i = b.addLine(name)
 		}
 	}
-	b.lines[i].Usage.Add(f)
+	b.lines[i].add(a)
 }
 
 func (b *Breakdown) addLine(name string) int {
@@ -101,6 +110,6 @@ func (b *Breakdown) addLine(name string) int {
 // Lines returns the lines, largest first.
 func (b *Breakdown) Lines() []Line {
 	return slices.SortedFunc(slices.Values(b.lines), func(x, y Line) int {
-		return cmp.Or(cmp.Compare(y.Usage.Pair().Size(), x.Usage.Pair().Size()), cmp.Compare(x.Name, y.Name))
+		return cmp.Or(cmp.Compare(y.Total.Pair().Size(), x.Total.Pair().Size()), cmp.Compare(x.Name, y.Name))
 	})
 }

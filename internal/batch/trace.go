@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
@@ -22,14 +21,17 @@ type Trace struct {
 	tree    tree.Tree
 }
 
-// IsGenAI reports whether any span of t has a role or usage.
+// IsGenAI reports whether any span of t has usage or a role. Other software has tools too.
 func (t *Trace) IsGenAI() bool {
-	return slices.ContainsFunc(t.records, func(r *record) bool { return r.Role != dialect.None || r.Usage.Any() })
+	return slices.ContainsFunc(t.records, func(r *record) bool {
+		return rules.IsClaim(&r.Fact) || r.Role != dialect.None && !r.Has(dialect.Inferred)
+	})
 }
 
 // Call is a model call, or a figure that no call span explains.
 type Call struct {
 	*rules.Entry
+	Sum             Sum
 	Model, Provider string
 	// Groups holds its value of each key to group by.
 	Groups []string
@@ -41,10 +43,11 @@ func (t *Trace) Calls() iter.Seq[Call] {
 		groups := t.inheritedGroups()
 		for i := range t.Entries {
 			e := &t.Entries[i]
-			if !e.Has(dialect.GenAI) || !counts(e) {
+			sum := sumOf(e)
+			if sum == (Sum{}) {
 				continue
 			}
-			c := Call{Entry: e, Groups: t.groupsAt(groups, e.Node)}
+			c := Call{Entry: e, Sum: sum, Groups: t.groupsAt(groups, e.Node)}
 			if c.Model, c.Provider = e.ModelAndProvider(); !yield(c) {
 				return
 			}
@@ -52,8 +55,14 @@ func (t *Trace) Calls() iter.Seq[Call] {
 	}
 }
 
-func counts(e *rules.Entry) bool {
-	return e.Counted != (figure.Figure{}) || e.Unresolved().Any() || e.Unknown()
+func sumOf(e *rules.Entry) (s Sum) {
+	if !e.Has(dialect.GenAI) && e.Parent != nil {
+		return s
+	}
+	if s.Total, s.Unresolved = e.Counted, e.Unresolved(); e.Unknown() {
+		s.Unknown = 1
+	}
+	return s
 }
 
 // Shape is how a trace reports its usage.
@@ -72,7 +81,7 @@ func (t *Trace) Shape() Shape {
 	shape := Unaccounted
 	for i := range t.Entries {
 		switch e := &t.Entries[i]; {
-		case e.Repeats() || e.Repeated && e.Usage.Any():
+		case e.Repeats() || e.Repeated == rules.Doubled && e.Usage.Any():
 			return DuplicationSuspected
 		case e.IsCall && e.Group.Full.Any():
 			shape = NestedPerTurn

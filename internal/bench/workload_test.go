@@ -181,7 +181,7 @@ func (r *recording) OnEnd(s sdktrace.ReadOnlySpan) {
 		a    dialect.Attributes
 		fact dialect.Fact
 	)
-	id, genAI := s.SpanContext().TraceID(), r.table.Scan(s.Attributes(), &a)
+	id, genAI := s.SpanContext().TraceID(), r.table.Scan(s.Attributes(), s.Events(), &a)
 	if genAI {
 		r.table.Read(&a, &dialect.Span{Name: s.Name(), Scope: s.InstrumentationScope().Name, Start: s.StartTime(), End: s.EndTime()}, &fact)
 	}

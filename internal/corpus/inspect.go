@@ -10,6 +10,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/finding"
 )
 
@@ -74,4 +75,11 @@ func ByTrace(spans []genaiusage.Span) map[string][]genaiusage.Span {
 		traces[s.TraceID.String()] = append(traces[s.TraceID.String()], s)
 	}
 	return traces
+}
+
+// IsCallSpan reports whether s says that it is a model call, and has usage.
+func IsCallSpan(s genaiusage.Span) bool {
+	var f dialect.Fact
+	dialect.NewTable(dialect.Custom{}).ReadWhole((*dialect.Span)(&s), &f)
+	return f.Usage.Any() && (f.Role == dialect.Call || f.Role == dialect.None && f.Model != "")
 }

@@ -34,7 +34,7 @@ func AppendOTLP(b []byte, spans []genaiusage.Span) []byte {
 			b = fmt.Appendf(b, `"traceState":%s,`, quote(s.TraceState))
 		}
 		b = appendLinks(appendEvents(appendAttributes(b, s.Attributes), s.Events), s.Links)
-		b = fmt.Appendf(b, `,"status":{"code":%d}}`, map[codes.Code]int{codes.Ok: 1, codes.Error: 2}[s.Status])
+		b = fmt.Appendf(b, `,"status":{"code":%d,"message":%s}}`, map[codes.Code]int{codes.Ok: 1, codes.Error: 2}[s.Status], quote(s.StatusDescription))
 	}
 	if len(spans) > 0 {
 		b = append(b, `]}]}`...)

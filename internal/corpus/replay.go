@@ -48,7 +48,7 @@ func Start(tp trace.TracerProvider, s *genaiusage.Span) trace.Span {
 	for _, e := range s.Events {
 		span.AddEvent(e.Name, trace.WithTimestamp(e.Time), trace.WithAttributes(e.Attributes...))
 	}
-	span.SetStatus(s.Status, "")
+	span.SetStatus(s.Status, s.StatusDescription)
 	return span
 }
 

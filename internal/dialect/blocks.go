@@ -8,42 +8,129 @@ import (
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
-// readBlocks fills absent counters from JSON, and reports whether that JSON
-// keeps cache and reasoning apart. Broken JSON gives nothing.
-func (a *Attributes) readBlocks(role Role) (disjoint bool) {
-	for i := range a.blocks {
-		b := &a.blocks[i]
-		if role != Call && !b.wrappers {
-			continue
-		}
-		counts, found := b.read(a.text(usageJSON))
-		if !found {
-			continue
-		}
-		disjoint = b.disjoint && !a.numbers[input].OK()
-		for f, c := range counts {
-			if !a.numbers[f].OK() {
-				a.numbers[f] = c
-			}
-		}
-		break
+// block is usage inside an attribute that holds JSON.
+type block struct {
+	key string
+	// path leads to the usage, with dots. It is empty if the attribute holds nothing
+	// else, and is then read on any span. Otherwise it is a response, which chains
+	// repeat, and is read on calls only.
+	path   string
+	layout layout
+}
+
+// layout says how the counts of a block relate.
+type layout uint8
+
+const (
+	// asSpelt takes a block for a provider's own if it is spelt like one.
+	asSpelt layout = iota
+	// unstated is for a block that has a provider's spelling, and maybe not its meaning.
+	unstated
+	// buckets do not overlap, unless the block is a provider's own.
+	buckets
+)
+
+var wholeValue = []block{{}}
+
+// setUsageJSON notes an object under a key that no row has, and that is named for usage.
+func (a *Attributes) setUsageJSON(key, text string) {
+	var b blockCounts
+	if b.read(key, text, ""); b.largest == [sides]Unread{} || !a.keepText(usageJSON, text, 1) {
+		return
 	}
+	a.blocks, a.texts[usageKey-numbers] = wholeValue, key
+	if b.senses.isSurelyGenAI() || b.numbers[input].OK() && b.numbers[output].OK() {
+		a.flags |= GenAI
+	}
+}
+
+// blockCounts is what one block says.
+type blockCounts struct {
+	counts
+	senses sense // of all its keys
+	// toolUse is input that the provider's own tools added, and parts is the sum
+	// of the other qualified counts.
+	toolUse figure.Count
+	parts   figure.Pair
+}
+
+// readJSON fills absent counters from JSON, and reports whether that keeps cache
+// and reasoning apart. Broken JSON gives nothing.
+func (a *Attributes) readJSON(role Role) (disjoint bool) {
+	for _, from := range a.blocks {
+		if role != Call && from.path != "" {
+			continue
+		}
+		var b blockCounts
+		if b.read(a.text(usageKey), a.text(usageJSON), from.path); b.senses != 0 {
+			return a.takeBlock(&b, from.layout)
+		}
+	}
+	return false
+}
+
+func (a *Attributes) takeBlock(b *blockCounts, l layout) (disjoint bool) {
+	n, own := &b.numbers, a.numbers[input]
+	switch {
+	case l == buckets && !own.OK() && b.isDisjoint():
+		disjoint, n[extraInput], n[extraOutput] = true, b.parts.In.Plus(b.toolUse), b.parts.Out
+	case l != unstated && b.senses.has(saysRawCache) && !n[total].OK() && n[input].OK():
+		n[uncachedInput] = n[input]
+	case !own.OK() || own == n[input]:
+		n[extraInput] = b.toolUse // Gemini's own prompt count leaves it out
+	}
+	a.fill(&b.counts)
 	return disjoint
 }
 
-func (b *block) read(text string) (counts [numbers]figure.Count, found bool) {
-	if b.path != "" {
-		text = gjson.Get(text, b.path).Raw
+// isDisjoint is false for a provider's own object, which says "tokens" of its
+// input, and where a total shows that input and output are all there is.
+func (b *blockCounts) isDisjoint() bool {
+	return !b.senses.has(spellsInputOut) && b.numbers[total] != b.numbers[input].Plus(b.numbers[output])
+}
+
+// spellsInputOut is the sense of a block whose input is "input_tokens" or the like.
+const spellsInputOut = strangeWord >> 1
+
+// maxDepth is how deep a provider nests its details.
+const maxDepth = 3
+
+func (b *blockCounts) read(key, text, path string) {
+	if path != "" {
+		text = gjson.Get(text, path).Raw
 	}
-	if !isJSON(text) {
-		return counts, false
+	if isJSON(text) {
+		b.readObject(key, gjson.Parse(text), saysUsage, 0)
 	}
-	for key, value := range gjson.Parse(text).ForEach {
-		if f, ok := b.fields[key.Str]; ok {
-			counts[f], found = parseCount(strings.Trim(value.Raw, `"`)), true
+}
+
+func (b *blockCounts) readObject(key string, object gjson.Result, outer sense, depth int) {
+	if !object.IsObject() || depth == maxDepth {
+		return
+	}
+	for name, value := range object.ForEach {
+		s := countWords.read(outer, name.Str)
+		if count := parseCount(value.Raw); count.OK() && s.isCount() {
+			b.addCount(key, s, count, len(name.Str)+depth*maxName)
 		}
+		b.readObject(key, value, s, depth+1)
 	}
-	return counts, found
+}
+
+func (b *blockCounts) addCount(key string, s sense, count figure.Count, keyLength int) {
+	b.add(key, s, count, keyLength)
+	b.senses |= s
+	switch f := s.field(); {
+	case f == input && s.has(saysToken):
+		b.senses |= spellsInputOut
+	case f != noField:
+	case s.has(saysToolUse):
+		b.toolUse = count
+	case s.side() == InputSide:
+		b.parts.In = b.parts.In.Plus(count)
+	case s.side() == OutputSide:
+		b.parts.Out = b.parts.Out.Plus(count)
+	}
 }
 
 // maxNesting keeps a text of nothing but brackets from overflowing the stack,

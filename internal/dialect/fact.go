@@ -5,7 +5,6 @@
 package dialect
 
 import (
-	"hash/maphash"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -33,6 +32,7 @@ type Span struct {
 	ScopeVersion      string
 	TraceState        string
 	Links             []sdktrace.Link
+	StatusDescription string
 }
 
 // Fact is what one span says. It shares no memory with the span, and nothing
@@ -40,8 +40,10 @@ type Span struct {
 type Fact struct {
 	*Labels
 	period.Period
-	Role  Role
-	Flags Flags
+	Role Role
+	// IDForm is the form of ResponseID.
+	IDForm Form
+	Flags  Flags
 	// Shown is the input and output as the producer wrote them.
 	Shown figure.Pair
 	// Standard is what the conventions' own keys hold as integers. It differs from
@@ -63,6 +65,8 @@ type Details struct {
 	Retry figure.Count
 	// Links holds the spans that a model call links to.
 	Links []Link
+	// Unread is set with the flag HasUnread.
+	Unread Unread
 	// CallID is the text of the tool call id.
 	CallID string
 	// Messages is nil unless the span has a prompt, or names tool calls.
@@ -117,44 +121,46 @@ type Flags uint64
 
 // The flags.
 const (
-	GenAI              Flags = 1 << iota // has an attribute of a known dialect
-	Embedding                            // embeds text, or totals calls that do
-	Failed                               // has an error status or error.type
-	Invalid                              // has a counter that is no token count
-	Zeros                                // shows only zeros, which are read as absent
-	Suspect                              // output exceeds max_tokens, or the parts exceed the total
-	Unbilled                             // is an operation that is never billed
-	AddedTwice                           // held cache or reasoning twice
-	CacheOutside                         // its own numbers prove that input leaves out cache
-	ReasoningOutside                     // likewise for output and reasoning
-	CacheUnsettled                       // has cache, and nothing says whether input holds it
-	ReasoningUnsettled                   // likewise for reasoning
-	Aggregated                           // its usage is under gen_ai.aggregated_usage
-	Repaired                             // was rewritten by a repair
-	MCP                                  // is an MCP client or server span
-	Batch                                // names several tools or call ids
-	Spaced                               // has a space in its tool name
-	Truncated                            // lost attributes to the SDK's limit
-	UsageOffCall                         // has usage, and does not say that it is a model call
-	Flow                                 // is an agent that need not call a model
+	GenAI     Flags = 1 << iota // has an attribute of a known dialect, or words that say so
+	Inferred                    // is taken for a GenAI span on words that other software uses too
+	Embedding                   // embeds text, or totals calls that do
+	Flow                        // is an agent that need not call a model
+	Unbilled                    // is an operation that is never billed
+	ReadBack                    // fetches a response that an earlier request was billed for
+	Unended                     // was exported at its start
+	Truncated                   // lost attributes to the SDK's limit
+	Repaired                    // was rewritten by a repair
+	SmallID                     // has a response id that is a small number
+
+	Failed      // has an error status or error.type
+	Refused     // failed before the provider had billed anything
+	Interrupted // failed by a cancellation or a timeout, or after output had begun
+
+	Invalid      // has a counter that is no token count
+	Zeros        // shows only zeros, which are read as absent
+	Suspect      // output exceeds max_tokens, or the parts exceed the total
+	AddedTwice   // held cache or reasoning twice
+	Aggregated   // its usage is under gen_ai.aggregated_usage
+	InEvent      // its usage is in an event
+	HasUnread    // has a token count that is no part of its figure
+	UsageOffCall // has usage, and does not say that it is a model call
+
+	CacheOutside          // its own numbers prove that input leaves out cache
+	ReasoningOutside      // likewise for output and reasoning
+	CacheInside           // its input is known to hold its cache
+	RefutesHabit          // and its producer is known for the opposite
+	CacheUnsettled        // has cache, and its own numbers do not say whether input holds it
+	ReasoningUnsettled    // likewise for reasoning
+	CacheOutsideByHabit   // is unsettled, and its producer was captured leaving cache out
+	CacheMayBeOutside     // is unsettled, and there is a hint of that
+	ReasoningMayBeOutside // likewise for reasoning
+	MayLackAPart          // its producer records cache, or reasoning, nowhere
+	MayOverstate          // its producer counts the first output of a stream twice
+	MayRunTotals          // its producer may add earlier calls into each call
+
+	MCP         // is an MCP client or server span
+	Batch       // names several tools or call ids
+	Spaced      // has a space in its tool name
+	NamedBySpan // has no attribute for its tool's name
+	Phase       // is one event of an execution, such as its start
 )
-
-// ID stands for a text that is only ever compared, such as a response id. The
-// zero ID is absent.
-type ID uint64
-
-var seed = maphash.MakeSeed()
-
-// IDOf returns the ID of text, which is absent if text is empty.
-func IDOf(text string) ID {
-	if text == "" {
-		return 0
-	}
-	return ID(maphash.String(seed, text) | 1)
-}
-
-// Conflicts reports whether both ids are present, and differ.
-func (id ID) Conflicts(other ID) bool { return id != 0 && other != 0 && id != other }
-
-// Matches reports whether both ids are present, and equal.
-func (id ID) Matches(other ID) bool { return id != 0 && id == other }

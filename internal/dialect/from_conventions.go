@@ -18,8 +18,9 @@ var Standard = [figure.Counters]attribute.Key{
 
 // The keys that a repair writes, and that are read back from its spans.
 const (
+	ownPrefix = "genaiusage."
 	// ReportedPrefix goes before a key whose value a repair has moved.
-	ReportedPrefix = "genaiusage.reported."
+	ReportedPrefix = ownPrefix + "reported."
 	// AggregatedPrefix starts the keys of a total that no backend adds.
 	AggregatedPrefix = "gen_ai.aggregated_usage."
 	// RepairedKey marks a repaired span. Its value is the version of the format.
@@ -46,7 +47,7 @@ var fromConventions = []producer{{
 		provider:         {semconv.GenAIProviderNameKey, "gen_ai.system"},
 		agent:            {semconv.GenAIAgentNameKey, semconv.GenAIAgentIDKey},
 		tool:             {semconv.GenAIToolNameKey},
-		callID:           {semconv.GenAIToolCallIDKey},
+		callID:           {semconv.GenAIToolCallIDKey, "gen_ai.tool.call_id"},
 		responseID:       {semconv.GenAIResponseIDKey},
 		errorType:        {semconv.ErrorTypeKey},
 		usageScope:       {"gen_ai.usage.scope"},
@@ -62,6 +63,9 @@ var fromConventions = []producer{{
 		"invoke_workflow": isWorkflow, "workflow": isWorkflow,
 		"agent_step": isStep, "execute_event_loop_cycle": isStep, "handoff": isStep,
 		"create_agent": isStep, "retrieval": isStep, "plan": isStep,
-		"fetch_response": isUnbilled, "count_tokens": isUnbilled,
+		"create_memory": isStep, "update_memory": isStep, "upsert_memory": isStep, "search_memory": isStep,
+		"delete_memory": isStep, "create_memory_store": isStep, "delete_memory_store": isStep,
+		"fetch_response": isReadBack, "count_tokens": isUnbilled,
 	}},
+	common: []attribute.Key{semconv.ErrorTypeKey},
 }}

@@ -1,17 +1,51 @@
 package dialect
 
+import "go.opentelemetry.io/otel/attribute"
+
 // fromFrameworks is the agent frameworks that follow the conventions, with
 // spellings or habits of their own.
 var fromFrameworks = []producer{
 	{ // pydantic-ai.
 		keys: keys{
-			cacheRead:  {"gen_ai.usage.details.cache_read_tokens"},
-			cacheWrite: {"gen_ai.usage.details.cache_write_tokens"},
-			reasoning:  {"gen_ai.usage.details.reasoning_tokens"},
+			cacheRead:     {"gen_ai.usage.details.cache_read_tokens"},
+			cacheWrite:    {"gen_ai.usage.details.cache_write_tokens"},
+			reasoning:     {"gen_ai.usage.details.reasoning_tokens"},
+			advisorInput:  {"gen_ai.usage.details.advisor_input_tokens"},
+			advisorOutput: {"gen_ai.usage.details.advisor_output_tokens"},
 		},
 	},
 	{ // Strands.
-		habits: []habit{{scope: "strands-agents", model: "claude"}, {scope: "strands.telemetry.tracer", model: "claude"}},
+		signs:  signs{scopes: []string{"strands-agents", "strands.telemetry.tracer"}, provider: "strands-agents"},
+		habits: habits{leavesOutCache: anthropic, mayLeaveOutCache: cacheApart | otherRoute, passesTotalOn: bedrock},
+	},
+	{ // TanStack AI.
+		signs:  signs{keys: []string{"tanstack.ai.iteration", "tanstack.ai.iterations"}},
+		habits: habits{leavesOutCache: anthropic, mayLeaveOutCache: cacheApart | otherRoute},
+	},
+	{ // Ax, whose total holds the cache that its input leaves out.
+		keys:   keys{looseID: {"function.id"}},
+		signs:  signs{keys: []string{"ax.provider.request_id"}, spanName: "AI Chat Request"},
+		habits: habits{leavesOutCache: openAI},
+		common: []attribute.Key{"function.id"},
+	},
+	{ // Effect AI.
+		keys:   keys{bareTool: {"tool"}},
+		signs:  signs{keys: []string{"toolChoice"}, spanName: "LanguageModel.generateText"},
+		habits: habits{dropsCache: cacheApart},
+		common: []attribute.Key{"tool", "toolChoice"},
+	},
+	{ // Microsoft Agent Framework.
+		signs:  signs{scopes: []string{"agent_framework"}},
+		habits: habits{mayLeaveOutCache: cacheApart},
+	},
+	{ // Spring AI.
+		keys:   keys{looseKind: {"spring.ai.kind"}, tool: {"spring.ai.tool.definition.name"}},
+		signs:  signs{scopes: []string{"org.springframework.*"}, keys: []string{"spring.ai.kind"}},
+		habits: habits{mayLeaveOutCache: cacheApart, runsTotals: anyRoute},
+	},
+	{ // Monocle, whose second entity on a call is the model.
+		keys:   keys{entity: {"entity.1.name"}, model: {"entity.2.name"}},
+		common: []attribute.Key{"entity.1.name", "entity.2.name"},
 	},
 	{ // agent-framework-go and trpc-agent-go.
 		keys: keys{

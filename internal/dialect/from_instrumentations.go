@@ -1,5 +1,7 @@
 package dialect
 
+import "go.opentelemetry.io/otel/attribute"
+
 // fromInstrumentations is the libraries that trace the calls of other libraries,
 // and the providers' own SDKs.
 var fromInstrumentations = []producer{
@@ -13,12 +15,14 @@ var fromInstrumentations = []producer{
 			total:      {"llm.token_count.total"},
 			model:      {"llm.response.model_name", "llm.model_name", "llm.request.model_name", "embedding.model_name"},
 			provider:   {"llm.provider", "llm.system"},
-			entity:     {"tool.name", "agent.name"},
+			bareTool:   {"tool.name"},
+			entity:     {"agent.name"},
 			callID:     {"tool_call.id", "tool.id"},
 		},
 		kinds: kinds{"openinference.span.kind": {
 			"LLM": isChat, "EMBEDDING": isEmbed, "TOOL": isTool, "AGENT": isAgent, "CHAIN": isStep,
 		}},
+		common: []attribute.Key{"tool.name"},
 	},
 	{ // OpenLLMetry, whose spellings Strands, Mastra and LiteLLM share.
 		keys: keys{
@@ -35,12 +39,35 @@ var fromInstrumentations = []producer{
 			},
 			"traceloop.span.kind": {"workflow": isWorkflow, "task": isStep, "agent": isAgent, "tool": isTool},
 		},
-		habits: []habit{{scope: "@traceloop/instrumentation-anthropic"}},
+	},
+	{ // OpenLLMetry's JavaScript package for Anthropic, which Laminar bundles.
+		signs:  signs{scopes: []string{"@traceloop/instrumentation-anthropic"}},
+		habits: habits{leavesOutCache: anyRoute, since: "0.27"},
+	},
+	{ // OpenLLMetry's Python package for Bedrock.
+		signs:  signs{scopes: []string{"opentelemetry.instrumentation.bedrock"}},
+		habits: habits{mayLeaveOutCache: anyRoute},
+	},
+	{ // OpenLIT in JavaScript.
+		keys:   keys{streamed: {"gen_ai.request.is_stream"}},
+		signs:  signs{scopes: []string{"@openlit/*"}, keys: []string{"openlit.agent.version_hash"}},
+		habits: habits{leavesOutCache: anthropic, mayLeaveOutCache: cacheApart, mayLeaveOutReasoning: gemini, overstatesStreams: anthropic},
+	},
+	{ // OpenLIT in Python.
+		signs:  signs{scopes: []string{"openlit*"}},
+		habits: habits{mayLeaveOutCache: cacheApart, mayLeaveOutReasoning: gemini},
+	},
+	{ // OpenTelemetry's instrumentation of the AWS SDK.
+		signs:  signs{scopes: []string{"@opentelemetry/instrumentation-aws-sdk"}, keys: []string{"aws.request.id"}},
+		habits: habits{dropsCache: bedrock},
+		common: []attribute.Key{"aws.request.id"},
 	},
 	{ // The Anthropic SDKs.
 		keys: keys{
-			extraInput:  {"anthropic.usage.compaction.input_tokens"},
-			extraOutput: {"anthropic.usage.compaction.output_tokens"},
+			compactionInput:  {"anthropic.usage.compaction.input_tokens"},
+			compactionOutput: {"anthropic.usage.compaction.output_tokens"},
 		},
+		signs:  signs{scopes: []string{"com.anthropic.sdk.*"}},
+		habits: habits{holdsCache: anyRoute},
 	},
 }

@@ -27,9 +27,11 @@ var fromVercel = []producer{{
 		"ai.embedMany": {Step, Embedding}, "ai.embedMany.doEmbed": isEmbed,
 		"ai.toolCall": isTool,
 	}},
-	blocks: []block{{key: "ai.response.providerMetadata", path: "anthropic.usage", fields: map[string]field{
-		"input_tokens": uncachedInput, "cache_read_input_tokens": cacheRead, "cache_creation_input_tokens": cacheWrite,
-	}}},
+	blocks: []block{
+		{key: "ai.response.providerMetadata", path: "anthropic.usage"},
+		{key: "ai.response.providerMetadata", path: "bedrock.usage"},
+	},
+	signs: signs{scopes: []string{"ai"}, keys: []string{"ai.operationId"}},
 	// This is version 5. Later ones give a breakdown, which outranks a habit.
-	habits: []habit{{scope: "ai", provider: "anthropic"}},
+	habits: habits{leavesOutCache: anthropic | bedrock, mayLeaveOutCache: relayedClaude | otherRoute},
 }}

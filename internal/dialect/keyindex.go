@@ -16,8 +16,8 @@ type keyIndex struct {
 	slots []*meaning
 }
 
-func newKeyIndex(all []*meaning) keyIndex {
-	x := keyIndex{slots: make([]*meaning, 8<<bits.Len(uint(len(all))))}
+func newKeyIndex(all []*meaning) *keyIndex {
+	x := &keyIndex{slots: make([]*meaning, 8<<bits.Len(uint(len(all))))}
 	for _, m := range all {
 		x.lengths[m.key[0]] |= lengthBit(m.key)
 		*x.slot(m.key) = m
@@ -38,13 +38,8 @@ func (x *keyIndex) slot(key attribute.Key) **meaning {
 	}
 }
 
-// mayHave is the part of a lookup that is small enough to be inlined.
-func (x *keyIndex) mayHave(key attribute.Key) bool {
-	return key != "" && x.lengths[key[0]]&lengthBit(key) != 0
-}
-
 func (x *keyIndex) lookup(key attribute.Key) *meaning {
-	if !x.mayHave(key) {
+	if key == "" || x.lengths[key[0]]&lengthBit(key) == 0 {
 		return nil
 	}
 	return *x.slot(key)

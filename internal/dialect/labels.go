@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync/atomic"
+	"unicode"
 )
 
 // Labels are the names on a span. Spans that are alike share them.
@@ -14,8 +15,12 @@ type Labels struct {
 	Subject ID
 	// Reporter identifies the agent whose total this span may show.
 	Reporter ID
+	// Stem identifies the span's name, less any digits.
+	Stem ID
 
 	toolFlags Flags
+	route     route
+	habits    habits
 }
 
 // Names holds copies of a span's texts, cut to a bounded length.
@@ -51,10 +56,19 @@ func newLabels(n *Names) *Labels {
 		Agent: Bounded(n.Agent, maxName), Tool: Bounded(n.Tool, maxToolName), Threshold: n.Threshold, isTool: n.isTool,
 	}}
 	l.Subject, l.Reporter = IDOf(undated(n.Model)), IDOf(cmp.Or(n.Agent, n.Name))
+	l.Stem = IDOf(strings.Map(dropDigit, l.Name))
+	l.route, l.habits = routeOf(l.Model, l.Provider), habitsByNames(n)
 	if n.isTool {
 		l.Subject, l.toolFlags = IDOf(n.Tool), flagsOfToolName(n.Tool)
 	}
 	return l
+}
+
+func dropDigit(r rune) rune {
+	if unicode.IsDigit(r) {
+		return -1
+	}
+	return r
 }
 
 // undated drops what tells "openai/gpt-4o-2024-08-06" from "gpt-4o".
@@ -71,7 +85,7 @@ func undated(model string) string {
 // hasForm reports whether text is form with a digit for each d.
 func hasForm(text, form string) bool {
 	for i := range len(form) {
-		if digit := '0' <= text[i] && text[i] <= '9'; form[i] == 'd' && !digit || form[i] != 'd' && text[i] != form[i] {
+		if digit := isDigit(text[i]); form[i] == 'd' && !digit || form[i] != 'd' && text[i] != form[i] {
 			return false
 		}
 	}

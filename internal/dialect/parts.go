@@ -23,9 +23,10 @@ func (p *part) prove(times int64) {
 	}
 }
 
-func (p *part) assumeOutside() {
+// assume settles a part on evidence that is not the span's own.
+func (p *part) assume(times int64) {
 	if !p.settled {
-		p.times, p.settled = 0, true
+		p.times, p.settled = times, true
 	}
 }
 

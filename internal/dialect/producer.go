@@ -15,7 +15,10 @@ type producer struct {
 	keys   keys
 	kinds  kinds
 	blocks []block
-	habits []habit
+	signs  signs
+	habits habits
+	// common lists those of its keys that other software writes too.
+	common []attribute.Key
 }
 
 type (
@@ -35,10 +38,14 @@ const (
 	cacheWrite
 	reasoning
 	total
-	uncachedInput    // input less the cache
-	textOutput       // output less the reasoning
-	extraInput       // billed on top of input
-	extraOutput      // billed on top of output
+	uncachedInput // input less the cache
+	textOutput    // output less the reasoning
+	extraInput    // this and the next five are billed on top
+	extraOutput
+	compactionInput
+	compactionOutput
+	advisorInput
+	advisorOutput
 	outsideReasoning // reasoning that output is known to leave out
 	aggregatedInput
 	aggregatedOutput
@@ -49,21 +56,27 @@ const (
 )
 
 const (
-	kind field = numbers + iota
+	kind      field = numbers + iota
+	looseKind       // under a key that no row has
 	model
 	provider
 	agent
 	tool
+	bareTool  // the name of a tool, under a key that says no more
 	entity    // the name of a tool or an agent, as the role says
 	className // likewise, but only a class where the conventions' own key says that it is a tool
 	action    // likewise, and "provider/model" on a call
 	callID
+	looseID // a call id that is read on tool spans only
 	responseID
 	errorType
 	usageScope
+	streamed
 	mcpMethod
 	repaired
 	usageJSON
+	usageKey // that the JSON is under
+	mark     // a key that only tells of its producer
 	fields
 )
 
@@ -77,24 +90,13 @@ type operation struct {
 }
 
 var (
-	isChat     = operation{role: Call}
-	isEmbed    = operation{role: Call, flags: Embedding}
-	isTool     = operation{role: Tool}
-	isAgent    = operation{role: Agent}
-	isWorkflow = operation{role: Workflow}
-	isStep     = operation{role: Step}
-	isUnbilled = operation{role: Step, flags: Unbilled}
+	isChat            = operation{role: Call}
+	isEmbed           = operation{role: Call, flags: Embedding}
+	isTool            = operation{role: Tool}
+	isToolNamedBySpan = operation{role: Tool, flags: NamedBySpan}
+	isReadBack        = operation{role: Call, flags: ReadBack}
+	isAgent           = operation{role: Agent}
+	isWorkflow        = operation{role: Workflow}
+	isStep            = operation{role: Step}
+	isUnbilled        = operation{role: Step, flags: Unbilled}
 )
-
-// block is usage inside an attribute that holds JSON.
-type block struct {
-	key      attribute.Key
-	path     string // of the usage object, with dots; empty for the whole value
-	fields   map[string]field
-	wrappers bool // whether it is read on spans that are no call
-	disjoint bool // whether cache and reasoning are outside input and output
-}
-
-// habit is a scope whose input leaves out cache, where the names of the model
-// and the provider hold the given words.
-type habit struct{ scope, model, provider string }

@@ -16,14 +16,14 @@ import (
 // it allocates: it names any span, keeps call ids as text, and reads messages.
 func (t *Table) ReadWhole(s *Span, f *Fact) {
 	var a Attributes
-	t.Scan(s.Attributes, &a)
+	t.Scan(s.Attributes, s.Events, &a)
 	t.Read(&a, s, f)
 	if f.Role != Call && f.Role != Tool {
 		return
 	}
 	if m := readMessages(s, f.Role); m != nil || f.CallID != 0 {
 		d := f.ownDetails()
-		d.CallID, d.Messages = Bounded(a.text(callID), maxToolName), m
+		d.CallID, d.Messages = Bounded(a.callID(f.Role), maxToolName), m
 	}
 }
 
@@ -34,61 +34,81 @@ func (t *Table) Read(a *Attributes, s *Span, f *Fact) {
 		Service: ValueOf(s.Resource, semconv.ServiceNameKey), Threshold: thresholdOf(s.TraceState),
 	}
 	f.Period = period.Of(s.Start, s.End)
-	if a.flags&GenAI != 0 {
-		a.readRole(f, &names)
-		t.readUsage(a, f, &names)
-		a.readRest(s, f)
+	if f.Start > 0 && s.End.Unix() <= 0 {
+		f.Flags |= Unended
 	}
+	if a.flags&GenAI == 0 {
+		f.Labels = labels.labelsOf(&names)
+		return
+	}
+	a.readRole(f, &names)
 	f.Labels = labels.labelsOf(&names)
 	f.Flags |= f.toolFlags
-}
-
-// Role returns what the span says it is.
-func (a *Attributes) Role() Role {
-	role := a.operation.role
-	switch {
-	case a.text(usageScope) == "cumulative" && role != Agent && role != Tool:
-		return Workflow
-	case a.has(kind):
-		return role
-	case a.has(model):
-		return Call
-	case a.has(tool):
-		return Tool
-	}
-	return None
+	t.readUsage(a, f)
+	a.readRest(s, f)
 }
 
 func (a *Attributes) readRole(f *Fact, n *Names) {
-	f.Role, f.Flags = a.Role(), a.operation.flags|a.flags
-	f.CallID = IDOf(a.text(callID))
+	op := a.operationWith(n.Name)
+	if op == isReadBack && !a.hasUsage() {
+		op = isStep
+	}
+	f.Role, f.Flags = op.role, f.Flags|op.flags|a.flags&^Unbilled
+	f.CallID = IDOf(a.callID(f.Role))
 	n.Model, n.Provider, n.Agent = a.text(model), a.text(provider), a.text(agent)
 	switch f.Role {
 	case Tool:
 		a.readTool(f, n)
 	case Agent:
-		n.Agent = cmp.Or(n.Agent, a.text(entity), a.text(className), a.text(action))
+		n.Agent = cmp.Or(n.Agent, a.text(entity), a.text(bareTool), a.text(className), a.text(action))
 	case Call:
-		if n.Model == "" && a.has(action) {
-			n.Provider, n.Model, _ = strings.Cut(a.text(action), "/")
-		}
-		if f.CallID != 0 {
-			n.Tool = a.text(tool)
-		}
+		a.readCall(f, n)
+	case None:
+		a.readResponseID(f)
 	}
-	if f.Role == Call || f.Role == None {
-		f.ResponseID = IDOf(a.text(responseID))
+}
+
+func (a *Attributes) callID(role Role) string {
+	if role == Tool && !a.has(callID) {
+		return a.text(looseID)
+	}
+	return a.text(callID)
+}
+
+func (a *Attributes) readCall(f *Fact, n *Names) {
+	a.readResponseID(f)
+	if n.Model == "" && a.has(action) {
+		n.Provider, n.Model, _ = strings.Cut(a.text(action), "/")
+	}
+	if f.CallID != 0 {
+		n.Tool = a.text(tool)
+	}
+}
+
+func (a *Attributes) readResponseID(f *Fact) {
+	var small bool
+	f.ResponseID = IDOf(a.text(responseID))
+	if f.IDForm, small = formOf(a.text(responseID)); small {
+		f.Flags |= SmallID
 	}
 }
 
 func (a *Attributes) readTool(f *Fact, n *Names) {
-	name := cmp.Or(a.text(tool), a.text(entity), a.text(action))
+	name := cmp.Or(a.text(tool), a.text(bareTool), a.text(entity), a.text(action))
 	if name == "" && !a.conventional {
 		name = a.text(className)
 	}
 	if name == mergedTools {
 		f.Role, f.CallID = None, 0
 		return
+	}
+	if stem, serial, ok := cutPhase(n.Name); ok {
+		name, f.Flags, f.CallID = cmp.Or(name, stem), f.Flags|Phase, cmp.Or(f.CallID, IDOf(stem)+2*IDOf(serial))
+	}
+	if name != "" {
+		f.Flags &^= NamedBySpan
+	} else if f.Has(NamedBySpan) {
+		name = n.Name
 	}
 	n.Tool, n.isTool = name, true
 	if a.has(mcpMethod) {
@@ -134,11 +154,17 @@ func (a *Attributes) readRest(s *Span, f *Fact) {
 	if s.DroppedAttributes > 0 {
 		f.Flags |= Truncated
 	}
-	if a.has(retryIndex) {
+	if a.habitsOf(f).runsTotals != 0 {
+		f.Flags |= MayRunTotals
+	}
+	if a.numbers[retryIndex].OK() {
 		f.ownDetails().Retry = a.numbers[retryIndex]
 	}
 	if f.Role != Call {
 		return
+	}
+	if f.Has(Failed) && !f.Usage.Any() {
+		f.Flags |= causeOfFailure(s, f)
 	}
 	for i := range min(len(s.Links), maxLinks) {
 		to, d := &s.Links[i].SpanContext, f.ownDetails()

@@ -1,37 +1,44 @@
 package dialect
 
 import (
-	"math"
-	"strconv"
 	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
-// Attributes holds the best spelling of each field among a span's attributes.
+// Attributes holds the best spelling of each field among a span's attributes and events.
 type Attributes struct {
-	numbers [numbers]figure.Count
-	texts   [fields - numbers]string
-	ranks   [fields]uint32
+	counts
+	texts     [fields - numbers]string
+	textRanks [fields - numbers]uint32
 
 	operation     operation
 	operationRank uint32
 	conventional  bool // whether it has the conventions' own operation name
+	strange       bool // whether a key that no row has may hold usage
 	flags         Flags
 	standard      figure.Pair
-	blocks        []block
+	blocks        []block   // of the JSON in the field usageJSON
+	marked        *producer // by one of its keys
 }
 
 // Scan fills a, which must be zero, and reports whether the span is a GenAI
 // span. It is apart from [Table.Read] so that other spans cost nothing more.
-func (t *Table) Scan(list []attribute.KeyValue, a *Attributes) bool {
+func (t *Table) Scan(list []attribute.KeyValue, events []sdktrace.Event, a *Attributes) bool {
 	t.scan(list, a)
 	if a.flags&Repaired != 0 {
 		// Start again, now knowing that the standard keys are not the producer's.
 		*a = Attributes{flags: Repaired}
 		t.scan(list, a)
+	}
+	for i := range events {
+		t.scanEvent(&events[i], a)
+	}
+	if a.flags&GenAI == 0 && a.seemsGenAI() {
+		a.flags |= GenAI | Inferred
 	}
 	return a.flags&GenAI != 0
 }
@@ -39,17 +46,96 @@ func (t *Table) Scan(list []attribute.KeyValue, a *Attributes) bool {
 func (t *Table) scan(list []attribute.KeyValue, a *Attributes) {
 	for i := range list {
 		kv := &list[i]
-		if !t.mayHave(kv.Key) {
-			continue
-		}
-		switch m := *t.slot(kv.Key); {
+		switch m := t.lookup(kv.Key); {
 		case m == nil:
+			a.noteStrange(kv)
 		case m.field < numbers:
 			a.setNumber(m, &kv.Value)
 		default:
 			a.setText(m, textOf(&kv.Value))
 		}
 	}
+	if !a.strange {
+		return
+	}
+	for i := range list {
+		if kv := &list[i]; t.lookup(kv.Key) == nil {
+			a.readByWords(kv)
+		}
+	}
+}
+
+// noteStrange takes a quick look at an attribute that no row has.
+func (a *Attributes) noteStrange(kv *attribute.KeyValue) {
+	key := string(kv.Key)
+	switch kv.Value.Type() {
+	case attribute.INT64, attribute.FLOAT64:
+		a.strange = a.strange || mentionsUsage(key)
+	case attribute.STRING:
+		text := kv.Value.AsString()
+		if f := textFieldOf(key); f != noField {
+			a.keepText(f, text, uint32(max(byWords-len(key), 1)))
+		} else if text != "" && (isDigit(text[0]) || text[0] == '{') {
+			a.strange = a.strange || mentionsUsage(key)
+		}
+	}
+}
+
+// readByWords reads an attribute that no row has, if its key names a count or usage.
+func (a *Attributes) readByWords(kv *attribute.KeyValue) {
+	key, reported := strings.CutPrefix(string(kv.Key), ReportedPrefix)
+	count, isObject := countOf(&kv.Value), strings.HasPrefix(kv.Value.AsString(), "{")
+	if !count.OK() && !isObject || strings.HasPrefix(key, ownPrefix) {
+		return
+	}
+	switch s := countWords.read(0, key); {
+	case isObject && s.has(saysUsage|saysTokens) && !s.has(saysNotUsage):
+		a.setUsageJSON(key, kv.Value.AsString())
+	case isObject || !s.isCount():
+		return
+	case s.has(saysCounting):
+		a.flags |= Unbilled
+	default:
+		if a.add(key, s, count, len(key)); s.isSurelyGenAI() {
+			a.flags |= GenAI
+		}
+	}
+	if reported {
+		a.flags |= Repaired
+	}
+}
+
+// scanEvent takes the usage in an event, if the span has none yet. Another figure
+// is left unread, since nothing says whether it adds to the first or restates it.
+func (t *Table) scanEvent(e *sdktrace.Event, a *Attributes) {
+	if len(e.Attributes) == 0 || strings.HasPrefix(e.Name, ownPrefix) {
+		return
+	}
+	var event Attributes
+	t.scan(e.Attributes, &event)
+	event.readJSON(None)
+	shown := event.pair()
+	if !shown.Any() && event.largest == [sides]Unread{} || event.flags&GenAI == 0 && !event.seemsGenAI() {
+		return
+	}
+	switch a.flags |= GenAI; {
+	case !a.pair().Any():
+		a.flags |= InEvent
+		a.fill(&event.counts)
+	case a.flags&InEvent != 0 && shown.Any() && shown != a.pair():
+		a.note(Unread{e.Name, shown.Size(), OnTop})
+	default:
+		a.note(Unread{e.Name, shown.Size(), EitherSide})
+	}
+}
+
+// seemsGenAI reports whether words that each say little add up to a GenAI span.
+func (a *Attributes) seemsGenAI() bool {
+	if !a.strange && !a.has(looseKind) && !a.has(tool) && !a.has(bareTool) {
+		return false
+	}
+	in, out, role := a.numbers[input].OK(), a.numbers[output].OK(), a.Role()
+	return in && out || (in || out) && a.has(model) || role == Tool || role == Call && a.has(looseKind)
 }
 
 func (a *Attributes) setNumber(m *meaning, v *attribute.Value) {
@@ -80,25 +166,41 @@ func (a *Attributes) noteStandard(f field, c figure.Count) {
 }
 
 func (a *Attributes) setText(m *meaning, text string) {
-	if m.field != errorType {
+	if m.marks != nil {
+		a.marked = m.marks
+	}
+	if !m.common {
 		a.flags |= GenAI
 	}
-	if text == "" {
-		return
-	}
 	if m.field == kind {
-		a.setOperation(m, text)
+		a.setOperation(m, unquoted(text))
 	}
-	if m.rank < a.ranks[m.field] {
+	if !a.keepText(m.field, text, m.rank) {
 		return
 	}
-	a.ranks[m.field], a.texts[m.field-numbers] = m.rank, text
 	switch m.field {
 	case usageJSON:
-		a.blocks = m.blocks
+		a.blocks, a.texts[usageKey-numbers] = m.blocks, string(m.key)
 	case repaired:
 		a.flags |= Repaired
 	}
+}
+
+// keepText reports whether text is the best for its field so far.
+func (a *Attributes) keepText(f field, text string, rank uint32) bool {
+	if text == "" || rank < a.textRanks[f-numbers] {
+		return false
+	}
+	a.textRanks[f-numbers], a.texts[f-numbers] = rank, unquoted(text)
+	return true
+}
+
+// unquoted undoes the JSON encoding that some producers give even to names.
+func unquoted(text string) string {
+	if last := len(text) - 1; last > 0 && text[0] == '"' && text[last] == '"' {
+		return text[1:last]
+	}
+	return text
 }
 
 func (a *Attributes) setOperation(m *meaning, name string) {
@@ -108,13 +210,17 @@ func (a *Attributes) setOperation(m *meaning, name string) {
 	}
 }
 
-// HasCounts reports whether the span has input and output counts, as attributes and not both zero.
+// HasCounts reports whether the span has input and output counts, outside JSON and not both zero.
 func (a *Attributes) HasCounts() bool {
 	in, out := a.numbers[input], a.numbers[output]
 	return in.OK() && out.OK() && in.N()+out.N() > 0
 }
 
-func (a *Attributes) has(f field) bool { return a.ranks[f] != 0 }
+// has reports whether a has a text.
+func (a *Attributes) has(f field) bool { return a.textRanks[f-numbers] != 0 }
+
+// hasFromRow reports whether a has a text under a key that a row lists.
+func (a *Attributes) hasFromRow(f field) bool { return a.textRanks[f-numbers] > byWords }
 
 func (a *Attributes) text(f field) string { return a.texts[f-numbers] }
 
@@ -124,49 +230,4 @@ func textOf(v *attribute.Value) string {
 		return v.AsString()
 	}
 	return v.String()
-}
-
-// maxCount is the largest believable number of tokens on one span.
-const maxCount = 1e12
-
-// countOf reads an integer, a whole double or a decimal string. Anything else is absent.
-func countOf(v *attribute.Value) figure.Count {
-	switch v.Type() {
-	case attribute.INT64:
-		if n := v.AsInt64(); n <= maxCount {
-			return figure.Of(n)
-		}
-	case attribute.FLOAT64:
-		return wholeCount(v.AsFloat64())
-	case attribute.STRING:
-		return parseCount(v.AsString())
-	}
-	return 0
-}
-
-func parseCount(text string) figure.Count {
-	f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil {
-		return 0
-	}
-	return wholeCount(f)
-}
-
-func wholeCount(f float64) figure.Count {
-	if f < 0 || f > maxCount || f != math.Trunc(f) {
-		return 0
-	}
-	return figure.Of(int64(f))
-}
-
-// usagePrefixes start the keys of token details that no table reads.
-var usagePrefixes = []string{"gen_ai.usage.", "ai.usage.", "llm.usage.", "llm.token_count."}
-
-func isUsageDetail(key string) bool {
-	for _, prefix := range usagePrefixes {
-		if strings.HasPrefix(key, prefix) {
-			return strings.Contains(key, "oken")
-		}
-	}
-	return false
 }

@@ -3,50 +3,35 @@ package dialect
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
-
-	"github.com/genaiusage/genaiusage/internal/figure"
 )
-
-// Custom is a team's own spellings and habits.
-type Custom struct {
-	Keys           [figure.Counters][]string
-	CacheExclusive []string
-}
-
-func (c *Custom) producer() producer {
-	p := producer{keys: keys{}}
-	for f, spellings := range c.Keys {
-		for _, key := range spellings {
-			p.keys[field(f)] = append(p.keys[field(f)], attribute.Key(key))
-		}
-	}
-	for _, scope := range c.CacheExclusive {
-		p.habits = append(p.habits, habit{scope: scope})
-	}
-	return p
-}
 
 // Table reads spans. It is safe for concurrent use.
 type Table struct {
-	keyIndex
-	habits []habit
+	*keyIndex
+	cache, reasoning Declared
 }
 
 // labels is shared by all tables, since names mean the same under any keys.
 var labels labelCache
 
-var builtin = sync.OnceValue(func() *Table { return newTable(producers) })
+var builtin = sync.OnceValue(func() *keyIndex { return indexOf(producers) })
 
 // NewTable returns a table of the known producers and c, which outranks them.
 func NewTable(c Custom) *Table {
-	own := c.producer()
-	if len(own.keys)+len(own.habits) == 0 {
-		return builtin()
+	t, own := &Table{builtin(), c.Cache, c.Reasoning}, producer{keys: keys{}}
+	for f, spellings := range c.Keys {
+		for _, key := range spellings {
+			own.keys[field(f)] = append(own.keys[field(f)], attribute.Key(key))
+		}
 	}
-	return newTable(slices.Concat([]producer{own}, producers))
+	if len(own.keys) > 0 {
+		t.keyIndex = indexOf(slices.Concat([]producer{own}, producers))
+	}
+	return t
 }
 
 // meaning is what a key stands for.
@@ -57,6 +42,8 @@ type meaning struct {
 	rank     uint32
 	standard bool // it is one of [Standard]
 	reported bool // it holds a value that a repair moved
+	common   bool // it does not make a GenAI span
+	marks    *producer
 
 	movedTo    attribute.Key
 	operations map[string]operation
@@ -87,16 +74,21 @@ func (all meanings) add(p *producer) {
 		maps.Copy(m.operations, p.kinds[key])
 	}
 	for _, b := range p.blocks {
-		m := all.of(b.key, usageJSON)
+		m := all.of(attribute.Key(b.key), usageJSON)
 		m.blocks = append(m.blocks, b)
+	}
+	for _, key := range p.signs.keys {
+		all.of(attribute.Key(key), mark).marks = p
+	}
+	for _, key := range p.common {
+		all[key].common = true
 	}
 }
 
-func newTable(producers []producer) *Table {
-	t, all := new(Table), meanings{}
+func indexOf(producers []producer) *keyIndex {
+	all := meanings{}
 	for i := range producers {
 		all.add(&producers[i])
-		t.habits = append(t.habits, producers[i].habits...)
 	}
 	delete(all, "")
 	var list []*meaning
@@ -107,19 +99,21 @@ func newTable(producers []producer) *Table {
 			list = append(list, &meaning{key: m.movedTo, field: m.field, rank: m.rank, reported: true})
 		}
 	}
-	t.keyIndex = newKeyIndex(list)
-	return t
+	return newKeyIndex(list)
 }
 
 // Reads reports whether [Table.Read] has a use for the attribute of that key.
-func (t *Table) Reads(key string) bool { return t.lookup(attribute.Key(key)) != nil }
+func (t *Table) Reads(key string) bool {
+	return t.lookup(attribute.Key(key)) != nil || mentionsUsage(key) || textFieldOf(key) != noField ||
+		clueOf(attribute.Key(key)) != noClue || containsAny(key, "ache", "easoning", "hought", "hinking")
+}
 
 // MovedKey returns where a repair moves the value of key, and whether key holds usage.
 func (t *Table) MovedKey(key attribute.Key) (attribute.Key, bool) {
 	if m := t.lookup(key); m != nil {
 		return m.movedTo, m.movedTo != ""
 	}
-	if isUsageDetail(string(key)) {
+	if s := countWords.read(0, string(key)); s.isCount() && !s.has(saysAggregated) && !strings.HasPrefix(string(key), ownPrefix) {
 		return ReportedPrefix + key, true
 	}
 	return "", false

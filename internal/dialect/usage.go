@@ -2,34 +2,58 @@ package dialect
 
 import (
 	"cmp"
-	"strings"
+	"slices"
 
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
+// reading is the usage of one span, on its way to the convention.
+type reading struct {
+	*Attributes
+	table           *Table
+	fact            *Fact
+	habits          habits
+	cache, thoughts part
+}
+
 // readUsage takes the span's figure and brings it to the convention.
-func (t *Table) readUsage(a *Attributes, f *Fact, names *Names) {
-	disjoint := a.readBlocks(f.Role)
+func (t *Table) readUsage(a *Attributes, f *Fact) {
+	disjoint := a.readJSON(f.Role)
 	n := &a.numbers
 	f.Shown, f.Standard = a.shown(f), a.standard
 	switch {
+	case f.Has(Unbilled):
+		return
 	case !f.Shown.Any():
 		a.readAggregated(f)
-	case f.Has(Unbilled):
-	case f.Shown.Size()+n[cacheRead].N()+n[cacheWrite].N()+n[reasoning].N()+n[outsideReasoning].N() == 0:
+	case f.Shown.Plus(a.extras()).Size()+n[cacheRead].N()+n[cacheWrite].N()+n[reasoning].N()+n[outsideReasoning].N() == 0:
 		f.Flags, f.Gap = f.Flags|Zeros, n[total].N()
 	default:
 		f.Usage = figure.Figure{f.Shown.In, f.Shown.Out, n[cacheRead], n[cacheWrite], cmp.Or(n[reasoning], n[outsideReasoning])}
-		cacheOutside := f.Usage.Cache() > 0 && (disjoint || t.leavesOutCache(names))
-		a.bringPartsInside(f, cacheOutside, disjoint || n[outsideReasoning].OK())
+		r := reading{Attributes: a, table: t, fact: f, habits: a.habitsOf(f)}
+		r.bringPartsInside(disjoint)
 	}
+	if a.strange || a.has(usageJSON) || f.Has(InEvent) || a.largest[EitherSide].Count > 0 {
+		a.noteUnread(f)
+	}
+}
+
+func (a *Attributes) habitsOf(f *Fact) habits {
+	h := f.habits
+	if a.marked != nil {
+		h.merge(&a.marked.habits)
+	}
+	return h
 }
 
 func (a *Attributes) shown(f *Fact) figure.Pair {
 	n := &a.numbers
-	shown := figure.Pair{In: n[input], Out: n[output]}
+	shown := a.pair()
+	if shown.Out.OK() {
+		shown.In = cmp.Or(shown.In, n[uncachedInput])
+	}
 	if f.Has(Embedding) {
 		shown.In = cmp.Or(shown.In, n[total])
 	}
@@ -39,67 +63,155 @@ func (a *Attributes) shown(f *Fact) figure.Pair {
 	return shown
 }
 
+// extras returns what is billed on top of input and output.
+func (a *Attributes) extras() figure.Pair {
+	n := &a.numbers
+	return figure.Pair{
+		In:  n[extraInput].Plus(n[compactionInput]).Plus(n[advisorInput]),
+		Out: n[extraOutput].Plus(n[compactionOutput]).Plus(n[advisorOutput]),
+	}
+}
+
 func (a *Attributes) readAggregated(f *Fact) {
 	n := &a.numbers
 	f.Usage[input], f.Usage[output] = figure.Positive(n[aggregatedInput].N()), figure.Positive(n[aggregatedOutput].N())
 	if f.Usage.Any() {
 		f.Flags |= Aggregated
-	} else {
+	} else if !a.isByWords(total) {
 		f.Gap = n[total].N()
 	}
 }
 
-func (t *Table) leavesOutCache(n *Names) bool {
-	for i := range t.habits {
-		if h := &t.habits[i]; h.scope == n.Scope && strings.Contains(n.Model, h.model) && strings.Contains(n.Provider, h.provider) {
-			return true
+// noteUnread keeps the largest count that cannot be a part of what was read.
+func (a *Attributes) noteUnread(f *Fact) {
+	read := figure.Pair{In: max(f.Usage[input], f.Shown.In), Out: max(f.Usage[output], f.Shown.Out)}
+	stated := figure.Pair{In: figure.Of(read.Size() + f.Gap)}
+	var unread Unread
+	for _, u := range a.largest {
+		if !u.FitsIn(read) && u.Count > unread.Count && (u.Side != EitherSide || !u.FitsIn(stated)) {
+			unread = u
 		}
 	}
-	return false
+	if unread.Count > 0 {
+		unread.Key = Bounded(unread.Key, maxName)
+		f.Flags, f.ownDetails().Unread = f.Flags|HasUnread, unread
+	}
 }
 
 // bringPartsInside weighs the evidence on cache and reasoning, strongest first,
-// and corrects the usage of f.
-func (a *Attributes) bringPartsInside(f *Fact, cacheOutside, reasoningOutside bool) {
-	n, u := &a.numbers, &f.Usage
-	cache, thoughts := newPart(u[input], u.Cache()), newPart(u[output], u[reasoning].N())
-	cache.proveByRest(n[uncachedInput])
-	cache.proved = false // a breakdown tells of this span, not of its scope's habit
-	thoughts.proveByRest(n[textOutput])
-	if cacheOutside {
-		cache.assumeOutside()
+// and corrects the usage for what is proved.
+func (r *reading) bringPartsInside(disjoint bool) {
+	f, n, u := r.fact, &r.numbers, &r.fact.Usage
+	r.cache, r.thoughts = newPart(u[input], u.Cache()), newPart(u[output], u[reasoning].N())
+	r.weighOwnNumbers()
+	if disjoint {
+		r.cache.assume(0)
 	}
-	sum := a.totalLessExtras(cache.whole + thoughts.whole)
-	if sum > 0 {
-		proveByTotal(sum, &cache, &thoughts)
+	if disjoint || n[outsideReasoning].OK() {
+		r.thoughts.assume(0)
 	}
-	if reasoningOutside {
-		thoughts.assumeOutside()
-	}
-	cache.proveBySize()
-	thoughts.proveBySize()
-	f.Flags |= cache.flags(CacheOutside, CacheUnsettled) | thoughts.flags(ReasoningOutside, ReasoningUnsettled)
+	r.table.cache.settle(&r.cache, f.Scope)
+	r.table.reasoning.settle(&r.thoughts, f.Scope)
+	r.weighHabits()
+	f.Flags |= r.cache.flags(CacheOutside, CacheUnsettled) | r.thoughts.flags(ReasoningOutside, ReasoningUnsettled)
 
-	in, out := cache.with(cache.times), thoughts.with(thoughts.times)
-	f.Gap = max(sum-in-out, 0)
-	overTotal := sum > 0 && sum < min(in, cache.whole-cache.size)+min(out, thoughts.whole)
-	if overTotal || a.exceedsMaxTokens(out-thoughts.size) {
+	in, out := r.cache.with(r.cache.times), r.thoughts.with(r.thoughts.times)
+	in += r.explainGap(in, out)
+	if r.exceedsTotal(in, out) || r.exceedsMaxTokens(out-r.thoughts.size) {
 		f.Flags |= Suspect
 	}
+	extras := r.extras()
 	if u[input].OK() {
-		u[input] = figure.Of(in).Plus(n[extraInput])
+		u[input] = figure.Of(in).Plus(extras.In)
 	}
 	if u[output].OK() {
-		u[output] = figure.Of(out).Plus(n[extraOutput])
+		u[output] = figure.Of(out).Plus(extras.Out)
 	}
+}
+
+func (r *reading) weighOwnNumbers() {
+	r.cache.proveByRest(r.numbers[uncachedInput])
+	r.cache.proved = false // a breakdown tells of this span, not of its scope's habit
+	r.thoughts.proveByRest(r.numbers[textOutput])
+	if sum := r.totalLessExtras(); sum > 0 {
+		proveByTotal(sum, &r.cache, &r.thoughts)
+	}
+	r.cache.proveBySize()
+	r.thoughts.proveBySize()
+}
+
+func (r *reading) does(habit route) bool { return habit&r.fact.route != 0 }
+
+// weighHabits flags what is known of the span's producer. The rules apply that,
+// since other spans may refute it.
+func (r *reading) weighHabits() {
+	f, h := r.fact, &r.habits
+	if r.does(h.holdsCache) || r.does(h.passesTotalOn) && r.totalLessExtras() == r.cache.whole+r.thoughts.whole {
+		r.cache.assume(1)
+	}
+	f.Flags |= r.cacheFlags()
+	// The conventions say nothing of keys that are not theirs.
+	if !r.thoughts.settled && (r.does(h.mayLeaveOutReasoning) || r.does(gemini) && r.isByWords(output)) {
+		f.Flags |= ReasoningMayBeOutside
+	}
+	if f.Role == Call && !f.Has(Embedding) && r.dropsAPart() {
+		f.Flags |= MayLackAPart
+	}
+	if r.does(h.overstatesStreams) && r.text(streamed) == "true" {
+		f.Flags |= MayOverstate
+	}
+}
+
+func (r *reading) cacheFlags() Flags {
+	h := &r.habits
+	switch inside := r.cache.settled && r.cache.times == 1; {
+	case r.cache.size == 0:
+	case inside && r.does(h.leavesOutCache):
+		return CacheInside | RefutesHabit
+	case inside:
+		return CacheInside
+	case r.cache.settled:
+	case r.does(h.leavesOutCache):
+		return CacheOutsideByHabit
+	case r.does(h.mayLeaveOutCache), r.does(cacheApart) && r.isByWords(input):
+		return CacheMayBeOutside
+	}
+	return 0
+}
+
+func (r *reading) dropsAPart() bool {
+	u, scope := &r.fact.Usage, r.fact.Scope
+	cache := r.does(r.habits.dropsCache) && !u[cacheRead].OK() && !u[cacheWrite].OK() && !slices.Contains(r.table.cache.Inside, scope)
+	thoughts := r.does(r.habits.dropsReasoning) && !u[reasoning].OK() && !slices.Contains(r.table.reasoning.Inside, scope)
+	return cache || thoughts
+}
+
+// explainGap returns the part of a total that must be cache with no count of its
+// own, and leaves any other in the fact. Where a provider bills cache apart, it
+// has reasoning inside output.
+func (r *reading) explainGap(in, out int64) (cache int64) {
+	gap := max(r.totalLessExtras()-in-out, 0)
+	if r.fact.Shown.In.OK() && r.fact.Shown.Out.OK() && !r.numbers[cacheRead].OK() && r.does(anthropic|bedrock|r.habits.leavesOutCache) {
+		return gap
+	}
+	r.fact.Gap = gap
+	return 0
 }
 
 // totalLessExtras returns the span's total without what is billed on top, which
 // the total may or may not hold.
-func (a *Attributes) totalLessExtras(shown int64) int64 {
-	n := &a.numbers
-	sum := n[total].N()
-	return max(sum-n[extraInput].N()-n[extraOutput].N(), min(sum, shown))
+func (r *reading) totalLessExtras() int64 {
+	sum := r.numbers[total].N()
+	if sum == 0 {
+		return 0
+	}
+	return max(sum-r.extras().Size(), min(sum, r.cache.whole+r.thoughts.whole))
+}
+
+// exceedsTotal trusts only a total that a row names. Any other may be that of a part.
+func (r *reading) exceedsTotal(in, out int64) bool {
+	sum := r.totalLessExtras()
+	return sum > 0 && !r.isByWords(total) && sum < min(in, r.cache.whole-r.cache.size)+min(out, r.thoughts.whole)
 }
 
 func (a *Attributes) exceedsMaxTokens(text int64) bool {

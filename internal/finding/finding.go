@@ -8,6 +8,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/rules"
 )
@@ -25,6 +26,8 @@ type Finding struct {
 	AtStake                              figure.Pair
 	// CallID is the tool call id that it is about, if its text is known.
 	CallID string
+	// Unread is the count that it is about, if that could not be placed.
+	Unread *dialect.Unread
 	// Mended is whether a repair has taken away its harm. Unrepaired is whether a
 	// span had left before a repair could.
 	Mended, Unrepaired bool
@@ -103,6 +106,9 @@ func (p *Policy) Detach(f rules.Finding) Finding {
 	}
 	detached.Shown, detached.Counted, detached.Unresolved = e.Shown, e.Counted.Pair(), e.Unresolved()
 	detached.AtStake, detached.Mended = f.AtStake(), f.IsMended()
+	if f.Rule == rules.UnreadUsage {
+		detached.Unread = &e.Details.Unread
+	}
 	if f.Rule == rules.NestedUsage && e.Compared.Any() {
 		detached.Compared = e.Compared
 	} else if f.Related != nil {

@@ -24,6 +24,9 @@ func (f *Finding) appendSeen(b []byte) []byte {
 	if f.Shown.Any() {
 		b = f.Shown.Append(append(b, " shows "...))
 	}
+	if u := f.Unread; u != nil {
+		b = appendQuoted(append(strconv.AppendInt(append(b, " with "...), u.Count, 10), " tokens under "...), u.Key)
+	}
 	if f.CallID != "" {
 		b = appendQuoted(append(b, ", call id "...), f.CallID)
 	}

@@ -48,7 +48,7 @@ func Play(opts Options, alwaysJudge bool, starts, ends []dialect.Span) (said []s
 
 func factOf(table *dialect.Table, s *dialect.Span) *dialect.Fact {
 	var a dialect.Attributes
-	if !table.Scan(s.Attributes, &a) {
+	if !table.Scan(s.Attributes, s.Events, &a) {
 		return nil
 	}
 	fact := new(dialect.Fact)

@@ -38,16 +38,16 @@ func (s *shard) report(e ending, entry *rules.Entry, out *Outcome) {
 		return
 	}
 	for f := range entry.Findings() {
-		if s.opts.Policy.Shows(f) && s.isTrusted(e, f) && !s.canWait(e.log, f) {
+		if s.opts.Policy.Shows(f) && s.isTrusted(e, f) && !e.log.canWait(f) {
 			s.sayOnce(e.log, f, out)
 		}
 	}
 }
 
 // canWait reports whether f is better said when more is known. It cannot wait once
-// its span is about to be folded, nor for a parent that has only been named.
-func (s *shard) canWait(log *traceLog, f rules.Finding) bool {
-	return f.IsProvisional() && !s.opts.EndsOnly && !log.mustFold()
+// its span is about to be folded.
+func (t *traceLog) canWait(f rules.Finding) bool {
+	return f.IsProvisional() && !t.mustFold()
 }
 
 // isTrusted reports whether the view had what f depends on. Once that has been

@@ -66,11 +66,11 @@ func (v *view) judge(log *traceLog) *rules.Account {
 		log.nodes[i].inView = 0
 	}
 	v.tree.Arrange()
-	v.input[0] = rules.Trace{ID: log.id, Tree: &v.tree, Spans: v.spans, Progress: rules.Running}
+	v.input[0] = rules.Trace{ID: log.id, Tree: &v.tree, Spans: v.spans, Habits: log.habits, Progress: rules.Running}
 	if log.open == 0 {
 		v.input[0].Progress = rules.Finished
 	}
-	v.ledger.Judge(v.input[:], rules.Evidence{Habits: log.habits})
+	v.ledger.Judge(v.input[:], rules.Evidence{})
 	return &v.ledger.Accounts[0]
 }
 

@@ -20,6 +20,8 @@ type ancestry struct {
 	reach    reach
 	// adrift is whether it is a model call at the root of its trace, or a layer of one.
 	adrift bool
+	// mayRunTotals is whether it, or a span above it, is of a producer that does.
+	mayRunTotals bool
 }
 
 // reach says what lies between a span and a descendant.
@@ -45,6 +47,7 @@ func barrier(role dialect.Role) reach {
 
 // inherit fills the ancestry of e from that of its parent.
 func (e *Entry) inherit() {
+	e.mayRunTotals = e.Has(dialect.MayRunTotals) || e.Parent != nil && e.Parent.mayRunTotals
 	if p := e.Parent; p != nil {
 		e.InTool, e.agent, e.owner, e.enclosure = p.InTool, p.agent, p.owner, p.enclosure
 		e.adrift = p.adrift && e.Role == dialect.Call
@@ -73,6 +76,9 @@ func (e *Entry) inheritFrom(p *Entry) {
 		e.claimant = p
 	default:
 		e.claimant, e.reach = p.claimant, max(p.reach, barrier(p.Role))
+	}
+	if e.reach == direct && e.claimant != nil && isCallOfItsOwn(e, e.claimant) {
+		e.reach = viaAgent
 	}
 }
 

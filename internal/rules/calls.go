@@ -29,8 +29,10 @@ func (e *Entry) kind() kind {
 type nested struct {
 	// any is whether there is a call or a figure at any reach.
 	any bool
-	// direct is what has no tool or agent between, by kind.
+	// The rest has no tool or agent between.
 	direct [kinds]nestedOfKind
+	// These are the earliest times, or zero if there is none.
+	toolEnd, chatStart int64
 }
 
 type nestedOfKind struct {
@@ -45,18 +47,19 @@ func (e *Entry) ownKind() *nestedOfKind { return &e.nested.direct[e.kind()] }
 // findCalls decides which spans are records of model calls, and joins the
 // layers of each call.
 func (l *Ledger) findCalls(a *Account) {
+	l.findRefusals(a)
 	for i := range a.Entries {
 		e := &a.Entries[i]
 		if e.folded != nil {
 			e.nested.addFolded(e.folded)
 		}
 		e.inner = innerLayer(e)
-		e.IsCall = e.inner != nil || isInnermostCall(e)
+		e.IsCall = e.inner != nil || e.isRound() || isInnermostCall(e)
 		if e.IsCall || e.Role == dialect.Tool {
 			e.Group = l.newGroup(e)
 		}
 		if e.inner != nil {
-			join(e.inner, e)
+			joinLayers(e, e.inner)
 		}
 		if e.claimant != nil {
 			e.claimant.nested.add(e)
@@ -81,38 +84,82 @@ func MayBeTotal(f *dialect.Fact) bool {
 	return f.Usage.Any() && f.Role != dialect.Call && f.Role != dialect.Tool
 }
 
-// isInnermostCall reports whether e is a call with no other record beneath it. A
-// call that failed without usage was not billed, and so is none.
+// isInnermostCall reports whether e is a call with no other record beneath it.
 func isInnermostCall(e *Entry) bool {
 	if e.Role == dialect.Call {
-		return e.ownKind().calls == 0 && !e.ownKind().figures && (e.Usage.Any() || !e.Has(dialect.Failed))
+		return e.ownKind().calls == 0 && !e.ownKind().figures && !e.refused
 	}
 	return MayBeCall(e.Fact) && !e.nested.any
 }
 
-// innerLayer returns the record that e is a layer around, if it is one. A call
-// span over several calls, or over one with another input, is a figure to explain.
+// isRound reports whether e is a round of a recursive loop: its own tool had ended
+// before the first call beneath it began, so that call came of the tool's result.
+func (e *Entry) isRound() bool {
+	n := &e.nested
+	return e.Role == dialect.Call && e.kind() == chats && n.toolEnd != 0 && n.toolEnd <= n.chatStart
+}
+
+// innerLayer returns the record that e is a layer around, if it is one. A call span
+// over several calls, or over one that is unlike it, is a figure to explain.
 func innerLayer(e *Entry) *Entry {
 	inner := e.ownKind().last
-	if e.Role != dialect.Call || !e.Usage.Any() || e.ownKind().calls != 1 || inner == nil {
+	if e.Role != dialect.Call || !e.Usage.Any() || e.ownKind().calls != 1 || inner == nil || e.isRound() {
 		return nil
 	}
-	if full := &inner.Group.Full; full[figure.Input].OK() && !sameInput(&e.Usage, full) {
+	full := &inner.Group.Full
+	otherModel := e.Subject.Conflicts(inner.Subject) && !e.ResponseID.Matches(inner.ResponseID)
+	if inputsConflict(&e.Usage, full) || otherModel && outputsConflict(&e.Usage, full) {
 		return nil
 	}
 	return inner
 }
 
+// joinLayers makes one call of two nested records. If the outer has more output,
+// the inner is believed, since it is nearer to the provider.
+func joinLayers(outer, inner *Entry) {
+	own, believed := &outer.Group.Full, &inner.Group.Full
+	more := own[figure.Output].Beyond(believed[figure.Output])
+	if more.OK() && outputsConflict(own, believed) && !isSnapshot(believed, own) {
+		own[figure.Output], outer.overstates = believed[figure.Output], true
+		// Some producers add the count at the start of a stream to that at its end.
+		if more.N() > maxSnapshot || !outer.ResponseID.Matches(inner.ResponseID) {
+			outer.Doubt.Out = more
+		}
+	}
+	join(inner, outer)
+}
+
+// isCallOfItsOwn reports whether a call is not a layer of the call span above it,
+// but one that middleware made on the way: a compaction, or a guardrail. Routers
+// and gateways rename things, so both counts agreeing outweighs the names.
+func isCallOfItsOwn(inner, outer *Entry) bool {
+	return inner.Role == dialect.Call && outer.Role == dialect.Call &&
+		inner.Subject.Conflicts(outer.Subject) && inner.ResponseID.Conflicts(outer.ResponseID) && !agree(&inner.Usage, &outer.Usage)
+}
+
 // add notes e, and what is beneath it, for its claimant.
 func (n *nested) add(e *Entry) {
 	n.any = n.any || e.nested.any || e.IsCall || e.Usage.Any() && !e.Has(dialect.Aggregated)
+	if e.reach == direct && e.Role == dialect.Tool {
+		n.toolEnd = earliest(n.toolEnd, e.End)
+	}
 	if max(e.reach, barrier(e.Role)) != direct {
 		return
 	}
+	if e.Role == dialect.Call && e.kind() == chats {
+		n.chatStart = earliest(n.chatStart, e.Start)
+	}
+	n.addDirect(e)
+}
+
+func (n *nested) addDirect(e *Entry) {
 	seen := e.nested.direct
-	if own := &seen[e.kind()]; e.IsCall {
+	switch own := &seen[e.kind()]; {
+	case e.isRound():
+		own.last, own.calls = e, own.calls+1
+	case e.IsCall:
 		*own = nestedOfKind{last: e, calls: 1} // it stands for its inner layers
-	} else if e.Usage.Any() {
+	case e.Usage.Any():
 		own.figures = true
 	}
 	for k, more := range seen {
@@ -121,11 +168,16 @@ func (n *nested) add(e *Entry) {
 	}
 }
 
+func earliest(soFar, time int64) int64 { return min(cmp.Or(soFar, time), time) }
+
 func (n *nested) addFolded(s *Summary) {
 	n.any = n.any || s.witness != nil || s.within[viaTool].calls != [kinds]int64{}
 	for k := range kinds {
 		had, more := &n.direct[k], &s.within[direct]
 		// Whether there is no call, one or several is all that matters.
 		had.calls, had.figures = had.calls+int32(min(more.calls[k], 2)), had.figures || !more.counted[k].empty()
+	}
+	if s.within[direct].calls[chats] > 0 {
+		n.chatStart = 1 // before anything that is still in the tree
 	}
 }

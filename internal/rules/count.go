@@ -1,12 +1,23 @@
 package rules
 
+import (
+	"slices"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/period"
+)
+
 // explainCall sets the explanation of a record of a model call. The best placed
 // record counts for the whole call.
 func explainCall(e *Entry) {
 	x, below := &e.Explanation, e.below()
-	x.Witness, x.Doubt = below.witness, e.twin.doubt
+	x.Witness, x.Doubt = below.witness, x.Doubt.Plus(e.twin.doubt)
 	if e.IsBest() {
 		x.Counted = e.Group.Full
+	}
+	if len(e.Group.Records) == 1 && e.Usage.Any() {
+		x.explainOnlyRecord(e)
 	}
 	// Its ancestors may total the call, wherever it is counted.
 	x.copiedUsage = tallyOf(&e.Group.Full).minus(tallyOf(&x.Counted))
@@ -15,7 +26,7 @@ func explainCall(e *Entry) {
 		x.copiedUsage = x.copiedUsage.minus(inner.counted[e.kind()]).minus(inner.copied[e.kind()])
 	}
 	switch {
-	case x.Witness == nil || !e.Usage.Any():
+	case x.Witness == nil || !e.Usage.Any() || x.Meaning != OwnBill:
 	case e.inner != nil && e.inner.Usage.Any():
 		x.compareLayers(e, e.inner)
 	case e.inner != nil && below.witnessReach == direct:
@@ -26,10 +37,53 @@ func explainCall(e *Entry) {
 	}
 }
 
+// explainOnlyRecord doubts the figure of a call that has no second record to confirm it.
+func (x *Explanation) explainOnlyRecord(e *Entry) {
+	switch {
+	case e.Has(dialect.ReadBack) && e.ResponseID == 0:
+		x.Counted, x.Doubt = figure.Figure{}, e.Usage.Pair()
+	case e.isRound() && x.Witness != nil:
+		x.explainRound(e)
+	case e.mayRunTotals:
+		if earlier := roundBefore(e); earlier != nil {
+			x.Meaning, x.source = RunningTotal, earlier
+			x.Counted, x.Doubt = e.Usage.Beyond(&earlier.Usage), earlier.Usage.Pair()
+		}
+	}
+}
+
+// explainRound allows that a round shows the rounds beneath it: in place of its own
+// call, or on top. A prompt grows with each round, so its own would be the smaller.
+func (x *Explanation) explainRound(e *Entry) {
+	own, inner := tallyOf(&e.Usage), e.below().within[direct].counted[chats]
+	switch {
+	case e.Shown == x.Witness.Shown || own.pair() == inner.pair():
+		x.Meaning, x.Counted, x.Compared, e.unseen = Restated, figure.Figure{}, e.Shown, e.unseen|overwritten
+	case !inner.empty() && inner.fitsIn(own):
+		x.Meaning, x.Counted, x.Compared, x.Doubt = MayContain, own.beyond(inner).pair().Figure(), inner.pair(), inner.pair()
+	}
+}
+
+// roundBefore returns the call before e in its loop, if the figure of e could hold that call's.
+func roundBefore(e *Entry) *Entry {
+	for _, earlier := range slices.Backward(endedBy(e.Account.calls, e.Start+period.Slack)) {
+		if earlier == e || earlier.enclosure != e.enclosure || earlier.Scope != e.Scope || earlier.kind() != chats {
+			continue
+		}
+		if rest := e.Usage.Beyond(&earlier.Usage); earlier.Usage.Whole() && rest.Whole() {
+			return earlier
+		}
+		break
+	}
+	return nil
+}
+
 // compareLayers explains the outer of two nested records of one call.
 func (x *Explanation) compareLayers(outer, inner *Entry) {
 	x.Witness, x.Compared = inner, inner.Usage.Pair()
 	switch own := outer.Usage.Pair(); {
+	case outer.overstates:
+		x.Meaning = Overstated
 	case own.Same(x.Compared):
 		x.Meaning = Restated
 	case own.Size() < x.Compared.Size():

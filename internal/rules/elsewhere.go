@@ -20,52 +20,95 @@ func endedBy[T interface{ Ended() int64 }](timeline []T, time int64) []T {
 	return tree.Last(before, maxNeighbours)
 }
 
+// adriftKey finds the calls of a service that are roots of their traces. A model of
+// zero finds them all.
+type adriftKey struct {
+	service string
+	model   dialect.ID
+}
+
+func (l *Ledger) indexAdrift(calls []*Entry) {
+	if l.adrift == nil {
+		l.adrift = map[adriftKey][]*Entry{}
+	}
+	for _, e := range calls {
+		if !e.adrift {
+			continue
+		}
+		for _, key := range slices.Compact([]adriftKey{{e.Service, 0}, {e.Service, e.Subject}}) {
+			l.adrift[key] = append(l.adrift[key], e)
+		}
+	}
+	for _, list := range l.adrift {
+		slices.SortFunc(list, byEnd)
+	}
+}
+
 // strays is the usage in a span's period that is not beneath it, and that no
 // other agent accounts for.
 type strays struct {
 	loose     tally // calls of its trace
 	orphans   tally // all else in the trees of its trace that lost their parent
 	adrift    tally // calls in traces of their own
+	alike     tally // those of them that are on its model, and fit in its figure
 	otherKind tally // embeddings beside a total of chats, and the reverse
 	example   *Entry
+	// unsearched is whether there were too many to look at.
+	unsearched bool
 }
 
 // most returns all that the strays could explain.
-func (s *strays) most() tally { return s.loose.plus(s.orphans).plus(s.adrift) }
+func (s *strays) most() tally { return s.loose.plus(s.orphans).plus(s.alike) }
 
 func (c claim) strays() (s strays) {
 	if c.Role == dialect.Call {
 		return s
 	}
-	for _, timeline := range [...][]*Entry{c.Account.totals, c.Account.loose} {
-		during(timeline, c.Entry, func(e *Entry) {
-			switch {
-			case e.IsCall && (e.enclosure == nil || c.under(e.enclosure)):
-				s.add(&s.loose, e, c)
-			case e.Orphan.IsValid() && e.Orphan != c.Orphan:
-				s.add(&s.orphans, e, c)
-			}
-		})
-	}
-	during(c.ledger.adrift[c.Service], c.Entry, func(e *Entry) {
-		if e.Scope != c.Scope && e.Account != c.Account {
-			s.add(&s.adrift, e, c)
+	inTrace := func(e *Entry) {
+		switch {
+		case e.IsCall && (e.enclosure == nil || c.under(e.enclosure)):
+			s.add(&s.loose, e, c)
+		case e.Orphan.IsValid() && e.Orphan != c.Orphan:
+			s.add(&s.orphans, e, c)
 		}
-	})
+	}
+	during(c.Account.totals, c.Entry, inTrace)
+	s.unsearched = !during(c.Account.loose, c.Entry, inTrace) && s.example != nil
+	s.addAdrift(c)
 	return s
 }
 
-// during calls visit on the counted spans of a timeline that ran within outer, latest first.
-func during(timeline []*Entry, outer *Entry, visit func(*Entry)) {
-	for _, e := range slices.Backward(endedBy(timeline, outer.End+period.Slack)) {
+func (s *strays) addAdrift(c claim) {
+	during(c.ledger.adrift[adriftKey{c.Service, 0}], c.Entry, func(e *Entry) {
+		if e.Account != c.Account {
+			s.add(&s.adrift, e, c)
+		}
+	})
+	if c.Subject == 0 {
+		return
+	}
+	all := during(c.ledger.adrift[adriftKey{c.Service, c.Subject}], c.Entry, func(e *Entry) {
+		if e.Account != c.Account && e.kind() == c.kind() && tallyOf(&e.Usage).fitsIn(c.figure) {
+			s.add(&s.alike, e, c)
+		}
+	})
+	s.unsearched = s.unsearched || !all && !s.alike.empty()
+}
+
+// during calls visit on the counted spans of a timeline that ran within outer, latest
+// first. It reports false if there may be more than it has looked at.
+func during(timeline []*Entry, outer *Entry, visit func(*Entry)) bool {
+	nearest := endedBy(timeline, outer.End+period.Slack)
+	for _, e := range slices.Backward(nearest) {
 		if e.End < outer.Start {
-			return
+			return true
 		}
 		// The slack must not let in a short call that is wholly outside.
 		if e != outer && e.IsBest() && e.Within(outer.Period) && e.Overlaps(outer.Period) {
 			visit(e)
 		}
 	}
+	return len(nearest) < maxNeighbours
 }
 
 func (s *strays) add(to *tally, e *Entry, c claim) {
@@ -99,6 +142,7 @@ func (s *strays) readings(c claim) (readings []strayReading) {
 		{sum: s.loose.plus(s.orphans)},
 		{sum: s.loose.plus(s.adrift), adrift: s.adrift},
 		{sum: s.adrift, adrift: s.adrift},
+		{sum: s.loose.plus(s.alike), adrift: s.alike},
 	} {
 		readings = append(readings, r, strayReading{r.sum.plus(s.otherKind), r.adrift})
 	}
@@ -114,8 +158,8 @@ func (c claim) earlierTotals(yield func(tally) bool) {
 			return
 		}
 	}
-	for _, f := range slices.Backward(endedBy(evidence.Totals[c.Reporter], by)) {
-		if usage, _ := evidence.Habits.correct(f); isEarlierRun(f, c.Fact) && !yield(tallyOf(&usage)) {
+	for _, total := range slices.Backward(endedBy(evidence.Totals[c.Reporter], by)) {
+		if usage, _ := correct(total.Fact, *total.Habits, nil); isEarlierRun(total.Fact, c.Fact) && !yield(tallyOf(&usage)) {
 			return
 		}
 	}

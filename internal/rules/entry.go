@@ -20,19 +20,24 @@ type Entry struct {
 	ID      trace.SpanID
 	Account *Account
 	// Node is the position of the span in the input.
-	Node int32
-	// Repeated is whether the span was exported more than once.
-	Repeated bool
+	Node     int32
+	Repeated Repetition
 	// sentAgain is whether an earlier copy of the span has left already.
 	sentAgain bool
 	open      bool
 
 	// IsCall is whether the span is a record of one model call.
 	IsCall bool
+	// refused is whether it failed before anything was billed.
+	refused bool
+	// overstates is whether it has more output than its inner layer, which is believed.
+	overstates bool
+	// idRecurs is whether its response id is seen to name different calls.
+	idRecurs bool
 	// Usage is that of the fact, corrected for the habits of its scope.
 	Usage figure.Figure
-	// cacheDoubt is whether a habit on other models suggests that Usage lacks its cache.
-	cacheDoubt bool
+	// mayLeaveOut is the cache and reasoning that Usage is hinted to lack.
+	mayLeaveOut figure.Pair
 	// Group holds the records of its call, or of its execution of a tool.
 	Group *Group
 	// inner is the record of the same call that this one is a layer around.
@@ -41,6 +46,8 @@ type Entry struct {
 	ids   *callIDs
 	// unseen says that a model call must have been made near it, and left no span.
 	unseen unseen
+	// accounted is whether it or a descendant tells of a call, and ranTool whether a tool is beneath it.
+	accounted, ranTool bool
 
 	nested          nested
 	summary, folded *Summary
@@ -55,29 +62,19 @@ func (e *Entry) IsBest() bool { return e.Group == nil || e.Group.Best == e }
 
 // Unresolved returns what e may count for on top of e.Counted.
 func (e *Entry) Unresolved() figure.Pair {
-	doubt := e.Doubt
-	if e.doubtsCache() {
-		doubt.In = doubt.In.Plus(figure.Of(e.Usage.Cache()))
-	}
 	// Nothing says which side a gap belongs to.
 	gap := figure.Positive(e.gap())
-	return doubt.Plus(figure.Pair{In: gap, Out: gap})
+	return e.Doubt.Plus(e.partDoubt()).Plus(figure.Pair{In: gap, Out: gap})
 }
 
 // stands reports whether e is a call, or has a figure that may count.
 func (e *Entry) stands() bool { return e.IsCall || e.Counted.Any() || e.Doubt.Any() }
 
-// doubtsCache reports whether the input of e may lack its cache, with no second
-// record to tell.
-func (e *Entry) doubtsCache() bool {
-	return e.cacheDoubt && e.stands() && (!e.IsCall || len(e.Group.Records) == 1)
-}
-
 // gap returns what a stated total holds beyond the input and output that are counted.
 func (e *Entry) gap() int64 {
 	switch {
 	case e.IsCall && e.IsBest():
-		return e.Group.ceiling - e.Group.Full.Pair().Size()
+		return max(e.Group.ceiling-e.Group.Full.Pair().Size(), 0)
 	case !e.IsCall && e.stands():
 		return e.Gap
 	}
@@ -86,7 +83,7 @@ func (e *Entry) gap() int64 {
 
 // Unknown reports whether e tells of usage that is missing or suspect.
 func (e *Entry) Unknown() bool {
-	return e.lacksUsage() || e.lacksOneSide() || e.isSuspect() || e.unseen != noneUnseen
+	return e.lacksUsage() || e.lacksOneSide() || e.isSuspect() || e.hasUnread() || e.mayLackAPart() || e.mayOverstate() || e.unseen != 0
 }
 
 // lacksUsage reports whether e stands for a call whose usage is not all there.
@@ -101,11 +98,22 @@ func (e *Entry) isComplete() bool {
 // lacksOneSide reports whether e is a total that tells of calls without spans,
 // and either has no output, or has more output for no more input.
 func (e *Entry) lacksOneSide() bool {
-	if e.IsCall || e.Role == dialect.Tool || e.Has(dialect.Embedding) {
+	if e.IsCall || e.Role == dialect.Tool || e.Has(dialect.Embedding) || e.Meaning == Fuller {
 		return false
 	}
 	rest := e.Counted.Pair().Plus(e.Doubt)
 	return rest.Any() && (!rest.In.OK() || !e.Usage[figure.Output].OK())
+}
+
+// hasUnread reports whether e has a token count that fits in nothing that is counted for it.
+func (e *Entry) hasUnread() bool {
+	if !e.Has(dialect.HasUnread) {
+		return false
+	}
+	_, usage := e.Call()
+	beneath := &e.below().within[viaTool]
+	all := tallyOf(usage).plus(beneath.counted[chats]).plus(beneath.copied[chats]).plus(beneath.counted[embeddings])
+	return !e.Details.Unread.FitsIn(all.pair())
 }
 
 // isSuspect reports whether e counts for a figure that cannot be right.
@@ -127,10 +135,7 @@ func (e *Entry) Repeats() bool {
 
 // copied returns a span that is not beneath e, and has usage that e repeats.
 func (e *Entry) copied() *Entry {
-	if e.IsCall {
-		return e.twin.of
-	}
-	return e.source
+	return cmp.Or(e.twin.of, e.source)
 }
 
 // under reports whether ancestor is above e.

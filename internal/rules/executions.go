@@ -42,10 +42,9 @@ func (a *Account) CountExecutions() (n int) {
 	return n
 }
 
-// AppendExecutions appends the tool calls that have a span, and then those that
-// have none, each in end order.
+// AppendExecutions appends the tool calls that have a span, in end order.
 func (a *Account) AppendExecutions(list []Execution) []Execution {
-	if len(a.tools)+len(a.tagged) == 0 {
+	if len(a.tools) == 0 {
 		return list
 	}
 	n := neighbours{turns: a.turns(), messages: a.indexMessages(), inner: a.innerUsage(), attempts: a.attempts()}
@@ -54,8 +53,17 @@ func (a *Account) AppendExecutions(list []Execution) []Execution {
 			list = n.appendSpan(list, e)
 		}
 	}
+	return list
+}
+
+// AppendElsewhere appends the tool calls that only model calls have the id of, in end order.
+func (a *Account) AppendElsewhere(list []Execution) []Execution {
+	if len(a.tagged) == 0 {
+		return list
+	}
+	n := neighbours{messages: a.indexMessages()}
 	for _, e := range a.tagged {
-		if ids := e.callIDs(); ids.linked != nil {
+		if e.callIDs().linked != nil {
 			list = append(list, n.withoutSpan(e))
 		}
 	}

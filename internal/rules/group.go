@@ -16,7 +16,7 @@ type Group struct {
 	// Full is the fullest figure among the records.
 	Full figure.Figure
 
-	ceiling int64  // the greatest total that a record states
+	ceiling int64  // the greatest total that a record states beyond its parts
 	metered *Entry // a record that has usage
 }
 
@@ -24,7 +24,9 @@ func (l *Ledger) newGroup(e *Entry) *Group {
 	g := l.groups.New()
 	g.Records = l.lists.Take(2)[:1] // with room for a second record
 	g.Records[0], g.Best, g.Full = e, e, e.Usage
-	g.ceiling = e.Usage.Pair().Size() + e.Gap
+	if e.Gap > 0 {
+		g.ceiling = e.Fact.Usage.Pair().Size() + e.Gap
+	}
 	if e.Usage.Any() {
 		g.metered = e
 	}
@@ -59,7 +61,11 @@ func join(a, b *Entry) {
 }
 
 // isBetterPlaced reports whether a group is better attributed through a than b.
+// Of a call and its replay, that is the call.
 func isBetterPlaced(a, b *Entry) bool {
+	if !a.Overlaps(b.Period) && !areNested(a, b) {
+		return a.Start < b.Start
+	}
 	return cmp.Or(cmp.Compare(standing(a), standing(b)), cmp.Compare(a.Usage.Pair().Size(), b.Usage.Pair().Size())) > 0
 }
 

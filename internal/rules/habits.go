@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
@@ -10,9 +12,9 @@ import (
 type Habits map[habitKey]dialect.Flags
 
 type habitKey struct {
-	scope string
-	model dialect.ID
-	seen  seenOn
+	scope, service string
+	model          dialect.ID
+	seen           seenOn
 }
 
 // seenOn says what kind of span showed a habit.
@@ -27,12 +29,12 @@ const (
 
 func habitKeyOf(f *dialect.Fact) habitKey {
 	if f.Role == dialect.Call || f.Role == dialect.None {
-		return habitKey{f.Scope, f.Subject, onCall}
+		return habitKey{f.Scope, f.Service, f.Subject, onCall}
 	}
-	return habitKey{f.Scope, f.Subject, onTotal}
+	return habitKey{f.Scope, f.Service, f.Subject, onTotal}
 }
 
-const provenHabit = dialect.CacheOutside | dialect.ReasoningOutside
+const provenHabit = dialect.CacheOutside | dialect.ReasoningOutside | dialect.RefutesHabit
 
 // provenHabits returns what the numbers of f prove about its producer.
 func provenHabits(f *dialect.Fact) dialect.Flags {
@@ -55,30 +57,85 @@ func (h *Habits) Learn(f *dialect.Fact) {
 	(*h)[habitKey{scope: f.Scope, seen: onAnyModel}] |= proved
 }
 
+// like returns what spans of the same service, scope and model as f have proved.
+func (h Habits) like(f *dialect.Fact) dialect.Flags {
+	return h[habitKey{f.Scope, f.Service, f.Subject, onCall}] | h[habitKeyOf(f)]
+}
+
 const unsettled = dialect.CacheUnsettled | dialect.ReasoningUnsettled
 
-// correct returns the usage of f with what its scope is known to leave out, and
-// whether its input may still lack its cache.
-func (h Habits) correct(f *dialect.Fact) (usage figure.Figure, cacheDoubt bool) {
+// correct returns the usage of f with what it is proved to leave out, and what it
+// may leave out besides. The habits of its own trace are proof, and any others hints.
+func correct(f *dialect.Fact, ofTrace, ofOthers Habits) (usage figure.Figure, doubt figure.Pair) {
 	usage = f.Usage
-	if len(h) == 0 || !f.Has(unsettled) {
-		return usage, false
+	if !f.Has(unsettled) {
+		return usage, doubt
 	}
-	proved := h[habitKey{f.Scope, f.Subject, onCall}] | h[habitKeyOf(f)]
-	if f.Has(dialect.ReasoningUnsettled) && proved&dialect.ReasoningOutside != 0 {
+	proved, hinted := ofTrace.like(f), ofOthers.like(f)
+	switch {
+	case !f.Has(dialect.ReasoningUnsettled):
+	case proved&dialect.ReasoningOutside != 0:
 		usage[figure.Output] = usage[figure.Output].Plus(usage[figure.Reasoning])
+	case hinted&dialect.ReasoningOutside != 0, f.Has(dialect.ReasoningMayBeOutside):
+		doubt.Out = usage[figure.Reasoning]
 	}
-	if !f.Has(dialect.CacheUnsettled) {
-		return usage, false
-	}
-	if proved&dialect.CacheOutside != 0 {
+	hinted |= ofTrace[habitKey{scope: f.Scope, seen: onAnyModel}]
+	switch outside, refuted := proved&dialect.CacheOutside != 0, proved&dialect.RefutesHabit != 0; {
+	case !f.Has(dialect.CacheUnsettled), refuted && !outside:
+	case !refuted && (outside || f.Has(dialect.CacheOutsideByHabit)):
 		usage[figure.Input] = usage[figure.Input].Plus(figure.Of(usage.Cache()))
-		return usage, false
+	case hinted&dialect.CacheOutside != 0, f.Has(dialect.CacheMayBeOutside):
+		doubt.In = figure.Of(usage.Cache())
 	}
-	return usage, h[habitKey{scope: f.Scope, seen: onAnyModel}]&dialect.CacheOutside != 0
+	return usage, doubt
 }
 
+// isRaised reports whether a habit has added cache to the input of e.
+func (e *Entry) isRaised() bool { return e.Usage[figure.Input] != e.Fact.Usage[figure.Input] }
+
 // mayLackCache reports whether nothing has settled that the input of e holds its cache.
-func (e *Entry) mayLackCache() bool {
-	return e.Has(dialect.CacheUnsettled) && e.Usage[figure.Input] == e.Fact.Usage[figure.Input]
+func (e *Entry) mayLackCache() bool { return e.Has(dialect.CacheUnsettled) && !e.isRaised() }
+
+// refuteHabits takes the cache off a call again if another record of it shows the
+// same input, and is known to hold the cache.
+func (a *Account) refuteHabits() {
+	for _, e := range a.calls {
+		shown := e.Fact.Usage[figure.Input]
+		refutes := func(other *Entry) bool { return other.Has(dialect.CacheInside) && other.Usage[figure.Input] == shown }
+		if !e.isRaised() || !slices.ContainsFunc(e.Group.Latest(), refutes) {
+			continue
+		}
+		e.Usage[figure.Input], e.Group.Full[figure.Input] = shown, shown
+	}
 }
+
+// partDoubt returns the cache and reasoning that e may leave out, with no other
+// record of its call to tell.
+func (e *Entry) partDoubt() figure.Pair {
+	switch {
+	case !e.mayLeaveOut.Any() || !e.stands():
+		return figure.Pair{}
+	case !e.IsCall:
+		return e.mayLeaveOut
+	}
+	tells := func(other *Entry) bool {
+		hasParts := other.Usage.Cache() > 0 || other.Usage[figure.Reasoning].OK()
+		return !other.mayLeaveOut.Any() && hasParts || other.Usage.Pair().Exceeds(e.Usage.Pair())
+	}
+	first := e.Group.Records[slices.IndexFunc(e.Group.Records, func(other *Entry) bool { return other.mayLeaveOut.Any() })]
+	if first != e || slices.ContainsFunc(e.Group.Latest(), tells) {
+		return figure.Pair{}
+	}
+	return e.mayLeaveOut
+}
+
+// restsOn reports whether e counts for a call whose every record with usage has a flag.
+func (e *Entry) restsOn(flag dialect.Flags) bool {
+	if !e.IsCall || !e.IsBest() || e.Group.metered == nil || !e.Group.metered.Has(flag) {
+		return false
+	}
+	return !slices.ContainsFunc(e.Group.Latest(), func(record *Entry) bool { return record.Usage.Any() && !record.Has(flag) })
+}
+
+func (e *Entry) mayLackAPart() bool { return e.restsOn(dialect.MayLackAPart) }
+func (e *Entry) mayOverstate() bool { return e.restsOn(dialect.MayOverstate) }

@@ -5,8 +5,9 @@
 // docs/counting.md:
 //
 //  1. Read each span: package dialect, then habits.go.
-//  2. Find the calls: calls.go, with the cases of samecall.go.
-//  3. Explain every other figure: the cases of meaning.go.
+//  2. Find the calls: calls.go and failures.go, with the cases of samecall.go.
+//  3. Explain every other figure: the cases of meaning.go. unseen.go adds the
+//     signs of calls that left none.
 //  4. Attribute: ancestry.go, toolids.go and executions.go.
 //
 // The findings are read off the result by usage_rules.go and tool_rules.go.
@@ -28,7 +29,9 @@ type Trace struct {
 	// Tree has been arranged.
 	Tree *tree.Tree
 	// Spans holds what each node of Tree says.
-	Spans    []Span
+	Spans []Span
+	// Habits is what the whole trace proves.
+	Habits   Habits
 	Progress Progress
 }
 
@@ -36,10 +39,19 @@ type Trace struct {
 type Span struct {
 	Fact *dialect.Fact
 	// Folded stands for descendants that are no longer in the tree, if there are any.
-	Folded *Summary
-	// Repeated is whether the span was exported more than once.
-	Repeated bool
+	Folded   *Summary
+	Repeated Repetition
 }
+
+// Repetition says whether a span was exported more than once.
+type Repetition uint8
+
+// The repetitions.
+const (
+	Once    Repetition = iota
+	Again              // but only one of its copies adds to a sum or a count
+	Doubled            // and several do
+)
 
 // Progress says whether a span that a trace lacks may yet come.
 type Progress uint8
@@ -55,7 +67,14 @@ const (
 type Evidence struct {
 	Habits Habits
 	// Totals holds the figures that each reporter has shown, in end order.
-	Totals map[dialect.ID][]*dialect.Fact
+	Totals map[dialect.ID][]Total
+	Runs   Runs
+}
+
+// Total is a figure that may be a total, with the habits of its trace.
+type Total struct {
+	*dialect.Fact
+	Habits *Habits
 }
 
 // Ledger is the result of the rules. The zero Ledger is ready to use.
@@ -64,8 +83,10 @@ type Ledger struct {
 	Accounts []Account
 
 	evidence Evidence
-	// adrift holds the calls that are roots of their traces, by service, in end order.
-	adrift map[string][]*Entry
+	// adrift holds the calls that are roots of their traces, in end order.
+	adrift map[adriftKey][]*Entry
+	// recurring holds the records of each response id that names several calls.
+	recurring [][]*Entry
 
 	// The rest is memory that the next judgment can use again.
 	entries   slab.Slab[Entry]
@@ -103,9 +124,12 @@ func (l *Ledger) Judge(traces []Trace, evidence Evidence) {
 		l.enter(a, &traces[i], i)
 		l.findCalls(a)
 		l.list(a)
-		l.pairWithin(a)
 	}
-	l.pairAcross()
+	l.pair()
+	for i := range l.Accounts {
+		l.Accounts[i].refuteHabits()
+		l.findTotalsAmongCalls(&l.Accounts[i])
+	}
 	for i := range l.Accounts {
 		a := &l.Accounts[i]
 		l.explain(a)
@@ -118,6 +142,7 @@ func (l *Ledger) reset(traces int, evidence Evidence) {
 	l.Accounts = slices.Grow(l.Accounts[:0], traces)[:traces]
 	l.evidence = evidence
 	clear(l.adrift)
+	l.recurring = nil
 	l.entries.Reuse()
 	l.lists.Reuse()
 	l.groups.Reuse()
@@ -133,7 +158,7 @@ func (l *Ledger) enter(a *Account, t *Trace, rank int) {
 		l.byNode[i] = e
 		e.Fact, e.Place, e.ID, e.Node, e.Account = span.Fact, t.Tree.Places[i], node.ID, i, a
 		e.open, e.Repeated, e.folded = node.Open, span.Repeated, span.Folded
-		e.Usage, e.cacheDoubt = l.evidence.Habits.correct(e.Fact)
+		e.Usage, e.mayLeaveOut = correct(e.Fact, t.Habits, l.evidence.Habits)
 		if node.Parent != tree.None {
 			e.Parent = l.byNode[node.Parent]
 		}

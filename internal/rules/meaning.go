@@ -15,8 +15,10 @@ const (
 	OwnBill         Meaning = iota // no span beneath it tells of these tokens
 	Restated                       // the sum of calls that have their own spans
 	Partial                        // a part of those, such as the last call
+	MaybePartial                   // less than those, and like none of them
 	RunningTotal                   // those, and the agent's earlier runs
 	Fuller                         // those, with tokens that they leave out
+	Overstated                     // one call, with more output than its inner record
 	CoversUnmetered                // those, and calls that have no usage
 	Excess                         // more than those, for no known cause
 	MayContain                     // a bill of its own, which may contain those
@@ -51,7 +53,10 @@ type meaningCase func(claim, *Explanation) bool
 var totalMeanings = []meaningCase{
 	isAggregateOfItsCalls,
 	equalsCallsBeneath,
+	equalsCallsBeside,
 	equalsCallsWithStrays,
+	equalsRunElsewhere,
+	suppliesOutputOfSnapshots,
 	isPartOfOwnCalls,
 	equalsLastAgent,
 	equalsCallsPlusEarlierRuns,
@@ -99,6 +104,7 @@ func equalsCallsBeneath(c claim, x *Explanation) bool {
 		return false
 	case m.fit == equal || c.Role == dialect.Tool:
 		x.Meaning = Restated
+		c.vouchForTools(m)
 	case m.fit == withoutCache:
 		x.Meaning = Partial
 	default:
@@ -127,12 +133,26 @@ func equalsCallsWithStrays(c claim, x *Explanation) bool {
 	return false
 }
 
-// isPartOfOwnCalls holds for frameworks that copy the last response's usage to the agent span.
+// suppliesOutputOfSnapshots holds for a total with the input of its calls, each of
+// which shows the output that its stream began with.
+func suppliesOutputOfSnapshots(c claim, x *Explanation) bool {
+	own, s := c.atLeast(c.own), c.within(c.own)
+	if own.in != c.figure.in || own.out >= c.figure.out || s.unmetered > 0 || own.out > maxSnapshot*s.calls[chats] || own.empty() {
+		return false
+	}
+	x.Meaning, x.Compared, x.Counted[figure.Output] = Fuller, own.pair(), figure.Of(c.figure.out-own.out)
+	return true
+}
+
+// isPartOfOwnCalls holds for frameworks that copy the last response's usage to the
+// agent span. A figure that is merely smaller may as well be a bill of its own.
 func isPartOfOwnCalls(c claim, x *Explanation) bool {
 	if !c.hasOwn() || !c.figure.fitsIn(c.atLeast(c.own)) {
 		return false
 	}
-	x.Meaning, x.Compared = Partial, c.atLeast(c.own).pair()
+	if x.Meaning, x.Compared = Partial, c.atLeast(c.own).pair(); !c.equalsSomeCalls() {
+		x.Meaning, x.Doubt, x.surplus = MaybePartial, c.Usage.Pair(), c.figure
+	}
 	return true
 }
 
@@ -178,7 +198,10 @@ func explainExcess(c claim, x *Explanation) {
 	x.Meaning = c.meaningOfExcess(covered, r)
 	s, sure := c.strays(), c.figure.beyond(covered)
 	switch {
-	case x.Meaning == Excess:
+	case x.Meaning == Excess && x.Witness != nil && c.Subject.Conflicts(x.Witness.Subject):
+		x.Doubt, x.surplus = c.Usage.Pair(), c.figure.beyond(covered)
+		return // on another model, it need not hold those calls at all
+	case x.Meaning == Excess || s.unsearched:
 		sure = tally{}
 	case x.Meaning == CoversUnmetered || !s.most().empty():
 		sure = sure.beyond(c.largestEarlierTotal(sure)).beyond(s.most())

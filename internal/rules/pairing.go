@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
@@ -28,41 +27,77 @@ const (
 	maxTwins = 4
 )
 
-// pairWithin joins the records of one trace that are proved to be one call or
-// one execution, on the best evidence first.
-func (l *Ledger) pairWithin(a *Account) {
-	for _, e := range a.tools {
-		if e.enclosure != nil && isToolLayer(e.enclosure, e) {
-			join(e.enclosure, e)
-		}
-	}
-	for _, least := range [...]likeness{identified, simultaneous, matching} {
-		l.sweepTrace(a.calls, least, outputOf)
-		l.sweepTrace(a.tools, least, callIDOf)
-	}
-}
-
-// pairAcross joins records by id, whatever their traces, and then on the weaker
-// evidence, which must not take a record from a better match.
-func (l *Ledger) pairAcross() {
+// pair joins the records that are one call or one execution. It takes the best
+// evidence first, so that the weaker never takes a record from a better match.
+func (l *Ledger) pair() {
 	calls := l.gather(func(a *Account) []*Entry { return a.calls })
-	l.buckets.each(calls, responseIDOf, func(records []*Entry) {
-		sweep(records, identified)
-		sweep(records, faint)
-	})
-	if len(l.Accounts) > 1 {
-		tools := l.gather(func(a *Account) []*Entry { return a.tools })
-		l.buckets.each(tools, callIDOf, func(records []*Entry) { sweep(records, identified) })
-	}
-	for i := range l.Accounts {
-		l.sweepTrace(l.Accounts[i].calls, agreeing, outputOf)
+	l.buckets.each(calls, responseIDOf, l.pairByID)
+	pairLinked(calls)
+	for _, least := range [...]likeness{simultaneous, matching, agreeing} {
+		l.sweepTraces(least)
 	}
 	if len(l.Accounts) > 1 {
 		l.indexAdrift(calls)
-		l.buckets.each(calls, outputOf, func(records []*Entry) { sweep(records, agreeing) })
+		l.sweepAlike(calls, agreeing)
 	}
-	for i := range l.Accounts {
-		l.sweepTrace(l.Accounts[i].calls, faint, outputOf)
+	l.sweepTraces(faint)
+	for _, records := range l.recurring {
+		sweep(records, faint)
+	}
+	l.pairTools()
+}
+
+// pairByID joins the records of one response id, as far as that is proof.
+func (l *Ledger) pairByID(records []*Entry) {
+	recurs := namesSeveralCalls(records)
+	for _, e := range records {
+		e.idRecurs = recurs
+	}
+	sweep(records, identified)
+	if slices.ContainsFunc(records, func(e *Entry) bool { return e.Group != records[0].Group }) {
+		l.recurring = append(l.recurring, slices.Clone(records))
+	}
+}
+
+// namesSeveralCalls reports whether an id has been given twice. A small number has
+// if one scope sees it again, and that takes about as long as a model would.
+func namesSeveralCalls(records []*Entry) bool {
+	var metered *Entry
+	for i, e := range records {
+		if p := (pair{metered, e}); metered != nil && !p.mayAgree() && !p.seenByTwo() {
+			return true
+		}
+		if e.Usage.Any() {
+			metered = e
+		}
+		repeats := func(earlier *Entry) bool {
+			return earlier.Scope == e.Scope && !earlier.Overlaps(e.Period) && e.Duration() > earlier.Duration()/2
+		}
+		if e.Has(dialect.SmallID) && !e.Has(dialect.ReadBack) && slices.ContainsFunc(records[:min(i, maxRecords)], repeats) {
+			return true
+		}
+	}
+	return false
+}
+
+// pairLinked joins the calls that a link proves to be one.
+func pairLinked(calls []*Entry) {
+	var linking map[dialect.Link][]*Entry
+	for _, e := range calls {
+		for _, to := range e.More().Links {
+			if linking == nil {
+				linking = map[dialect.Link][]*Entry{}
+			}
+			linking[to] = append(linking[to], e)
+		}
+	}
+	if linking == nil {
+		return
+	}
+	for _, e := range calls {
+		if from := linking[dialect.Link{Trace: e.Account.ID, Span: e.ID}]; from != nil {
+			sweep(slices.SortedFunc(slices.Values(append(from, e)), byEnd), identified)
+		}
 	}
 }
 
@@ -78,37 +113,86 @@ func (l *Ledger) gather(list func(*Account) []*Entry) []*Entry {
 	return all
 }
 
-func (l *Ledger) indexAdrift(calls []*Entry) {
-	if l.adrift == nil {
-		l.adrift = map[string][]*Entry{}
-	}
-	for _, e := range calls {
-		if e.adrift {
-			l.adrift[e.Service] = append(l.adrift[e.Service], e)
-		}
-	}
-	for _, list := range l.adrift {
-		slices.SortFunc(list, byEnd)
-	}
-}
-
 func responseIDOf(e *Entry) uint64 { return uint64(e.ResponseID) }
 func callIDOf(e *Entry) uint64     { return uint64(e.CallID) }
 
-func outputOf(e *Entry) uint64 {
-	return uint64(cmp.Or(e.Group.Full[figure.Output], e.Group.Full[figure.Input]))
+func countsOf(e *Entry) uint64 {
+	return uint64(e.Group.Full[figure.Input])<<24 ^ uint64(e.Group.Full[figure.Output])
 }
 
-// sweepTrace pairs the records of different scopes. In a wide trace it first
-// looks among those with one key, which may lie too far apart for a sweep.
-func (l *Ledger) sweepTrace(records []*Entry, least likeness, key func(*Entry) uint64) {
-	if !slices.ContainsFunc(records, func(e *Entry) bool { return e.Scope != records[0].Scope }) {
+// tellingCountOf returns the output, unless that is too short to tell calls apart.
+func tellingCountOf(e *Entry) uint64 {
+	if out := e.Group.Full[figure.Output]; out.N() > 1 {
+		return uint64(out)
+	}
+	return uint64(e.Group.Full[figure.Input])
+}
+
+func hasSeveralScopes(records []*Entry) bool {
+	return slices.ContainsFunc(records, func(e *Entry) bool { return e.Scope != records[0].Scope })
+}
+
+// sweepTraces pairs the calls of different scopes within each trace.
+func (l *Ledger) sweepTraces(least likeness) {
+	for i := range l.Accounts {
+		calls := l.Accounts[i].calls
+		if !hasSeveralScopes(calls) {
+			continue
+		}
+		if len(calls) > MaxPeers {
+			l.sweepAlike(calls, least)
+		}
+		sweep(calls, least)
+	}
+}
+
+// sweepAlike pairs calls with equal counts, which may lie too far apart for a sweep.
+func (l *Ledger) sweepAlike(calls []*Entry, least likeness) {
+	for _, key := range [...]func(*Entry) uint64{countsOf, tellingCountOf} {
+		l.buckets.each(calls, key, func(alike []*Entry) { sweepWide(alike, least) })
+	}
+}
+
+// maxScopes bounds the scopes that are set against each other in a wide fan.
+const maxScopes = 8
+
+// sweepWide is like sweep, but leaves no record unexamined because others that
+// have found their twins lie between.
+func sweepWide(records []*Entry, least likeness) {
+	if len(records) <= MaxPeers {
+		sweep(records, least)
 		return
 	}
-	if len(records) > MaxPeers {
-		l.buckets.each(records, key, func(alike []*Entry) { sweep(alike, least) })
+	var scopes []string
+	for _, e := range records {
+		if len(scopes) < maxScopes && !slices.Contains(scopes, e.Scope) {
+			scopes = append(scopes, e.Scope)
+		}
 	}
-	sweep(records, least)
+	for i, one := range scopes {
+		for _, other := range scopes[:i] {
+			sweepUnmatched(records, [2]string{one, other}, least)
+		}
+	}
+}
+
+func sweepUnmatched(records []*Entry, scopes [2]string, least likeness) {
+	var unmatched [2][]*Entry
+	for _, e := range records {
+		side := slices.Index(scopes[:], e.Scope)
+		if side < 0 || slices.ContainsFunc(e.Group.Latest(), func(record *Entry) bool { return record.Scope == scopes[1-side] }) {
+			continue
+		}
+		others := unmatched[1-side]
+		nearest := tree.Last(others, MaxPeers)
+		if found, how := closestTwin(e, nearest, least); found != nil {
+			unite(pair{found, e}, how)
+			at := len(others) - len(nearest) + slices.Index(nearest, found)
+			unmatched[1-side] = slices.Delete(others, at, at+1)
+		} else {
+			unmatched[side] = append(unmatched[side], e)
+		}
+	}
 }
 
 // sweep joins each record with those before it that are at least so like it.
@@ -148,17 +232,23 @@ func closestTwin(e *Entry, earlier []*Entry, least likeness) (found *Entry, how 
 
 // cannotBeBettered reports whether nothing from next back can be more alike than p, or closer.
 func cannotBeBettered(p pair, how likeness, next *Entry) bool {
-	surest := how == identified || how == simultaneous && p.later.ResponseID == 0
+	surest := how == identified || how == simultaneous
 	return surest && p.later.End-next.End >= p.distance()
 }
 
 // mayJoin reports whether the groups of two records could be one. Short of an id
-// they are two if one scope has a record in both, or if the tree has settled it.
+// they are two if one scope has a record in both at once, or if the tree has settled it.
 func (p pair) mayJoin() bool {
 	if p.earlier.Group == p.later.Group {
 		return false
 	}
-	return p.shareID() || !p.oneScope() && !p.anyRecords(pair.oneScope) && !areNested(p.earlier, p.later)
+	if p.shareID() {
+		return true
+	}
+	if p.oneScope() {
+		return p.earlier.Details != p.later.Details && p.areLinked()
+	}
+	return !p.anyRecords(func(q pair) bool { return q.oneScope() && q.overlap() }) && !areNested(p.earlier, p.later)
 }
 
 // unite joins the groups of two twins, and marks the record that gives way.

@@ -115,10 +115,15 @@ func SentAgain(traceID trace.TraceID, spanID trace.SpanID, fact *dialect.Fact) (
 }
 
 // IsProvisional reports whether f is a doubt that a span which is still open may
-// well settle. The parent of a weak twin may be a layer with the id that it lacks.
+// well settle. A failure may yet be retried, and the parent of a weak twin may be a
+// layer with the id that it lacks.
 func (f Finding) IsProvisional() bool {
+	e := f.Span
+	if f.Rule == usageMissing {
+		return e.mayBeRefused() && e.enclosure != nil && e.enclosure.open
+	}
 	hasOpenParent := func(e *Entry) bool { return e.Parent != nil && e.Parent.open }
-	return f.Rule == duplicateCall && f.Span.twin.weak && slices.ContainsFunc(f.Span.Group.Latest(), hasOpenParent)
+	return f.Rule == duplicateCall && e.twin.weak && slices.ContainsFunc(e.Group.Latest(), hasOpenParent)
 }
 
 // AtStake returns how far the span puts a flat sum off, or may.
@@ -151,8 +156,8 @@ func (e *Entry) Verdict() string {
 }
 
 var verdicts = [...]string{
-	OwnBill: "separate", Restated: "restated", Partial: "partial", RunningTotal: "running_total",
-	Fuller: "excess", CoversUnmetered: "excess", Excess: "excess", MayContain: "excess",
+	OwnBill: "separate", Restated: "restated", Partial: "partial", MaybePartial: "partial", RunningTotal: "running_total",
+	Fuller: "excess", Overstated: "excess", CoversUnmetered: "excess", Excess: "excess", MayContain: "excess",
 	Mirrored: "mirrored", MaybeMirrored: "mirrored",
 }
 

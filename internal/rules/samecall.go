@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
@@ -32,9 +33,12 @@ type pairCase struct {
 
 // sameCall answers whether two records are one call. The first case that holds decides.
 var sameCall = []pairCase{
-	{pair.shareIDAndOverlap, identified},
-	{pair.isReplay, faint},
+	{pair.shareIDAndAgree, identified},
+	{pair.shareIDButNotInput, identified},
+	{pair.shareIDInDoubt, faint},
+	{pair.areLinked, identified},
 	{pair.cannotBeTwins, distinct},
+	{pair.haveOtherIDsOfOneForm, distinct},
 	{pair.matchButForIDs, agreeing},
 	{pair.match, matching},
 	{pair.cannotBeCompared, distinct},
@@ -66,20 +70,47 @@ func (p pair) likeness() likeness {
 	return distinct
 }
 
-// shareIDAndOverlap does not hold for inputs that disagree within one scope or
-// across traces: there the id has been given twice.
-func (p pair) shareIDAndOverlap() bool {
-	if !p.shareID() || !p.overlap() {
+// shareIDAndAgree holds however far apart the records are: a stored response comes
+// back under its id. An id that names several calls needs two witnesses of one moment.
+func (p pair) shareIDAndAgree() bool {
+	switch {
+	case !p.shareID() || !p.mayAgree():
 		return false
+	case p.seenByTwo():
+		return true
 	}
-	x, y := p.figures()
-	disagree := x[figure.Input].OK() && y[figure.Input].OK() && !sameInput(x, y)
-	return !disagree || !p.oneScope() && p.oneTrace()
+	// With no counts to compare, a parallel call or a small id may as well be another call.
+	vague := !p.bothMetered() && (p.overlap() || p.later.Has(dialect.SmallID)) && !p.later.Has(dialect.ReadBack)
+	return !p.later.idRecurs && !vague
 }
 
-// isReplay holds for a stored response that comes back far faster than a model could answer.
-func (p pair) isReplay() bool {
-	return p.shareID() && p.countsAgree() && p.later.Start >= p.earlier.End && p.later.Duration() < p.earlier.Duration()/10
+// shareIDButNotInput holds for a client and a server, which may add to the prompt.
+func (p pair) shareIDButNotInput() bool {
+	x, y := p.figures()
+	return p.shareID() && p.seenByTwo() && p.oneTrace() && sameOutput(x, y)
+}
+
+// shareIDInDoubt holds for outputs that conflict, and for an id that has been given twice.
+func (p pair) shareIDInDoubt() bool {
+	x, y := p.figures()
+	return p.shareID() && (sameInput(x, y) || p.seenByTwo() && p.oneTrace())
+}
+
+// areLinked asks for more than the link, since retries and judges link to other calls too.
+func (p pair) areLinked() bool {
+	elsewhere := !p.oneScope() || p.earlier.Service != p.later.Service
+	return (linksTo(p.earlier, p.later) || linksTo(p.later, p.earlier)) && elsewhere && p.overlap() && p.countsAgree()
+}
+
+func linksTo(from, to *Entry) bool {
+	return from.Details != nil && slices.Contains(from.Details.Links, dialect.Link{Trace: to.Account.ID, Span: to.ID})
+}
+
+// haveOtherIDsOfOneForm holds where one giver of ids has told the two calls apart.
+func (p pair) haveOtherIDsOfOneForm() bool {
+	return p.anyRecords(func(q pair) bool {
+		return q.earlier.IDForm != 0 && q.earlier.IDForm == q.later.IDForm && q.earlier.ResponseID.Conflicts(q.later.ResponseID)
+	}) && !p.anyRecords(pair.shareID)
 }
 
 // cannotBeTwins holds within one scope, since a scope makes one record of a call.
@@ -125,8 +156,7 @@ func (p pair) cannotBeOneExecution() bool {
 
 // shareCallID needs more across traces, where ids such as call_0 recur.
 func (p pair) shareCallID() bool {
-	together := p.distance() <= 2*period.Slack+p.longest()/10
-	return p.earlier.CallID.Matches(p.later.CallID) && (p.oneTrace() && p.overlap() || together)
+	return p.earlier.CallID.Matches(p.later.CallID) && (p.oneTrace() && p.overlap() || p.together())
 }
 
 func (p pair) shareToolName() bool {
@@ -139,7 +169,8 @@ func isToolLayer(outer, inner *Entry) bool {
 	if outer.Role != dialect.Tool || outer.CallID.Conflicts(inner.CallID) {
 		return false
 	}
-	return !outer.Subject.Conflicts(inner.Subject) || inner.Has(dialect.MCP) && strings.Contains(outer.Tool, inner.Tool)
+	stage := inner.Has(dialect.NamedBySpan) && outer.CallID.Matches(inner.CallID)
+	return !outer.Subject.Conflicts(inner.Subject) || stage || inner.Has(dialect.MCP) && strings.Contains(outer.Tool, inner.Tool)
 }
 
 func (p pair) shareID() bool    { return p.earlier.ResponseID.Matches(p.later.ResponseID) }
@@ -149,6 +180,12 @@ func (p pair) oneSubject() bool { return !p.earlier.Subject.Conflicts(p.later.Su
 func (p pair) overlap() bool    { return p.earlier.Overlaps(p.later.Period) }
 func (p pair) distance() int64  { return p.earlier.Distance(p.later.Period) }
 func (p pair) longest() int64   { return max(p.earlier.Duration(), p.later.Duration()) }
+
+// seenByTwo reports whether two instrumentations made the records at one time.
+func (p pair) seenByTwo() bool { return p.overlap() && !p.oneScope() }
+
+// together reports whether the two began and ended at about the same times.
+func (p pair) together() bool { return p.distance() <= 2*period.Slack+p.longest()/10 }
 
 func (p pair) oneWithinOther() bool {
 	return p.earlier.Within(p.later.Period) || p.later.Within(p.earlier.Period)
@@ -163,9 +200,13 @@ func (p pair) bothMetered() bool {
 	return x.Any() && y.Any()
 }
 
-func (p pair) countsAgree() bool {
+func (p pair) countsAgree() bool { return agree(p.figures()) }
+
+// mayAgree is like countsAgree, but allows for counts that one record lacks, and
+// for an output that it took too early.
+func (p pair) mayAgree() bool {
 	x, y := p.figures()
-	return sameInput(x, y) && sameOutput(x, y)
+	return !inputsConflict(x, y) && (!outputsConflict(x, y) || isSnapshot(x, y) || isSnapshot(y, x) && !p.oneScope())
 }
 
 // outputTells reports whether an equal output means anything. Classifiers and
@@ -182,17 +223,4 @@ func (p pair) anyRecords(test func(pair) bool) bool {
 		}
 	}
 	return false
-}
-
-// sameInput reports whether two inputs are equal, or differ by exactly the cache.
-func sameInput(a, b *figure.Figure) bool {
-	d := a[figure.Input].Distance(b[figure.Input])
-	return a[figure.Input].OK() && b[figure.Input].OK() &&
-		(d == 0 || d == a.Cache() || d == b.Cache() || d == a[figure.CacheRead].N() || d == b[figure.CacheRead].N())
-}
-
-// sameOutput reports whether two outputs are equal, or differ by exactly the reasoning.
-func sameOutput(a, b *figure.Figure) bool {
-	d := a[figure.Output].Distance(b[figure.Output])
-	return d == 0 || d == a[figure.Reasoning].N() || d == b[figure.Reasoning].N()
 }

@@ -3,6 +3,7 @@ package rules
 import (
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/period"
 )
 
 // This file is the cheap test of whether the rules need to run. It errs only
@@ -10,12 +11,18 @@ import (
 
 // IsClaim reports whether a span makes a claim about model calls. A claim above
 // or beneath another needs the rules.
-func IsClaim(f *dialect.Fact) bool { return f.Role == dialect.Call || f.Usage.Any() }
+func IsClaim(f *dialect.Fact) bool {
+	return f.Role == dialect.Call || f.Usage.Any() || f.Has(dialect.HasUnread)
+}
+
+// hints are the flags of a span whose figure is in doubt, or is corrected by the rules.
+const hints = dialect.HasUnread | dialect.ReadBack | dialect.MayLackAPart | dialect.MayOverstate |
+	dialect.CacheOutsideByHabit | dialect.CacheMayBeOutside | dialect.ReasoningMayBeOutside
 
 // NeedsRules reports whether f may break a rule by itself, given the habits of its trace.
 func NeedsRules(f *dialect.Fact, habits Habits) bool {
 	switch {
-	case f.Has(flaws) || f.Gap > 0:
+	case f.Has(flaws|hints) || f.Gap > 0:
 		return true
 	case f.Role == dialect.Tool:
 		return f.Usage.Any() || f.Subject == 0 || f.CallID == 0 || f.Has(dialect.Batch|dialect.Spaced)
@@ -41,10 +48,10 @@ const (
 )
 
 // AreApart is a short cut to [Untied] for the usual case: turns of a loop, one
-// after the other. It is small enough to be inlined.
+// after the other.
 func AreApart(before, f *dialect.Fact) bool {
-	return before.End < f.Start && (before.Flags|f.Flags)&(dialect.UsageOffCall|provenHabit) == 0 &&
-		!before.CallID.Matches(f.CallID) && !before.ResponseID.Matches(f.ResponseID)
+	return before.End < f.Start && (before.Flags|f.Flags)&(dialect.UsageOffCall|dialect.MayRunTotals|provenHabit) == 0 &&
+		(before.Role != f.Role || before.Labels == f.Labels) && !before.CallID.Matches(f.CallID) && !before.ResponseID.Matches(f.ResponseID)
 }
 
 // TieOf returns how a span bears on one that was recorded before it.
@@ -52,6 +59,8 @@ func TieOf(before, f *dialect.Fact) Tie {
 	switch {
 	case before.CallID.Matches(f.CallID):
 		return TiedThroughAll // any call between them makes two turns of them
+	case before.Has(dialect.MayRunTotals) && IsClaim(f), f.Has(dialect.MayRunTotals) && IsClaim(before):
+		return Tied
 	case before.Role == dialect.Tool && f.Role == dialect.Tool:
 		return tieIf(before.Overlaps(f.Period) && !before.CallID.Conflicts(f.CallID))
 	case before.Role == dialect.Tool && !before.Usage.Any():
@@ -75,11 +84,19 @@ func claimsAreTied(a, b *dialect.Fact) bool {
 	case a.ResponseID.Matches(b.ResponseID), provenHabits(b) != 0 && a.Has(unsettled):
 		return true
 	case a.Role == dialect.Call && b.Role == dialect.Call:
-		return a.Overlaps(b.Period) && a.Scope != b.Scope
+		return a.Overlaps(b.Period) && a.Scope != b.Scope || mayStandBeside(a, b) || mayStandBeside(b, a)
 	case a.Role == dialect.Tool || b.Role == dialect.Tool:
 		return true // a tool span may mirror any call
 	}
-	return a.Overlaps(b.Period) || mayHoldEarlierRun(a, b) || mayHoldEarlierRun(b, a)
+	return a.Overlaps(b.Period) || mayStandBeside(a, b) || mayStandBeside(b, a) || mayHoldEarlierRun(a, b) || mayHoldEarlierRun(b, a)
+}
+
+// mayStandBeside reports whether total may hold a call that is not beneath it.
+func mayStandBeside(total, call *dialect.Fact) bool {
+	if total.Role == call.Role && total.Stem == call.Stem || total.ResponseID != 0 {
+		return false
+	}
+	return call.Within(total.Period) || isWrittenAfterwards(total) && call.Start < total.Start-period.Slack
 }
 
 // mayHoldEarlierRun does not hold for equal totals, since each run adds something.

@@ -59,8 +59,8 @@ var toolRules = []*Rule{{
 }, {
 	ID: "unconsumed_retry", Family: Tools, concerns: sharesCallID,
 	Cases: []Case{withCallIDOf(func(e *Entry) *Entry { return e.ids.supersededBy }, Case{
-		Severity: Warning,
-		Problem:  "It is an attempt whose result the model did not get, so a count of spans is too high.",
+		Severity: Info,
+		Problem:  "It is an attempt whose result the model did not get, so a count of spans is one of attempts.",
 		Fix:      "Count one execution for each call id and turn.",
 	})},
 }}
@@ -69,9 +69,9 @@ func isBestTool(e *Entry) bool { return e.Role == dialect.Tool && e.IsBest() }
 
 func sharesCallID(e *Entry) bool { return e.ids != nil }
 
-// lacksCallID exempts MCP, which has no call ids.
+// lacksCallID exempts MCP, which has no call ids, and spans that may be no GenAI tools.
 func lacksCallID(e *Entry) bool {
-	return !e.Has(dialect.MCP) && !slices.ContainsFunc(e.Group.Latest(), func(record *Entry) bool { return record.CallID != 0 })
+	return !e.Has(dialect.MCP|dialect.Inferred) && !slices.ContainsFunc(e.Group.Latest(), func(record *Entry) bool { return record.CallID != 0 })
 }
 
 // withCallIDOf makes c hold wherever other finds a span.

@@ -2,42 +2,61 @@ package rules
 
 import (
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
-// unseen is a sign that a model call was made and left no span.
+// unseen holds the signs that a model call was made and left no figure.
 type unseen uint8
 
 const (
-	noneUnseen unseen = iota
 	// lostWithParent is on a tool span whose parent is missing, with no call beside it.
-	lostWithParent
+	lostWithParent unseen = 1 << iota
 	// neverRecorded is on the last agent or tool of a trace that has no call and no usage.
 	neverRecorded
+	// unmeteredAgent is on an agent that worked, and has no usage on it or beneath it.
+	unmeteredAgent
+	// overwritten is on a round of a loop that shows the figure of a later round.
+	overwritten
+	// sampledOut is on the root of a trace that a sampler kept in place of others.
+	sampledOut
 )
+
+func shows(sign unseen) func(*Entry) bool {
+	return func(e *Entry) bool { return e.unseen&sign != 0 }
+}
+
+// IsSampled reports whether a stands for other traces that were not kept.
+func (a *Account) IsSampled() bool { return shows(sampledOut)(&a.Entries[len(a.Entries)-1]) }
 
 // findUnseenCalls marks the signs of missing calls, once no more spans can come.
 func (a *Account) findUnseenCalls() {
 	if a.progress != Complete {
 		return
 	}
-	var metered, called bool
+	var metered, called, sampled bool
 	var runner *Entry
 	for i := range a.Entries {
 		e := &a.Entries[i]
-		metered, called = metered || e.Usage.Any(), called || e.Role == dialect.Call
-		if barrier(e.Role) != direct && !e.Has(dialect.Flow) {
+		metered, called = metered || e.Usage.Any(), called || e.isClaim()
+		sampled = sampled || e.Threshold != 0 && e.isClaim()
+		if barrier(e.Role) != direct && !e.Has(dialect.Flow|dialect.Inferred) {
 			runner = e
 		}
 	}
 	switch {
 	case metered:
 		a.markOrphanedTools()
+		a.markUnmeteredAgents()
 	case !called && runner != nil:
-		runner.unseen = neverRecorded
+		runner.unseen |= neverRecorded
+	}
+	if sampled {
+		a.Entries[len(a.Entries)-1].unseen |= sampledOut
 	}
 }
 
@@ -53,13 +72,63 @@ func (a *Account) markOrphanedTools() {
 		}
 	}
 	for _, e := range a.tools {
-		if isOrphanedTool(e) && !accounted[e.Orphan] {
-			accounted[e.Orphan], e.unseen = true, lostWithParent
+		if isOrphanedTool(e) && !accounted[e.Orphan] && !followsAtOnce(e, a.calls) && !followsAtOnce(e, a.tools) {
+			accounted[e.Orphan], e.unseen = true, e.unseen|lostWithParent
 		}
 	}
 }
 
+// quickestCall is less than any model takes to answer.
+const quickestCall = int64(50 * time.Millisecond)
+
+// followsAtOnce reports whether a span of a timeline ended so shortly before a tool
+// began that no call can have been lost between them.
+func followsAtOnce(tool *Entry, timeline []*Entry) bool {
+	last := tree.Last(endedBy(timeline, tool.Start), 1)
+	return len(last) > 0 && last[0] != tool && last[0].End >= tool.Start-quickestCall
+}
+
+// markUnmeteredAgents marks the agents that must have called a model, and show no sign of it.
+func (a *Account) markUnmeteredAgents() {
+	for i := range a.Entries {
+		e := &a.Entries[i]
+		e.accounted = e.accounted || e.isClaim() || e.Has(dialect.Unbilled) && e.Shown.Any()
+		if !e.accounted && hasWorked(e) && !isCoveredByTotal(e) && !hasCallsBeside(e) {
+			e.unseen, e.accounted = e.unseen|unmeteredAgent, true
+		}
+		if p := e.Parent; p != nil {
+			p.accounted, p.ranTool = p.accounted || e.accounted, p.ranTool || e.ranTool || e.Role == dialect.Tool
+		}
+	}
+}
+
+func hasWorked(e *Entry) bool {
+	if e.Role != dialect.Agent || e.Has(dialect.Flow) {
+		return false
+	}
+	runByTool := e.owner != nil && e.owner.Role == dialect.Tool
+	return e.ranTool || (e.Model != "" || runByTool) && !e.Has(dialect.Failed) && e.Duration() >= quickestCall
+}
+
+// isCoveredByTotal reports whether a figure above an agent is known to hold its calls:
+// that of a workflow, or of the same agent as another layer sees it.
+func isCoveredByTotal(e *Entry) bool {
+	total := e.claimant
+	if total == nil || !total.Usage.Any() {
+		return false
+	}
+	return total.Role == dialect.Workflow || e.reach == direct && total.AgentName() == e.AgentName()
+}
+
+// hasCallsBeside reports whether calls that no other agent accounts for ran during an agent.
+func hasCallsBeside(agent *Entry) (found bool) {
+	during(agent.Account.calls, agent, func(e *Entry) {
+		found = found || e.enclosure == nil || agent.under(e.enclosure) || e.AgentName() == agent.AgentName()
+	})
+	return found
+}
+
 // isOrphanedTool leaves out an MCP server, whose caller is in another service.
 func isOrphanedTool(e *Entry) bool {
-	return e.Orphan.IsValid() && e.enclosure == nil && !e.Has(dialect.MCP)
+	return e.Orphan.IsValid() && e.enclosure == nil && !e.Has(dialect.MCP|dialect.Inferred)
 }

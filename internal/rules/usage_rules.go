@@ -8,14 +8,16 @@ import (
 const (
 	fixNested   = "Keep usage on model-call spans only; put a total under gen_ai.aggregated_usage.*."
 	fixLayers   = "Let one instrumentation record usage for each model call."
+	fixOwnSpans = "Give each model call its own span, and keep usage there only."
 	fixMirror   = "Record no usage on a tool span; give a model call inside a tool its own span."
 	fixUsage    = "Set input and output tokens from the provider's last usage block; on a stream, ask for that block."
 	fixParts    = "Count cache reads and writes once inside input_tokens, and reasoning once inside output_tokens."
 	fixExporter = "Register one exporter for each destination."
+	fixDeclare  = "Declare whether this scope counts cache inside input and reasoning inside output, or have it record both inside."
 	fixNoCalls  = "Instrument the model calls."
 )
 
-var usageRules = []*Rule{NestedUsage, mirroredUsage, duplicateCall, DuplicateSpan, usageMissing, invalidUsage, exclusiveUsage, brokenTree}
+var usageRules = []*Rule{NestedUsage, mirroredUsage, duplicateCall, DuplicateSpan, usageMissing, UnreadUsage, invalidUsage, exclusiveUsage, sampledTrace, brokenTree}
 
 // NestedUsage is the rule for an ancestor and a descendant that both carry usage.
 var NestedUsage = &Rule{
@@ -28,7 +30,14 @@ var NestedUsage = &Rule{
 		holds: means(Partial), Severity: Error, Verdict: verdicts[Partial], stake: miscounted, Fix: fixNested,
 		Problem: "It repeats a part of what is beneath it, such as the last call, so a flat sum counts that part twice.",
 	}, {
-		holds: means(RunningTotal), Severity: Error, Verdict: verdicts[RunningTotal], stake: miscounted, Fix: fixNested,
+		holds: means(MaybePartial), Severity: Warning, Verdict: verdicts[MaybePartial], stake: miscounted,
+		Problem: "It is smaller than what is beneath it, and matches none of it. It may be a part of that, or a bill of its own.",
+		Fix:     fixOwnSpans,
+	}, {
+		holds: means(Overstated), Severity: Error, Verdict: verdicts[Overstated], stake: miscounted, Fix: fixLayers,
+		Problem: "Both record one model call, which a flat sum counts twice. The inner record is nearer to the provider, so its output is believed.",
+	}, {
+		holds: func(e *Entry) bool { return e.Meaning == RunningTotal && !e.IsCall }, Severity: Error, Verdict: verdicts[RunningTotal], stake: miscounted, Fix: fixNested,
 		Problem: "It is a running total of this run and earlier ones, so a flat sum counts each run again and again.",
 	}, {
 		holds: means(Fuller), Severity: Error, Verdict: verdicts[Fuller], stake: miscounted, Fix: fixLayers,
@@ -43,7 +52,7 @@ var NestedUsage = &Rule{
 	}, {
 		holds: means(MayContain), Severity: Warning, Verdict: verdicts[MayContain], stake: (*Entry).Unresolved,
 		Problem: "It may or may not contain what is beneath it, so a flat sum may count that twice.",
-		Fix:     "Give each model call its own span, and keep usage there only.",
+		Fix:     fixOwnSpans,
 	}, {
 		holds: (*Entry).mayBeMirror, Severity: Warning, Verdict: verdicts[Mirrored], Fix: fixMirror,
 		Problem: "A tool span has usage besides that of the calls beneath it, so a flat sum may be too high.",
@@ -95,9 +104,14 @@ var duplicateCall = &Rule{
 	ID: "duplicate_call", Family: Usage, Repairable: true,
 	concerns: func(e *Entry) bool { return e.copied() != nil && e.Role != dialect.Tool && !e.Has(dialect.Aggregated) },
 	Cases: []Case{{
+		holds: means(RunningTotal), Severity: Warning, Verdict: verdicts[RunningTotal], stake: miscounted,
+		related: (*Entry).copied, Lead: "beside",
+		Problem: "Its producer may add the earlier rounds of a loop into each call, so a flat sum may count them twice.",
+		Fix:     "Record on each call span the usage of that call alone.",
+	}, {
 		holds: func(e *Entry) bool { return e.twin.weak }, Severity: Warning, stake: miscounted,
 		related: (*Entry).copied, Lead: "beside", Fix: fixLayers,
-		Problem: "Both may record one model call, or one replays the other, so a flat sum may count it twice.",
+		Problem: "Both may record one model call, so a flat sum may count it twice.",
 	}, {
 		holds: func(e *Entry) bool { return e.IsCall }, Severity: Error, stake: miscounted,
 		related: (*Entry).copied, Lead: "beside", Fix: fixLayers,
@@ -117,25 +131,27 @@ var duplicateCall = &Rule{
 // DuplicateSpan is the rule for a span that is exported more than once.
 var DuplicateSpan = &Rule{
 	ID: "duplicate_span", Family: Usage,
-	concerns: func(e *Entry) bool { return e.Repeated || e.sentAgain },
+	concerns: func(e *Entry) bool { return e.Repeated != Once || e.sentAgain },
 	Cases: []Case{{
-		holds: func(e *Entry) bool { return e.Repeated && isSummed(e) }, Severity: Error, stake: shownUsage, Fix: fixExporter,
+		holds: func(e *Entry) bool { return e.Repeated == Doubled }, Severity: Error, stake: shownUsage, Fix: fixExporter,
 		Problem: "The span was exported more than once, so a flat sum or count takes it more than once.",
 	}, {
-		holds: func(e *Entry) bool { return e.sentAgain && isSummed(e) }, Severity: Warning, stake: shownUsage, Fix: fixExporter,
+		holds: func(e *Entry) bool { return e.sentAgain && IsSummed(e.Fact) }, Severity: Warning, stake: shownUsage, Fix: fixExporter,
 		Problem: "A span with these ids had already left, so a backend that keeps both counts it twice.",
 	}, {
-		holds: func(e *Entry) bool { return e.Repeated }, Severity: Info, Fix: fixExporter,
-		Problem: "The span was exported more than once. It has no usage.",
+		holds: func(e *Entry) bool { return e.Repeated == Again }, Severity: Info, Fix: fixExporter,
+		Problem: "The span was exported more than once, but not twice with usage.",
 	}},
 }
 
-// isSummed reports whether a dashboard adds e to its tokens or its tool calls.
-func isSummed(e *Entry) bool { return e.Usage.Any() || e.Role == dialect.Tool }
+// IsSummed reports whether a dashboard adds a span to its tokens or its tool calls.
+func IsSummed(f *dialect.Fact) bool { return f.Usage.Any() || f.Role == dialect.Tool }
 
 var usageMissing = &Rule{
 	ID: "usage_missing", Family: Usage,
-	concerns: func(e *Entry) bool { return e.Unknown() || e.Has(dialect.Aggregated) },
+	concerns: func(e *Entry) bool {
+		return e.lacksUsage() || e.lacksOneSide() || e.unseen != 0 || e.Has(dialect.Aggregated)
+	},
 	Cases: []Case{{
 		holds: isOnlyAggregated, Severity: Warning, Fix: fixNoCalls,
 		Problem: "Its usage is only under gen_ai.aggregated_usage.*, and no model call was seen for it, so a flat sum may be short.",
@@ -153,15 +169,45 @@ var usageMissing = &Rule{
 		holds: func(e *Entry) bool { return e.lacksUsage() && e.Has(dialect.Zeros) }, Severity: Warning, Fix: fixUsage,
 		Problem: "A successful model call shows only zeros, which is a placeholder, so a flat sum may be short.",
 	}, {
+		holds: func(e *Entry) bool { return e.lacksUsage() && e.Has(dialect.Failed) }, Severity: Warning,
+		Problem: "A model call failed without usage, and nothing shows that the provider refused it. A reply that was cancelled or blocked is billed, so a flat sum may be short.",
+		Fix:     "Record the usage that a failed call had reached, or else the provider's HTTP status.",
+	}, {
 		holds: (*Entry).lacksUsage, Severity: Warning, Fix: fixUsage,
 		Problem: "A successful model call has no usage, so a flat sum may be short.",
 	}, {
-		holds: func(e *Entry) bool { return e.unseen == lostWithParent }, Severity: Warning,
+		holds: shows(lostWithParent), Severity: Warning,
 		Problem: "A tool span's parent is missing and no model call is beside it, so usage may have been lost with that parent.",
 		Fix:     "Check for dropped spans, and include every service's spans.",
 	}, {
-		holds: func(e *Entry) bool { return e.unseen == neverRecorded }, Severity: Warning, Fix: fixNoCalls,
+		holds: shows(overwritten), Severity: Warning,
+		Problem: "This round of a tool loop shows the usage of a later round, so that of its own call is on no span.",
+		Fix:     "Record on each call span the usage of that call alone.",
+	}, {
+		holds: shows(unmeteredAgent), Severity: Warning, Fix: fixNoCalls,
+		Problem: "This agent did work, but has no usage on it or beneath it, and no total is known to cover it. A flat sum may be short.",
+	}, {
+		holds: shows(neverRecorded), Severity: Warning, Fix: fixNoCalls,
 		Problem: "No span of this GenAI trace has usage: its cost is unknown, not zero.",
+	}},
+}
+
+// UnreadUsage is the rule for a token count that could not be placed.
+var UnreadUsage = &Rule{
+	ID: "unread_usage", Family: Usage, concerns: (*Entry).hasUnread,
+	Cases: []Case{{
+		holds: always, Severity: Warning,
+		Problem: "That count is no part of the usage that was read, so the total may be short.",
+		Fix:     "Declare the key as input, output, cache or reasoning, or write the count under gen_ai.usage.*.",
+	}},
+}
+
+var sampledTrace = &Rule{
+	ID: "sampled_trace", Family: Usage, concerns: shows(sampledOut),
+	Cases: []Case{{
+		holds: always, Severity: Info,
+		Problem: "Its trace state says that only a share of such traces was kept, so the total is a part of the bill.",
+		Fix:     "Count before sampling, or keep every GenAI trace.",
 	}},
 }
 
@@ -171,17 +217,24 @@ func isOnlyAggregated(e *Entry) bool {
 
 var invalidUsage = &Rule{
 	ID: "invalid_usage", Family: Usage, Repairable: true,
-	concerns: func(e *Entry) bool { return e.Has(flaws) || e.Gap > 0 },
+	concerns: func(e *Entry) bool { return e.Has(flaws|dialect.ReadBack) || e.Gap > 0 || e.mayOverstate() },
 	Cases: []Case{{
 		holds: func(e *Entry) bool { return e.Has(dialect.Unbilled) && e.Shown.Size() > 0 }, Severity: Error, stake: shownUsage,
 		Problem: "This operation is not billed, so a flat sum is too high.",
 		Fix:     "Record no usage on it.",
+	}, {
+		holds: func(e *Entry) bool { return e.Has(dialect.ReadBack) && e.ResponseID == 0 && e.Doubt.Any() }, Severity: Warning, stake: shownUsage,
+		Problem: "It fetches a stored response, and has no id to tell whether another span has that usage too.",
+		Fix:     "Set gen_ai.response.id on the request and on each fetch.",
 	}, {
 		holds: has(dialect.AddedTwice), Severity: Error, stake: miscounted, Fix: fixParts,
 		Problem: "Cache or reasoning was added to a count that already held it, so a flat sum is too high.",
 	}, {
 		holds: (*Entry).isSuspect, Severity: Warning, stake: shownUsage, Fix: fixUsage,
 		Problem: "Output exceeds max_tokens, or the parts exceed the total, as when running totals of a stream are added up.",
+	}, {
+		holds: (*Entry).mayOverstate, Severity: Warning, Fix: fixUsage,
+		Problem: "Its producer adds the output at the start of a stream to that at the end, so a flat sum may be a few tokens too high.",
 	}, {
 		holds: has(dialect.Invalid), Severity: Warning,
 		Problem: "A counter is null, negative, fractional, absurd or no number, and is read as absent.",
@@ -203,8 +256,15 @@ var exclusiveUsage = &Rule{
 		holds: func(e *Entry) bool { return leavesOutTokens(&e.Usage, e.Shown) }, Severity: Error, stake: miscounted, Fix: fixParts,
 		Problem: "Its counts leave out billed tokens (cache, reasoning or compaction), so a flat sum is short.",
 	}, {
-		holds: (*Entry).doubtsCache, Severity: Warning, stake: (*Entry).Unresolved, Fix: fixParts,
-		Problem: "Its scope leaves cache out of input on another model, so a flat sum may be short here too.",
+		holds: func(e *Entry) bool { return e.partDoubt().In.OK() }, Severity: Warning, stake: (*Entry).partDoubt, Fix: fixDeclare,
+		Problem: "Its input may leave out its cache, going by its producer, its keys or other spans of its scope. A flat sum may be short.",
+	}, {
+		holds: func(e *Entry) bool { return e.partDoubt().Out.OK() }, Severity: Warning, stake: (*Entry).partDoubt, Fix: fixDeclare,
+		Problem: "Its output may leave out its reasoning, going by its producer, its keys or other spans of its scope. A flat sum may be short.",
+	}, {
+		holds: (*Entry).mayLackAPart, Severity: Warning,
+		Problem: "Its producer records no cache or no reasoning, which this provider counts apart, so a flat sum may be short.",
+		Fix:     "Record that count. If these calls have none, declare that this scope counts it inside.",
 	}},
 }
 

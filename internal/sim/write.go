@@ -23,6 +23,7 @@ type Habits struct {
 	Unmetered bool   // the framework has no usage on streams
 	Uncached  string // the model on which the framework leaves cache out, or "all"
 	IDs       bool   // the framework records response ids
+	Twist     string // what else happens, if anything
 	Steps     bool   // a plain span lies between an agent and its children
 }
 
@@ -43,6 +44,8 @@ type Run struct {
 	// Decidable is whether every billed token stands on some span, in a figure
 	// that is not known to be indistinguishable from a wrong one.
 	Decidable bool
+	// Blind is whether its twist leaves a sign of a bill that the spans cannot tell.
+	Blind bool
 	// HidesCache is whether a span leaves out cache, and its own numbers do not show it.
 	HidesCache bool
 }
@@ -70,7 +73,7 @@ func New(seed uint64) Run {
 	requests := w.requests()
 	p := producer{
 		world: w, Habits: w.habits(), epoch: time.Unix(1_800_000_000+int64(seed%100_000)*3600, 0),
-		lifetime: map[string]*lifetime{},
+		lifetime: map[string]*lifetime{}, requests: requests,
 	}
 	for _, r := range requests {
 		p.root = p.span(nil, "POST /run", "http", r.start-time.Millisecond, r.end+time.Millisecond)
@@ -80,9 +83,12 @@ func New(seed uint64) Run {
 		i := w.IntN(len(p.records))
 		p.records = slices.Delete(p.records, i, i+1)
 	}
+	twisted := p.twist()
 	truth := ledgerOf(requests)
+	truth.billed = truth.billed.plus(p.extra)
 	run := Run{
-		Habits: p.Habits, ToolCalls: len(truth.tools), Decidable: p.tellsOfAll(truth.calls), Clean: p.isCorrect(),
+		Habits: p.Habits, ToolCalls: len(truth.tools), Blind: twisted.blind,
+		Decidable: p.tellsOfAll(truth.calls) && !twisted.blind, Clean: p.isCorrect() && twisted.correct,
 		Billed: genaiusage.Usage{Input: genaiusage.Tokens(truth.billed.in), Output: genaiusage.Tokens(truth.billed.out)},
 	}
 	for _, r := range p.records {
@@ -91,6 +97,15 @@ func New(seed uint64) Run {
 	}
 	slices.SortStableFunc(run.Spans, func(a, b genaiusage.Span) int { return a.End.Compare(b.End) })
 	return run
+}
+
+// twist gives one run in three a twist, if it can take the one that is drawn.
+func (p *producer) twist() twist {
+	if t := pick(p.world, twists...); p.chance(1.0/3) && t.apply(p) {
+		p.Twist = t.name
+		return t
+	}
+	return twist{correct: true}
 }
 
 func (h *Habits) isCorrect() bool {
@@ -139,6 +154,8 @@ func (p *producer) tellsOfAll(calls []*step) bool {
 // record is a span, and the truth about it.
 type record struct {
 	genaiusage.Span
+	parent                   *record
+	call                     *step // that it records, if it is a call span
 	model                    string
 	tells                    []*step // the calls whose tokens are in its figure
 	uncached, provesUncached bool
@@ -154,7 +171,9 @@ type producer struct {
 	world
 	Habits
 	epoch    time.Time
-	root     *record
+	requests []*step
+	root     *record // of the last request
+	extra    tokens  // billed for calls that a twist added
 	records  []*record
 	lifetime map[string]*lifetime
 	repeats  bool // whether a running total holds an earlier run
@@ -163,7 +182,7 @@ type producer struct {
 var resource = []attribute.KeyValue{attribute.String("service.name", "sim")}
 
 func (p *producer) span(parent *record, name, scope string, start, end time.Duration, attrs ...attribute.KeyValue) *record {
-	r := &record{Span: genaiusage.Span{
+	r := &record{parent: parent, Span: genaiusage.Span{
 		Name: name, Scope: scope, Resource: resource, Start: p.epoch.Add(start), End: p.epoch.Add(end), Attributes: attrs,
 	}}
 	binary.BigEndian.PutUint64(r.SpanID[:], p.Uint64()|1)
@@ -283,8 +302,11 @@ func (p *producer) writeCall(s *step, parent *record) {
 		if id != "" {
 			r.set(attribute.String("gen_ai.response.id", id))
 		}
-		if r.model = s.model; s.failed {
+		if r.model, r.call = s.model, s; s.failed {
 			r.Status = codes.Error
+		}
+		if s.failed && s.used.in > 0 {
+			r.set(attribute.String("error.type", "ValidationError"))
 		}
 		return r
 	}

@@ -256,7 +256,7 @@ func (p *parser) field(s *genaiusage.Span, top bool) (other string) {
 	case "traceState", "trace_state":
 		s.TraceState = p.own(p.Text())
 	case "status", "Status":
-		p.within("code", func() { s.Status = statuses[p.Text()] })
+		p.status(s)
 	case "Resource":
 		s.Resource = p.resource(false)
 	case "InstrumentationScope", "InstrumentationLibrary":
@@ -270,6 +270,19 @@ func (p *parser) field(s *genaiusage.Span, top bool) (other string) {
 var statuses = map[string]codes.Code{
 	"1": codes.Ok, "STATUS_CODE_OK": codes.Ok, "Ok": codes.Ok,
 	"2": codes.Error, "STATUS_CODE_ERROR": codes.Error, "Error": codes.Error,
+}
+
+func (p *parser) status(s *genaiusage.Span) {
+	for ok := p.Object(); ok; ok = p.NextField() {
+		switch p.Key() {
+		case "code", "Code":
+			s.Status = statuses[p.Text()]
+		case "message", "Description":
+			s.StatusDescription = p.own(p.Text())
+		default:
+			p.Skip()
+		}
+	}
 }
 
 func (p *parser) spanContext(s *genaiusage.Span, parent bool) {

@@ -1,0 +1,88 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/period"
+)
+
+// pairTools joins the tool spans that record one execution.
+func (l *Ledger) pairTools() {
+	for i := range l.Accounts {
+		l.pairToolsWithin(&l.Accounts[i])
+	}
+	l.buckets.each(l.gather(func(a *Account) []*Entry { return a.tools }), callIDOf, func(records []*Entry) {
+		if len(l.Accounts) > 1 {
+			sweep(records, identified)
+		}
+		joinPhases(records)
+		joinReplays(records)
+	})
+}
+
+func (l *Ledger) pairToolsWithin(a *Account) {
+	for _, e := range a.tools {
+		if e.enclosure != nil && isToolLayer(e.enclosure, e) {
+			join(e.enclosure, e)
+		}
+	}
+	if !hasSeveralScopes(a.tools) {
+		return
+	}
+	for _, least := range [...]likeness{identified, simultaneous, matching} {
+		if len(a.tools) > MaxPeers {
+			l.buckets.each(a.tools, callIDOf, func(alike []*Entry) { sweepWide(alike, least) })
+		}
+		sweep(a.tools, least)
+	}
+}
+
+// joinPhases joins the spans for the start, the result and the end of one execution.
+func joinPhases(records []*Entry) {
+	var last map[*Account]*Entry
+	for _, e := range records {
+		if !e.Has(dialect.Phase) {
+			continue
+		}
+		before := last[e.Account]
+		if before != nil && !slices.ContainsFunc(before.Group.Latest(), func(phase *Entry) bool { return phase.Name == e.Name }) {
+			join(before, e)
+		}
+		if last == nil {
+			last = map[*Account]*Entry{}
+		}
+		last[e.Account] = e
+	}
+}
+
+// joinReplays joins a tool span with one that a workflow wrote again from its
+// history: it follows a replay of the same model call, and takes no time.
+func joinReplays(records []*Entry) {
+	var originals map[*Group]*Entry
+	for _, e := range records {
+		asked := callBefore(e)
+		if asked == nil || len(asked.Group.Records) == 1 {
+			continue
+		}
+		if originals == nil {
+			originals = map[*Group]*Entry{}
+		}
+		switch first := originals[asked.Group]; {
+		case first == nil:
+			originals[asked.Group] = e
+		case callBefore(first) != asked && first.Subject == e.Subject && e.Duration() <= max(first.Duration()/10, period.Slack):
+			join(first, e)
+		}
+	}
+}
+
+// callBefore returns the last model call of its agent that had ended when a tool began.
+func callBefore(tool *Entry) *Entry {
+	for _, e := range slices.Backward(endedBy(tool.Account.calls, tool.Start)) {
+		if e.enclosure == tool.enclosure {
+			return e
+		}
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+package genaiusage
+
+import "github.com/genaiusage/genaiusage/internal/dialect"
+
+// Keys is a team's own spellings and habits.
+type Keys struct {
+	// Attribute keys for each counter. They are read in preference to the known ones.
+	Input, Output, CacheRead, CacheWrite, Reasoning []string
+	// These name the instrumentation scopes whose input leaves out cache, and those
+	// whose input holds it. They outrank what is known of a producer, but not what a
+	// span's own numbers prove.
+	CacheExclusiveScopes, CacheInclusiveScopes []string
+	// These say the same of output and reasoning.
+	ReasoningExclusiveScopes, ReasoningInclusiveScopes []string
+}
+
+// WithKeys adds keys to the known dialects, and declares habits. It may be given
+// more than once. An empty key is passed over, and a scope that is declared both
+// ways is taken to be exclusive.
+func WithKeys(k Keys) RuleOption { return option(func(c *config) { c.custom.Add(k.custom()) }) }
+
+// Validate returns an error for each key that is empty or given twice, and for
+// each scope that is declared both ways.
+func (k Keys) Validate() error { return k.custom().Validate() }
+
+func (k Keys) custom() *dialect.Custom {
+	return &dialect.Custom{
+		Keys:      [...][]string{k.Input, k.Output, k.CacheRead, k.CacheWrite, k.Reasoning},
+		Cache:     dialect.Declared{Outside: k.CacheExclusiveScopes, Inside: k.CacheInclusiveScopes},
+		Reasoning: dialect.Declared{Outside: k.ReasoningExclusiveScopes, Inside: k.ReasoningInclusiveScopes},
+	}
+}
