@@ -20,7 +20,7 @@ func kinds(findings []genaiusage.Finding) []string {
 // tellsOfLostSpans reports whether f is one that the processor does not look for,
 // since it cannot know that no more spans will come.
 func tellsOfLostSpans(f genaiusage.Finding) bool {
-	return f.Rule == genaiusage.RuleUsageMissing && (f.Fix == "Instrument the model calls." || strings.HasPrefix(f.Fix, "Check for dropped spans"))
+	return f.Rule == genaiusage.RuleSampledTrace || f.Rule == genaiusage.RuleUsageMissing && (f.Fix == "Instrument the model calls." || strings.HasPrefix(f.Fix, "Check for dropped spans"))
 }
 
 func TestProcessorAgreesWithAnalyze(t *testing.T) {

@@ -58,8 +58,8 @@ func (a *Analyzer) Add(spans ...Span) {
 	}
 }
 
-// Reads reports whether the attribute of that key, on a span or on an event, can
-// change the report. A reader of files need not decode the others.
+// Reads reports whether the attribute of that key, on a span, an event or a resource,
+// can change the report. A reader of files need not decode the others.
 func (a *Analyzer) Reads(key string) bool { return a.ready().Reads(key) }
 
 // Report returns the report on all the spans that have been added. More may be

@@ -195,7 +195,7 @@ func TestRepairConcurrentSafe(t *testing.T) {
 				t.Errorf("%s: lost %s", s.name, value)
 			}
 		}
-		before, after := genaiusage.Analyze(s.spans), genaiusage.Analyze(repaired)
+		before, after := genaiusage.Analyze(replayer(t, "next").replay(t, s.spans)), genaiusage.Analyze(repaired)
 		if before.Total != after.Total || before.Unresolved != after.Unresolved || before.Unknown != after.Unknown {
 			t.Errorf("%s: total %v became %v", s.name, before.Total, after.Total)
 		}

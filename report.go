@@ -1,6 +1,7 @@
 package genaiusage
 
 import (
+	"strconv"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -78,6 +79,18 @@ type Line struct {
 	// Unresolved and Unknown are its share of the report's doubt.
 	Unresolved Usage
 	Unknown    int
+}
+
+// String returns the name and the usage, and the doubt if there is any.
+func (l Line) String() string {
+	text := "{" + l.Name + " " + l.Usage.String()
+	if l.Unresolved != (Usage{}) {
+		text += ", " + l.Unresolved.String() + " unresolved"
+	}
+	if l.Unknown > 0 {
+		text += ", " + strconv.Itoa(l.Unknown) + " unknown"
+	}
+	return text + "}"
 }
 
 // Shape is how a trace reports its usage.

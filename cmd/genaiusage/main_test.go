@@ -131,7 +131,7 @@ func TestStatusAndMessages(t *testing.T) {
 		{"audit " + doubled + " --fail-on never", "", 0, "2.00x"},
 		{"audit " + doubled + " --ignore nested_usage:runtime", "", 0, "No findings"},
 		{"audit " + doubled + " --ignore nested_usage:other", "", 1, "nested_usage"},
-		{"audit basic-tool-retry.otlp.jsonl --fail-on warning", "", 1, "unconsumed_retry"},
+		{"audit basic-tool-retry.otlp.jsonl --fail-on info", "", 1, "unconsumed_retry"},
 		{"audit report-ok-embeddings-under-chat.otlp.jsonl --strict", "", 1, "error nested_usage"},
 		{"audit " + clean + " ./" + clean, "", 0, "from 1 file"},
 		{"audit " + clean + " --billed-input 4400", "", 1, "(-200)"},

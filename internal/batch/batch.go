@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"go.opentelemetry.io/otel/attribute"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
@@ -66,9 +67,10 @@ func New(table *dialect.Table, groupBy []string) *Batch {
 	return &Batch{table: table, groups: grouping{keys: groupBy}, byID: map[trace.TraceID]*traceFacts{}}
 }
 
-// Reads reports whether [Batch.Add] has a use for an attribute, of a span or an event.
+// Reads reports whether [Batch.Add] has a use for an attribute, of a span, an event or a resource.
 func (b *Batch) Reads(key string) bool {
-	return b.table.Reads(key) || dialect.HoldsMessages(attribute.Key(key)) || slices.Contains(b.groups.keys, key)
+	return b.table.Reads(key) || dialect.HoldsMessages(attribute.Key(key)) || slices.Contains(b.groups.keys, key) ||
+		key == string(semconv.ServiceNameKey)
 }
 
 // Size counts what has been added.

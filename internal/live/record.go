@@ -67,12 +67,20 @@ type ending struct {
 func (s *shard) end(e ending, fact *dialect.Fact, out *Outcome) {
 	log, n := e.log, &e.log.nodes[e.node]
 	s.stats.Spans++
-	if n.state > open {
+	switch {
+	case fact != nil && fact.Has(dialect.Unended):
+		log.markOpen(e.node) // some exporters write a span as it starts, too
+		return
+	case n.state > open && !log.isBettered(e.node, fact):
 		s.repeat(e, fact, out)
 		return
 	}
-	if n.state == open {
+	switch n.state {
+	case open:
 		log.open--
+	case logged:
+		log.retract(e.node)
+	default:
 	}
 	log.ended++
 	from, matters := log.record(e.node, fact)
@@ -91,6 +99,17 @@ func (s *shard) end(e ending, fact *dialect.Fact, out *Outcome) {
 	if log.mustFold() {
 		s.fold(log, int32(len(log.records)-keptUnfolded))
 	}
+}
+
+// isBettered reports whether span i, which came with no usage, now comes with some.
+func (t *traceLog) isBettered(i int32, fact *dialect.Fact) bool {
+	return fact != nil && fact.Usage.Any() && !t.fact(i).Usage.Any() && t.nodes[i].state != folded
+}
+
+// retract blanks the record of span i, which is about to get another.
+func (t *traceLog) retract(i int32) {
+	r := &t.records[t.nodes[i].record]
+	r.Fact, r.matters = dialect.Blank, false
 }
 
 // record notes the end of span i. It returns the first record that this bears on,

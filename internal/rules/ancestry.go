@@ -18,6 +18,8 @@ type ancestry struct {
 	// An open span hides its descendants, since it may turn out to be a tool.
 	claimant *Entry
 	reach    reach
+	// aside is whether it is a call of its own within the call span above it.
+	aside bool
 	// adrift is whether it is a model call at the root of its trace, or a layer of one.
 	adrift bool
 	// mayRunTotals is whether it, or a span above it, is of a producer that does.
@@ -78,7 +80,7 @@ func (e *Entry) inheritFrom(p *Entry) {
 		e.claimant, e.reach = p.claimant, max(p.reach, barrier(p.Role))
 	}
 	if e.reach == direct && e.claimant != nil && isCallOfItsOwn(e, e.claimant) {
-		e.reach = viaAgent
+		e.reach, e.aside = viaAgent, true
 	}
 }
 

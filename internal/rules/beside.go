@@ -65,7 +65,7 @@ func latestCallsAddingUpTo(total *Entry, chosen func(*Entry) bool) *Entry {
 }
 
 func mayBeTotalledBy(e, total *Entry) bool {
-	if e == total || !e.IsCall || !e.IsBest() || e.kind() != total.kind() || areNested(e, total) {
+	if e == total || !e.IsCall || !e.isBestInTrace() || e.kind() != total.kind() || areNested(e, total) {
 		return false
 	}
 	ranWithin := e.Within(total.Period) && !isWrittenAfterwards(total.Fact)
@@ -75,7 +75,8 @@ func mayBeTotalledBy(e, total *Entry) bool {
 
 // isSeveralOrSameCall keeps two equal calls from being taken for a call and its total.
 func isSeveralOrSameCall(first, total *Entry, calls int) bool {
-	return calls > 1 || total.Role != dialect.Call || first.Scope == total.Scope && first.Subject == total.Subject
+	oneScope := slices.ContainsFunc(first.Group.Latest(), func(record *Entry) bool { return record.Scope == total.Scope })
+	return calls > 1 || total.Role != dialect.Call || oneScope && first.Subject == total.Subject
 }
 
 // equalsCallsBeside holds for the total of a run that is a sibling of that run.

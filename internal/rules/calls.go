@@ -33,6 +33,8 @@ type nested struct {
 	direct [kinds]nestedOfKind
 	// These are the earliest times, or zero if there is none.
 	toolEnd, chatStart int64
+	// endsWithTool is whether no chat has ended since the last tool.
+	endsWithTool bool
 }
 
 type nestedOfKind struct {
@@ -103,7 +105,7 @@ func (e *Entry) isRound() bool {
 // over several calls, or over one that is unlike it, is a figure to explain.
 func innerLayer(e *Entry) *Entry {
 	inner := e.ownKind().last
-	if e.Role != dialect.Call || !e.Usage.Any() || e.ownKind().calls != 1 || inner == nil || e.isRound() {
+	if e.Role != dialect.Call || !e.Usage.Any() && e.ResponseID == 0 || e.ownKind().calls != 1 || inner == nil || e.isRound() {
 		return nil
 	}
 	full := &inner.Group.Full
@@ -141,13 +143,13 @@ func isCallOfItsOwn(inner, outer *Entry) bool {
 func (n *nested) add(e *Entry) {
 	n.any = n.any || e.nested.any || e.IsCall || e.Usage.Any() && !e.Has(dialect.Aggregated)
 	if e.reach == direct && e.Role == dialect.Tool {
-		n.toolEnd = earliest(n.toolEnd, e.End)
+		n.toolEnd, n.endsWithTool = earliest(n.toolEnd, e.End), true
 	}
 	if max(e.reach, barrier(e.Role)) != direct {
 		return
 	}
 	if e.Role == dialect.Call && e.kind() == chats {
-		n.chatStart = earliest(n.chatStart, e.Start)
+		n.chatStart, n.endsWithTool = earliest(n.chatStart, e.Start), false
 	}
 	n.addDirect(e)
 }

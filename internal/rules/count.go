@@ -84,7 +84,7 @@ func (x *Explanation) compareLayers(outer, inner *Entry) {
 	switch own := outer.Usage.Pair(); {
 	case outer.overstates:
 		x.Meaning = Overstated
-	case own.Same(x.Compared):
+	case own.Same(x.Compared), outer.mayLackCache() && own.Plus(figure.Pair{In: figure.Of(outer.Usage.Cache())}).Same(x.Compared):
 		x.Meaning = Restated
 	case own.Size() < x.Compared.Size():
 		x.Meaning = Partial

@@ -79,20 +79,40 @@ func (c claim) strays() (s strays) {
 }
 
 func (s *strays) addAdrift(c claim) {
-	during(c.ledger.adrift[adriftKey{c.Service, 0}], c.Entry, func(e *Entry) {
-		if e.Account != c.Account {
+	all := c.ledger.adrift[adriftKey{c.Service, 0}]
+	if all == nil {
+		return
+	}
+	elsewhere := func(e *Entry) bool { return e.IsCall && e.IsBest() && e.Group.recordIn(c.Account) == nil }
+	during(all, c.Entry, func(e *Entry) {
+		if elsewhere(e) {
 			s.add(&s.adrift, e, c)
 		}
 	})
-	if c.Subject == 0 {
-		return
+	room := c.figure.plus(tally{in: c.figure.unsettled})
+	for _, model := range c.models() {
+		searched := during(c.ledger.adrift[adriftKey{c.Service, model}], c.Entry, func(e *Entry) {
+			if elsewhere(e) && e.kind() == c.kind() && tallyOf(&e.Usage).fitsIn(room) {
+				s.add(&s.alike, e, c)
+			}
+		})
+		s.unsearched = s.unsearched || !searched && !s.alike.empty()
 	}
-	all := during(c.ledger.adrift[adriftKey{c.Service, c.Subject}], c.Entry, func(e *Entry) {
-		if e.Account != c.Account && e.kind() == c.kind() && tallyOf(&e.Usage).fitsIn(c.figure) {
-			s.add(&s.alike, e, c)
+}
+
+// models returns those that the figure is for: its own, those of the totals
+// beneath it, and those of its calls that lack usage.
+func (c claim) models() (models []dialect.ID) {
+	spans := append(c.beneath(c.Account.totals), c.Entry)
+	if c.within(viaTool).unmetered > 0 {
+		spans = append(spans, slices.DeleteFunc(c.beneath(c.Account.calls), (*Entry).isComplete)...)
+	}
+	for _, e := range spans {
+		if e.Subject != 0 && !slices.Contains(models, e.Subject) {
+			models = append(models, e.Subject)
 		}
-	})
-	s.unsearched = s.unsearched || !all && !s.alike.empty()
+	}
+	return models
 }
 
 // during calls visit on the counted spans of a timeline that ran within outer, latest
@@ -104,7 +124,7 @@ func during(timeline []*Entry, outer *Entry, visit func(*Entry)) bool {
 			return true
 		}
 		// The slack must not let in a short call that is wholly outside.
-		if e != outer && e.IsBest() && e.Within(outer.Period) && e.Overlaps(outer.Period) {
+		if e != outer && e.isBestInTrace() && e.Within(outer.Period) && e.Overlaps(outer.Period) {
 			visit(e)
 		}
 	}

@@ -60,6 +60,14 @@ func (e *Entry) isClaim() bool { return IsClaim(e.Fact) }
 // Any other span stands for itself.
 func (e *Entry) IsBest() bool { return e.Group == nil || e.Group.Best == e }
 
+// isBestInTrace reports whether e stands for its call among the records in its own trace.
+func (e *Entry) isBestInTrace() bool {
+	if e.IsBest() || e.Group.Best.Account == e.Account {
+		return e.IsBest()
+	}
+	return e.Group.recordIn(e.Account) == e
+}
+
 // Unresolved returns what e may count for on top of e.Counted.
 func (e *Entry) Unresolved() figure.Pair {
 	// Nothing says which side a gap belongs to.

@@ -39,6 +39,16 @@ const maxRecords = 8
 // Latest returns the last few records, so that a loop over them is bounded.
 func (g *Group) Latest() []*Entry { return tree.Last(g.Records, maxRecords) }
 
+// recordIn returns a record of g in a trace, if one of the latest is.
+func (g *Group) recordIn(a *Account) *Entry {
+	for _, record := range g.Latest() {
+		if record.Account == a {
+			return record
+		}
+	}
+	return nil
+}
+
 // join makes one group of those of a and b.
 func join(a, b *Entry) {
 	g, h := a.Group, b.Group

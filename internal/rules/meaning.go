@@ -198,13 +198,13 @@ func explainExcess(c claim, x *Explanation) {
 	x.Meaning = c.meaningOfExcess(covered, r)
 	s, sure := c.strays(), c.figure.beyond(covered)
 	switch {
-	case x.Meaning == Excess && x.Witness != nil && c.Subject.Conflicts(x.Witness.Subject):
+	case x.Meaning == Excess && c.mayHoldNoneOfItsCalls():
 		x.Doubt, x.surplus = c.Usage.Pair(), c.figure.beyond(covered)
-		return // on another model, it need not hold those calls at all
+		return
 	case x.Meaning == Excess || s.unsearched:
 		sure = tally{}
 	case x.Meaning == CoversUnmetered || !s.most().empty():
-		sure = sure.beyond(c.largestEarlierTotal(sure)).beyond(s.most())
+		sure = sure.beyond(c.largestEarlierTotal(c.figure.beyond(c.atLeast(c.own)))).beyond(s.most())
 	}
 	if c.figure.fitsIn(sure) {
 		x.Counted, x.source = c.Usage, nil
@@ -215,6 +215,15 @@ func explainExcess(c claim, x *Explanation) {
 	if x.Witness == nil {
 		x.source = cmp.Or(s.example, x.source)
 	}
+}
+
+// mayHoldNoneOfItsCalls reports whether a figure may be a bill on top of all its
+// calls: it is on another model, it has less output than they do, or it may be that
+// of a last call, which read the last tool's result and left no span.
+func (c claim) mayHoldNoneOfItsCalls() bool {
+	w := c.below().witness
+	lessOutput := c.Usage[figure.Output].OK() && c.figure.out < c.atLeast(c.own).out
+	return w != nil && c.Subject.Conflicts(w.Subject) || lessOutput || c.nested.endsWithTool
 }
 
 func (c claim) meaningOfExcess(covered tally, r reach) Meaning {

@@ -120,7 +120,7 @@ func SentAgain(traceID trace.TraceID, spanID trace.SpanID, fact *dialect.Fact) (
 func (f Finding) IsProvisional() bool {
 	e := f.Span
 	if f.Rule == usageMissing {
-		return e.mayBeRefused() && e.enclosure != nil && e.enclosure.open
+		return e.mayBeRefused() && e.Account.progress == Running && (e.enclosure == nil || e.enclosure.open)
 	}
 	hasOpenParent := func(e *Entry) bool { return e.Parent != nil && e.Parent.open }
 	return f.Rule == duplicateCall && e.twin.weak && slices.ContainsFunc(e.Group.Latest(), hasOpenParent)

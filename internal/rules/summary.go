@@ -22,7 +22,7 @@ type sums struct {
 	counted [kinds]tally
 	// copied is the calls that have a record here, and are counted on a span elsewhere.
 	copied [kinds]tally
-	// surplus is figures that are not counted, and that an ancestor may repeat.
+	// surplus is figures that an ancestor may or may not hold.
 	surplus tally
 	// byTools is the part of counted that only tool spans tell of.
 	byTools tally
@@ -48,6 +48,10 @@ func (s *sums) add(t *sums) {
 // addOwn adds what e itself hands up to its ancestors.
 func (s *sums) addOwn(e *Entry) {
 	k, counted := e.kind(), e.tallyOf(&e.Counted)
+	if e.aside {
+		s.surplus = s.surplus.plus(counted) // a framework may not know of a call that middleware made
+		return
+	}
 	s.counted[k], s.copied[k] = s.counted[k].plus(counted), s.copied[k].plus(e.copiedUsage)
 	s.surplus = s.surplus.plus(e.surplus)
 	if e.Role == dialect.Tool {

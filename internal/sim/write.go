@@ -81,6 +81,7 @@ func New(seed uint64) Run {
 	}
 	if p.Lost {
 		i := w.IntN(len(p.records))
+		p.lost = p.records[i]
 		p.records = slices.Delete(p.records, i, i+1)
 	}
 	twisted := p.twist()
@@ -134,10 +135,21 @@ func ledgerOf(requests []*step) ledger {
 	return l
 }
 
+// looksLikeAnotherRun reports whether a run with another bill would leave the same spans.
+func (p *producer) looksLikeAnotherRun() bool {
+	// A running total looks like a larger run, unless a call span shows.
+	running := p.repeats && len(p.Layers) == 0 && (p.AgentOnly || p.lost != nil && p.lost.isOnlyCallOfItsAgent())
+	// Votes all cost the same, so the last call's figure does not show that it was lost.
+	vote := p.Totals == "last-call" && p.lost != nil && p.lost.call != nil && p.lost.call.used.out == 1
+	return running || vote
+}
+
+func (r *record) isOnlyCallOfItsAgent() bool { return r.call != nil && r.parent.calls == 1 }
+
 // tellsOfAll reports whether a reader of the spans could know the tokens of each call.
 func (p *producer) tellsOfAll(calls []*step) bool {
-	if p.repeats && p.AgentOnly && len(p.Layers) == 0 {
-		return false // with no call span, a running total looks like a larger run
+	if p.looksLikeAnotherRun() {
+		return false
 	}
 	told, proved := map[*step]bool{}, map[string]bool{}
 	for _, r := range p.records {
@@ -155,6 +167,7 @@ func (p *producer) tellsOfAll(calls []*step) bool {
 type record struct {
 	genaiusage.Span
 	parent                   *record
+	calls                    int   // that are its children
 	call                     *step // that it records, if it is a call span
 	model                    string
 	tells                    []*step // the calls whose tokens are in its figure
@@ -175,6 +188,7 @@ type producer struct {
 	root     *record // of the last request
 	extra    tokens  // billed for calls that a twist added
 	records  []*record
+	lost     *record
 	lifetime map[string]*lifetime
 	repeats  bool // whether a running total holds an earlier run
 }
@@ -311,6 +325,7 @@ func (p *producer) writeCall(s *step, parent *record) {
 		return r
 	}
 	if !p.AgentOnly || s.kind == embedding {
+		parent.calls++
 		parent = write(parent, "framework", 0, map[bool]string{true: s.id}[p.IDs])
 		if t := p.shown(s, s.model); !p.Unmetered || !s.streamed {
 			parent.setUsage(t, t != s.used)
