@@ -98,7 +98,7 @@ func TestRootIsJudgedRightAfterTrims(t *testing.T) {
 			span.End()
 		}
 		root.End()
-		if diff, s := cmp.Diff(list("error nested_usage restated"), summary(findings.take())), p.stats(); diff != "" || s.Evictions != 0 || s.Trimmed == 0 {
+		if diff, s := cmp.Diff(list("info nested_usage restated"), summary(findings.take())), p.stats(); diff != "" || s.Evictions != 0 || s.Trimmed == 0 {
 			t.Errorf("cap %d: stats %+v\n%s", limit, s, diff)
 		}
 	}

@@ -82,13 +82,14 @@ func (p *Processor) raiseOnChild(s sdktrace.ReadOnlySpan, end time.Time, host tr
 	if len(raised) == 0 {
 		return
 	}
-	if host == nil {
+	tracer := p.tracers.of(host)
+	if tracer == nil {
 		p.dropped.Add(int64(len(raised)))
 		return
 	}
 	at := trace.WithTimestamp(end)
 	parent := trace.ContextWithSpanContext(context.Background(), s.SpanContext())
-	_, child := host.Tracer(scopeName).Start(parent, finding.EventName, at)
+	_, child := tracer.Start(parent, finding.EventName, at)
 	if child.IsRecording() {
 		defer p.raisedSpans.Add(1)
 	}

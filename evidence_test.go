@@ -18,24 +18,6 @@ import (
 	"github.com/genaiusage/genaiusage/internal/sim"
 )
 
-// rewritten returns a copy of s with each attribute, of the span or an event, passed
-// through change. One that gets an empty key is left out.
-func rewritten(s genaiusage.Span, change func(attribute.KeyValue) attribute.KeyValue) genaiusage.Span {
-	each := func(list attrs) (changed attrs) {
-		for _, kv := range list {
-			if kv = change(kv); kv.Key != "" {
-				changed = append(changed, kv)
-			}
-		}
-		return changed
-	}
-	s.Attributes, s.Events = each(s.Attributes), slices.Clone(s.Events)
-	for i := range s.Events {
-		s.Events[i].Attributes = each(s.Events[i].Attributes)
-	}
-	return s
-}
-
 // counterPatterns tell the counter of a key in the corpus. The first that matches decides.
 var counterPatterns = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)noCache`),
@@ -57,13 +39,13 @@ var spellings = [][]string{
 }
 
 var (
-	usageKey    = regexp.MustCompile(`^(gen_ai\.usage|ai\.usage|llm\.token_count|llm\.usage)\.`)
+	usageKey     = regexp.MustCompile(`^(gen_ai\.usage|ai\.usage|llm\.token_count|llm\.usage)\.`)
 	qualifiedKey = regexp.MustCompile(`textTokens|_limit|cost`)
 )
 
 func respelt(spans []genaiusage.Span, spelling []string) (renamed []genaiusage.Span) {
 	for _, s := range spans {
-		s = rewritten(s, func(kv attribute.KeyValue) attribute.KeyValue {
+		s = corpus.Rewritten(s, func(kv attribute.KeyValue) attribute.KeyValue {
 			key := string(kv.Key)
 			switch i := slices.IndexFunc(counterPatterns, func(p *regexp.Regexp) bool { return p.MatchString(key) }); {
 			case key == "langfuse.observation.usage_details":
@@ -106,8 +88,6 @@ func TestAProducerWithNoRow(t *testing.T) {
 	t.Logf("%d renamed cases: %d right, %d of them exact", tried, right, exact)
 }
 
-var anyUsage = regexp.MustCompile(`(?i)usage|token_count|_tokens$|\.tokens\.|genkit:output|llm_response|providerMetadata`)
-
 func TestRemovingTheUsageOfACallLeavesTheRightTotalOrDoubt(t *testing.T) {
 	cases := corpus.All(t)
 	for seed := range uint64(300) {
@@ -124,9 +104,7 @@ func TestRemovingTheUsageOfACallLeavesTheRightTotalOrDoubt(t *testing.T) {
 				continue
 			}
 			spans := slices.Clone(c.Spans)
-			spans[i] = rewritten(s, func(kv attribute.KeyValue) attribute.KeyValue {
-				return map[bool]attribute.KeyValue{false: kv}[anyUsage.MatchString(string(kv.Key))]
-			})
+			spans[i] = corpus.WithoutUsage(s)
 			tried++
 			if r := genaiusage.Analyze(spans); r.Exact() && corpus.Bill(r.Total) != corpus.Bill(c.Billed) {
 				t.Errorf("%s without the usage of %q %v: %v is exact, billed %v", c.Name, s.Name, s.SpanID, r.Total, c.Billed)
@@ -154,7 +132,7 @@ func TestUnrelatedTracesChangeNoTotal(t *testing.T) {
 		spans := sim.New(seed).Spans
 		shift := epoch.Sub(spans[0].Start)
 		for i, s := range spans {
-			s = rewritten(s, func(kv attribute.KeyValue) attribute.KeyValue {
+			s = corpus.Rewritten(s, func(kv attribute.KeyValue) attribute.KeyValue {
 				return map[bool]attribute.KeyValue{false: kv, true: named(fmt.Sprint(kv.Value.AsString(), seed))}[kv.Key == "gen_ai.agent.name"]
 			})
 			s.Start, s.End = s.Start.Add(shift), s.End.Add(shift)

@@ -72,7 +72,7 @@ func ExampleNewRepairProcessor() {
 	// genaiusage.reported.gen_ai.usage.output_tokens = 190
 	// gen_ai.aggregated_usage.input_tokens = 2500
 	// gen_ai.aggregated_usage.output_tokens = 190
-	// genaiusage.repaired = 1
+	// genaiusage.repaired = 2
 }
 
 func ExampleWrap() {

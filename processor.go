@@ -27,6 +27,7 @@ type Processor struct {
 	table   *dialect.Table
 	tracker *live.Tracker
 	handler func(Finding)
+	tracers tracers
 	wrapped bool // whether a Provider may have judged a span before its end
 
 	running, warned atomic.Bool
@@ -86,7 +87,11 @@ func (p *Processor) start(s sdktrace.ReadWriteSpan) {
 	defer contain("checking a span")
 	var id live.ID
 	readID(s, &id)
-	p.tracker.Start(&id, s.Parent().SpanID(), s.TracerProvider())
+	host := s.TracerProvider()
+	if p.next == nil {
+		p.tracers.prepare(host)
+	}
+	p.tracker.Start(&id, s.Parent().SpanID(), host)
 }
 
 // OnEnd checks the span, and hands it to the next processor.
@@ -109,7 +114,8 @@ func (p *Processor) end(s *sdktrace.ReadOnlySpan, out *live.Outcome) {
 	defer contain("checking a span")
 	var id live.ID
 	span := *s
-	state := readID(span, &id)
+	state, export := readID(span, &id)
+	export.Span = span
 	if p.wrapped && p.tracker.Ended(&id) {
 		return
 	}
@@ -121,9 +127,9 @@ func (p *Processor) end(s *sdktrace.ReadOnlySpan, out *live.Outcome) {
 		var fact dialect.Fact
 		content.End = span.EndTime()
 		p.read(span, &a, state, &content, &fact)
-		p.tracker.End(&id, parent, &fact, span, out)
+		p.tracker.End(&id, parent, &fact, export, out)
 	} else {
-		p.tracker.End(&id, parent, nil, span, out)
+		p.tracker.End(&id, parent, nil, export, out)
 	}
 	if !out.Held && (out.Rewrite != nil || out.Findings != nil) {
 		*s = p.deliver(span, out)
@@ -138,10 +144,12 @@ func (p *Processor) release(s sdktrace.ReadOnlySpan, out *live.Outcome) {
 	p.notify(out.Findings)
 }
 
-func readID(s sdktrace.ReadOnlySpan, id *live.ID) trace.TraceState {
+func readID(s sdktrace.ReadOnlySpan, id *live.ID) (state trace.TraceState, export live.Export) {
 	sc := s.SpanContext()
-	id.Trace, id.Span = sc.TraceID(), sc.SpanID()
-	return sc.TraceState()
+	if id.Trace, id.Span = sc.TraceID(), sc.SpanID(); !sc.IsSampled() {
+		export.Delivery = live.Never
+	}
+	return sc.TraceState(), export
 }
 
 // read completes span, which has the attributes, the events and the end of s. It asks

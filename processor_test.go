@@ -33,15 +33,17 @@ func TestEvent(t *testing.T) {
 			spans := spansOf(1, row{0, "runtime", 0, 90, agent(100, 10)}, row{1, "http", 1, 80, nil}, row{2, "sdk", 2, 70, chat(100, 10)})
 			spans[0].Name, spans[2].Name = "agent", "chat"
 			p := replayer(t, way)
-			got := corpus.Events(p.replay(t, corpus.InEndOrder(spans)))
+			exported := p.replay(t, corpus.InEndOrder(spans))
+			got, findings := corpus.Events(exported), genaiusage.Analyze(exported).Findings
+			severity := map[bool]string{true: "info", false: "error"}[way == "repair"]
 			want := []corpus.Event{{
-				"on": carrier(way, "agent"), "trace": spans[0].TraceID.String(), "rule": "nested_usage", "severity": "error", "verdict": "restated",
+				"on": carrier(way, "agent"), "trace": spans[0].TraceID.String(), "rule": "nested_usage", "severity": severity, "verdict": "restated",
 				"ancestor.span_id": "0000000000000001", "ancestor.name": "agent", "ancestor.scope": "runtime",
 				"descendant.span_id": "0000000000000003", "descendant.name": "chat", "descendant.scope": "sdk",
 				"shown.input_tokens": "100", "shown.output_tokens": "10", "compared.input_tokens": "100", "compared.output_tokens": "10",
-				"message": genaiusage.Analyze(spans).Findings[0].Message,
+				"message": findings[0].Message,
 			}}
-			if diff := cmp.Diff(want, got) + cmp.Diff(genaiusage.Analyze(spans).Findings, p.findings.take()); diff != "" {
+			if diff := cmp.Diff(want, got) + cmp.Diff(findings, p.findings.take()); diff != "" {
 				t.Error(diff)
 			}
 			if s := p.stats(); s.Spans != 3 || s.Findings != 1 || s.DroppedEvents != 0 {
@@ -106,19 +108,19 @@ func TestRepair(t *testing.T) {
 		{"an agent keeps its total under other keys", []row{
 			{2, "a", 1, 8, chat(100, 10)},
 			{0, "a", 0, 9, agent(100, 10, attribute.Int("gen_ai.usage.audio.input_tokens", 5))},
-		}, list("in=100 out=10", "agg.in=100 agg.out=10 rep.audio.in=5 rep.in=100 rep.out=10 repaired=1")},
-		{"an unresolved excess stays", []row{{2, "a", 1, 8, chat(100, 10)}, {0, "a", 0, 9, agent(300, 30)}},
-			list("in=100 out=10", "agg.in=300 agg.out=30 in=200 out=20 rep.in=300 rep.out=30 repaired=1")},
+		}, list("in=100 out=10", "agg.in=100 agg.out=10 rep.audio.in=5 rep.in=100 rep.out=10 repaired=2")},
+		{"a figure that is in doubt stays whole", []row{{2, "a", 1, 8, chat(100, 10)}, {0, "a", 0, 9, agent(300, 30)}},
+			list("in=100 out=10", "in=300 out=30")},
 		{"an ancestor waits for its open call", []row{{0, "a", 0, 8, agent(100, 10)}, {1, "a", 1, 9, chat(100, 10)}},
-			list("in=100 out=10", "agg.in=100 agg.out=10 rep.in=100 rep.out=10 repaired=1")},
+			list("in=100 out=10", "agg.in=100 agg.out=10 rep.in=100 rep.out=10 repaired=2")},
 		{"a layer keeps its usage if its open call ends with none", []row{{0, "a", 0, 8, chat(100, 10)}, {1, "b", 1, 9, chat(-1, -1)}},
 			list("", "in=100 out=10")},
 		{"an open call beyond a tool is a separate bill", []row{{0, "a", 0, 7, agent(100, 10)}, {3, "a", 2, 8, chat(500, 50)}, {1, "a", 1, 9, tool("t", "1")}},
 			list("in=500 out=50", "", "in=100 out=10")},
 		{"cache is brought inside", []row{{0, "a", 0, 9, chat(100, 10, cached(400))}},
-			list("cache_read.in=400 in=500 out=10 rep.cache_read.in=400 rep.in=100 rep.out=10 repaired=1")},
+			list("cache_read.in=400 in=500 out=10 rep.cache_read.in=400 rep.in=100 rep.out=10 repaired=2")},
 		{"another dialect gains the standard keys", []row{{0, "a", 0, 9, op("chat", attribute.Int("gen_ai.usage.prompt_tokens", 100), attribute.Int("gen_ai.usage.completion_tokens", 10))}},
-			list("completion_tokens=10 in=100 out=10 prompt_tokens=100 repaired=1")},
+			list("completion_tokens=10 in=100 out=10 prompt_tokens=100 repaired=2")},
 	} {
 		t.Run(c.reason, func(t *testing.T) {
 			short := strings.NewReplacer("genaiusage.reported.gen_ai.usage.", "rep.", "gen_ai.aggregated_usage.", "agg.",

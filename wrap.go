@@ -11,6 +11,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/embedded"
+	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/finding"
@@ -18,7 +19,7 @@ import (
 )
 
 // Provider is a [trace.TracerProvider] that checks the spans of another. Make
-// one with [Wrap].
+// one with [Wrap]. The zero Provider records nothing.
 type Provider struct {
 	embedded.TracerProvider
 	sdk       *sdktrace.TracerProvider
@@ -55,17 +56,35 @@ func limitOf(tp *sdktrace.TracerProvider, name string) int {
 
 // Tracer returns a tracer of the wrapped provider whose spans are checked.
 func (p *Provider) Tracer(name string, opts ...trace.TracerOption) trace.Tracer {
+	if p.sdk == nil {
+		return noop.NewTracerProvider().Tracer(name, opts...)
+	}
 	return &tracer{p.sdk.Tracer(name, opts...), p}
 }
 
 // Shutdown shuts down the wrapped provider.
-func (p *Provider) Shutdown(ctx context.Context) error { return p.sdk.Shutdown(ctx) }
+func (p *Provider) Shutdown(ctx context.Context) error {
+	if p.sdk == nil {
+		return nil
+	}
+	return p.sdk.Shutdown(ctx)
+}
 
 // ForceFlush flushes the wrapped provider.
-func (p *Provider) ForceFlush(ctx context.Context) error { return p.sdk.ForceFlush(ctx) }
+func (p *Provider) ForceFlush(ctx context.Context) error {
+	if p.sdk == nil {
+		return nil
+	}
+	return p.sdk.ForceFlush(ctx)
+}
 
 // Stats returns the counts so far.
-func (p *Provider) Stats() Stats { return p.processor.Stats() }
+func (p *Provider) Stats() Stats {
+	if p.sdk == nil {
+		return Stats{}
+	}
+	return p.processor.Stats()
+}
 
 type tracer struct {
 	trace.Tracer
@@ -98,7 +117,8 @@ func (s *wrappedSpan) SetAttributes(kv ...attribute.KeyValue) {
 }
 
 func (s *wrappedSpan) End(opts ...trace.SpanEndOption) {
-	if s.ended.Swap(true) {
+	// The span in the context may have ended it, and an exporter may be reading it.
+	if s.ended.Swap(true) || !s.IsRecording() {
 		return
 	}
 	recovered := recover()
@@ -135,7 +155,8 @@ func (s *wrappedSpan) check(opts []trace.SpanEndOption) []finding.Finding {
 		out  live.Outcome
 	)
 	content.End = end
-	p.read(span, &a, readID(span, &id), &content, &fact)
+	state, _ := readID(span, &id)
+	p.read(span, &a, state, &content, &fact)
 	events := content.Events
 	p.noteEvents(&id, events)
 	if p.tracker.EndEarly(&id, &fact, &out); out.Findings == nil {

@@ -23,12 +23,16 @@ func createTraces(ctx context.Context, set processor.Settings, cfg component.Con
 	if !ok {
 		return nil, fmt.Errorf("genai_usage: got a configuration of type %T", cfg)
 	}
-	p := newProcessor(config)
+	p := newProcessor(config, set.Logger)
 	var err error
 	if p.telemetry, err = newTelemetry(set, p.tracker); err != nil {
 		return nil, fmt.Errorf("genai_usage: creating metrics: %w", err)
 	}
-	return processorhelper.NewTraces(ctx, set, cfg, next, p.process,
+	traces, err := processorhelper.NewTraces(ctx, set, cfg, next, p.process,
 		processorhelper.WithCapabilities(consumer.Capabilities{MutatesData: true}),
 		processorhelper.WithShutdown(p.shutdown))
+	if err != nil {
+		return nil, err
+	}
+	return delivering{traces}, nil
 }

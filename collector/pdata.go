@@ -1,6 +1,9 @@
 package genaiusageprocessor
 
 import (
+	"slices"
+	"strings"
+
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
@@ -95,18 +98,21 @@ func rewrite(attributes pcommon.Map, r *repair.Rewrite) {
 	if r == nil {
 		return
 	}
-	moved := pcommon.NewMap()
-	attributes.RemoveIf(func(key string, v pcommon.Value) bool {
-		to := string(r.Rename(attribute.Key(key)))
-		if to != key && to != "" {
-			v.CopyTo(moved.PutEmpty(to))
+	before := appendAttributes(nil, attributes, func(string) bool { return true })
+	repaired := pcommon.NewMap()
+	for _, kv := range r.Apply(before) {
+		// A value that is only kept or moved keeps its type, which the conversion may have lost.
+		original := attribute.Key(strings.TrimPrefix(string(kv.Key), dialect.ReportedPrefix))
+		i := slices.IndexFunc(before, func(b attribute.KeyValue) bool {
+			return b.Value == kv.Value && (b.Key == kv.Key || b.Key == original || b.Key == dialect.ReportedPrefix+kv.Key)
+		})
+		if i < 0 || slices.Contains(dialect.Standard[:], kv.Key) {
+			putAbsent(repaired, []attribute.KeyValue{kv})
+		} else if v, ok := attributes.Get(string(before[i].Key)); ok {
+			v.CopyTo(repaired.PutEmpty(string(kv.Key)))
 		}
-		return to != key
-	})
-	for key, v := range moved.All() {
-		v.CopyTo(attributes.PutEmpty(key))
 	}
-	putAbsent(attributes, r.Added(nil))
+	repaired.MoveTo(attributes)
 }
 
 // marksOf returns the marks of the finding events that an earlier check has put on s.

@@ -69,11 +69,9 @@ func newTelemetry(set processor.Settings, tracker *live.Tracker) (*telemetry, er
 }
 
 func (t *telemetry) record(ctx context.Context, out *live.Outcome, dropped int) {
-	for i := range out.Findings {
-		// The other findings of a span that came again were counted the first time.
-		if f := &out.Findings[i]; !out.Again || f.Rule == rules.DuplicateSpan {
-			t.findings.Add(ctx, 1, t.byFinding[kindOfFinding{f.Rule, f.Severity}]...)
-		}
+	for i := out.Repeated; i < len(out.Findings); i++ {
+		f := &out.Findings[i]
+		t.findings.Add(ctx, 1, t.byFinding[kindOfFinding{f.Rule, f.Severity}]...)
 	}
 	if dropped > 0 {
 		t.droppedEvents.Add(ctx, int64(dropped), t.processor)

@@ -151,7 +151,7 @@ func TestStatusAndMessages(t *testing.T) {
 		{"audit - --tolerance 1%", "", 2, "needs --billed-input"},
 		{"audit - --trace ffff", good, 2, "no GenAI trace has an id"},
 		{"audit -", "", 2, "no GenAI span among 0 spans"},
-		{"audit -", strings.ReplaceAll(good, "gen_ai.", "other."), 2, "no GenAI span among 6 spans"},
+		{"audit -", strings.NewReplacer("gen_ai.usage", "x", "_tokens", "", "gen_ai.", "other.", "execute_tool", "", "chat", "", "tool", "").Replace(good), 2, "no GenAI span among 6 spans"},
 		{"audit -", "\n{]\n", 2, "standard input:2: broken JSON"},
 		{"audit basic-duplicated.want.json", "", 2, "not a trace file"},
 	} {

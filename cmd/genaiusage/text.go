@@ -28,7 +28,7 @@ type printer struct {
 func (p printer) printf(format string, args ...any) { _, _ = fmt.Fprintf(p, format, args...) }
 
 func (p printer) paint(style, text string) string {
-	if !p.colour || text == "" {
+	if !p.colour {
 		return text
 	}
 	return "\x1b[" + style + "m" + text + "\x1b[0m"
@@ -172,7 +172,10 @@ func (p printer) breakdown(name string, lines []line, most int) {
 	}
 	p.printf("\n%15s %13s  %s\n", "input", "output", p.paint(bold, "by "+render.Escape(name)))
 	for _, l := range lines[:min(len(lines), most)] {
-		p.printf("%s  %s%s\n", columns(l.Usage), render.Escape(cmp.Or(l.Name, "(none)")), p.paint(yellow, l.doubt()))
+		p.printf("%s  %s\n", columns(l.Usage), render.Escape(cmp.Or(l.Name, "(none)")))
+		if doubt := l.doubt(); doubt != "" {
+			p.printf("%s\n", p.paint(yellow, columns(l.Unresolved)+"    "+doubt))
+		}
 	}
 	if len(lines) > most {
 		var rest genaiusage.Usage
@@ -186,15 +189,12 @@ func (p printer) breakdown(name string, lines []line, most int) {
 func (l *line) doubt() string {
 	var parts []string
 	if l.Unresolved != (genaiusage.Usage{}) {
-		parts = append(parts, l.Unresolved.String()+" unresolved")
+		parts = append(parts, "unresolved")
 	}
 	if l.Unknown > 0 {
-		parts = append(parts, grouped(int64(l.Unknown))+" unknown")
+		parts = append(parts, plural(l.Unknown, "unknown call"))
 	}
-	if parts == nil {
-		return ""
-	}
-	return "  (" + strings.Join(parts, ", ") + ")"
+	return strings.Join(parts, ", and ")
 }
 
 func (p printer) tree(t genaiusage.Trace) {

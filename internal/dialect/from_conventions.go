@@ -21,6 +21,8 @@ const (
 	ownPrefix = "genaiusage."
 	// ReportedPrefix goes before a key whose value a repair has moved.
 	ReportedPrefix = ownPrefix + "reported."
+	// UsagePrefix starts the keys of usage in the conventions.
+	UsagePrefix = "gen_ai.usage."
 	// AggregatedPrefix starts the keys of a total that no backend adds.
 	AggregatedPrefix = "gen_ai.aggregated_usage."
 	// RepairedKey marks a repaired span. Its value is the version of the format.

@@ -30,9 +30,10 @@ type Attributes struct {
 func (t *Table) Scan(list []attribute.KeyValue, events []sdktrace.Event, a *Attributes) bool {
 	t.scan(list, a)
 	if a.flags&Repaired != 0 {
-		// Start again, now knowing that the standard keys are not the producer's.
-		*a = Attributes{flags: Repaired}
-		t.scan(list, a)
+		standard := a.standard
+		*a = Attributes{flags: Repaired | GenAI}
+		t.scan(Originals(list), a)
+		a.standard = standard
 	}
 	for i := range events {
 		t.scanEvent(&events[i], a)
@@ -83,25 +84,24 @@ func (a *Attributes) noteStrange(kv *attribute.KeyValue) {
 
 // readByWords reads an attribute that no row has, if its key names a count or usage.
 func (a *Attributes) readByWords(kv *attribute.KeyValue) {
-	key, reported := strings.CutPrefix(string(kv.Key), ReportedPrefix)
+	key := string(kv.Key)
+	if strings.HasPrefix(key, ReportedPrefix) {
+		a.flags |= Repaired // even if an attribute limit has cut off its mark
+	}
 	count, isObject := countOf(&kv.Value), strings.HasPrefix(kv.Value.AsString(), "{")
 	if !count.OK() && !isObject || strings.HasPrefix(key, ownPrefix) {
 		return
 	}
 	switch s := countWords.read(0, key); {
-	case isObject && s.has(saysUsage|saysTokens) && !s.has(saysNotUsage):
+	case isObject && s.namesUsage():
 		a.setUsageJSON(key, kv.Value.AsString())
 	case isObject || !s.isCount():
-		return
 	case s.has(saysCounting):
 		a.flags |= Unbilled
 	default:
 		if a.add(key, s, count, len(key)); s.isSurelyGenAI() {
 			a.flags |= GenAI
 		}
-	}
-	if reported {
-		a.flags |= Repaired
 	}
 }
 
@@ -141,14 +141,10 @@ func (a *Attributes) seemsGenAI() bool {
 func (a *Attributes) setNumber(m *meaning, v *attribute.Value) {
 	c := countOf(v)
 	a.flags |= GenAI
-	if m.reported {
-		a.flags |= Repaired
-	}
 	if m.standard && v.Type() == attribute.INT64 {
 		a.noteStandard(m.field, c)
 	}
 	switch {
-	case m.standard && a.flags&Repaired != 0:
 	case !c.OK() && m.field.isUsage():
 		a.flags |= Invalid
 	case c.OK() && m.rank >= a.ranks[m.field]:

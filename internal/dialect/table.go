@@ -41,11 +41,9 @@ type meaning struct {
 	// rank is higher for the spelling that is read in preference. It is never zero.
 	rank     uint32
 	standard bool // it is one of [Standard]
-	reported bool // it holds a value that a repair moved
 	common   bool // it does not make a GenAI span
 	marks    *producer
 
-	movedTo    attribute.Key
 	operations map[string]operation
 	blocks     []block
 }
@@ -91,30 +89,11 @@ func indexOf(producers []producer) *keyIndex {
 		all.add(&producers[i])
 	}
 	delete(all, "")
-	var list []*meaning
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		m := all[key]
-		if list = append(list, m); m.field.isUsage() {
-			m.movedTo = ReportedPrefix + key
-			list = append(list, &meaning{key: m.movedTo, field: m.field, rank: m.rank, reported: true})
-		}
-	}
-	return newKeyIndex(list)
+	return newKeyIndex(slices.Collect(maps.Values(all)))
 }
 
 // Reads reports whether [Table.Read] has a use for the attribute of that key.
 func (t *Table) Reads(key string) bool {
-	return t.lookup(attribute.Key(key)) != nil || mentionsUsage(key) || textFieldOf(key) != noField ||
-		clueOf(attribute.Key(key)) != noClue || containsAny(key, "ache", "easoning", "hought", "hinking")
-}
-
-// MovedKey returns where a repair moves the value of key, and whether key holds usage.
-func (t *Table) MovedKey(key attribute.Key) (attribute.Key, bool) {
-	if m := t.lookup(key); m != nil {
-		return m.movedTo, m.movedTo != ""
-	}
-	if s := countWords.read(0, string(key)); s.isCount() && !s.has(saysAggregated) && !strings.HasPrefix(string(key), ownPrefix) {
-		return ReportedPrefix + key, true
-	}
-	return "", false
+	return t.lookup(attribute.Key(key)) != nil || textFieldOf(key) != noField || clueOf(attribute.Key(key)) != noClue ||
+		mentionsAny(key) || strings.HasPrefix(key, ReportedPrefix)
 }

@@ -12,6 +12,8 @@ const (
 	saysUsage
 	saysAI
 	saysNotUsage
+	saysCost
+	saysLimit
 	saysCounting // it is the answer to "how many tokens would this be?"
 
 	saysInput
@@ -39,10 +41,11 @@ var countWords = newLexicon(saysInput|saysOutput, map[sense]string{
 	saysTokens: "tokens toks token_count token_counts token_usage token_total",
 	saysUsage:  "usage",
 	saysAI:     "ai genai llm model usage used billed billable",
-	saysNotUsage: `max maximum min minimum limit limits budget threshold quota cap remaining left available reserved reset window
-		context current estimate estimated estimates approx approximate expected projected saved result chunk
+	saysCost:   "cost costs",
+	saysLimit:  "max maximum min minimum limit limits budget threshold quota cap remaining left available reserved",
+	saysNotUsage: `reset window context current estimate estimated estimates approx approximate expected projected saved result chunk
 		rate ratelimit per ratio percent pct avg average time ms seconds duration latency first ttl expires expiry timestamp
-		cost costs price usd dollars credits id ids index auth access refresh csrf jwt bucket iterations requests
+		price usd dollars credits id ids index auth access refresh csrf jwt bucket iterations requests
 		bytes chars characters words cpu memory disk network bandwidth storage settings`,
 	saysCounting: "count_tokens",
 
@@ -83,11 +86,21 @@ func mentionsUsage(key string) bool {
 	return false
 }
 
+// mentionsAny is like mentionsUsage, for the details and costs that may stand beside a count.
+func mentionsAny(key string) bool {
+	return mentionsUsage(key) || containsAny(key, "ache", "easoning", "hought", "hinking", "cost", "Cost")
+}
+
+// namesUsage reports whether JSON under a key with these senses is read.
+func (s sense) namesUsage() bool { return s.has(saysUsage|saysTokens) && !s.has(saysOther) }
+
+const saysOther = saysNotUsage | saysCost | saysLimit
+
 const saysKind = saysInput | saysOutput | saysTotal | saysCache | saysUncached | saysReasoning
 
 // isCount reports whether a key with these senses may hold a count of billed tokens.
 func (s sense) isCount() bool {
-	if s.has(saysNotUsage) {
+	if s.has(saysOther) {
 		return false
 	}
 	detail := s.has(saysCache) && s.has(saysRead|saysWrite) || s.has(saysReasoning)

@@ -119,6 +119,9 @@ func (p Pair) Size() int64 { return p.In.Plus(p.Out).N() }
 // Plus returns p+q.
 func (p Pair) Plus(q Pair) Pair { return Pair{p.In.Plus(q.In), p.Out.Plus(q.Out)} }
 
+// Beyond returns what p holds beyond q, side by side.
+func (p Pair) Beyond(q Pair) Pair { return Pair{p.In.Beyond(q.In), p.Out.Beyond(q.Out)} }
+
 // Min returns the lesser of p and q on each side.
 func (p Pair) Min(q Pair) Pair { return Pair{min(p.In, q.In), min(p.Out, q.Out)} }
 

@@ -39,15 +39,12 @@ var (
 	}
 )
 
-// IsEvent reports whether a finding of that rule and severity is raised as an event.
-func IsEvent(r *rules.Rule, s rules.Severity) bool { return r == rules.NestedUsage || s > rules.Info }
-
 // Events returns the findings that become events on a span, and how many more
 // did not fit. The span has so many finding events already.
 func Events(findings []Finding, carried int) (events []*Finding, dropped int) {
 	for i := range findings {
 		switch f := &findings[i]; {
-		case !IsEvent(f.Rule, f.Severity) || f.Raised:
+		case !f.IsEvent || f.Raised:
 		case carried+len(events) < maxEvents:
 			events = append(events, f)
 		default:

@@ -31,6 +31,8 @@ type Finding struct {
 	// Mended is whether a repair has taken away its harm. Unrepaired is whether a
 	// span had left before a repair could.
 	Mended, Unrepaired bool
+	// IsEvent is whether it is to be raised on a span.
+	IsEvent bool
 	// Raised is whether an earlier check has put it on a span of the trace.
 	Raised bool
 }
@@ -94,18 +96,26 @@ func (p *Policy) Severity(f rules.Finding) rules.Severity {
 	return f.Severity
 }
 
+// IsEvent reports whether f is raised as an event.
+func (p *Policy) IsEvent(f rules.Finding) bool {
+	return f.Rule == rules.NestedUsage || p.Severity(f) > rules.Info || f.IsMended()
+}
+
 // Detach returns f with all that is needed to word it.
 func (p *Policy) Detach(f rules.Finding) Finding {
 	e := f.Span
 	detached := Finding{
 		Rule: f.Rule, Case: f.Case, Severity: p.Severity(f), TraceID: e.Account.ID, Span: RefOf(e), Related: RefOf(f.Related),
+		IsEvent: p.IsEvent(f),
 	}
 	if f.Rule.Family == rules.Tools {
 		detached.CallID = e.CallIDText()
 		return detached
 	}
 	detached.Shown, detached.Counted, detached.Unresolved = e.Shown, e.Counted.Pair(), e.Unresolved()
-	detached.AtStake, detached.Mended = f.AtStake(), f.IsMended()
+	if detached.Mended = f.IsMended(); !detached.Mended {
+		detached.AtStake = f.AtStake()
+	}
 	if f.Rule == rules.UnreadUsage {
 		detached.Unread = &e.Details.Unread
 	}

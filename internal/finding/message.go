@@ -9,9 +9,10 @@ import (
 // Message returns what was seen, what it does to a sum, and the fix.
 func (f *Finding) Message() string {
 	b := append(f.appendSeen(make([]byte, 0, 512)), ". "...)
-	b = append(b, f.Case.Problem...)
 	if f.Mended {
-		b = append(b, " A repair has mended this."...)
+		b = append(b, "A repair has mended this, so a flat sum counts these tokens once."...)
+	} else {
+		b = append(b, f.Case.Problem...)
 	}
 	if f.Unrepaired {
 		b = append(b, " The span had left before this evidence came, so it could not be repaired."...)

@@ -17,7 +17,7 @@ func Play(opts Options, alwaysJudge bool, starts, ends []dialect.Span) (said []s
 	describe := func(s sdktrace.ReadOnlySpan, out *Outcome) {
 		line := s.SpanContext().SpanID().String()
 		if out.Rewrite != nil {
-			line += fmt.Sprint(out.Rewrite.Added(nil))
+			line += fmt.Sprint(out.Rewrite.Target)
 		}
 		var messages []string
 		for _, f := range out.Findings {
@@ -37,7 +37,7 @@ func Play(opts Options, alwaysJudge bool, starts, ends []dialect.Span) (said []s
 	for _, s := range ends {
 		var out Outcome
 		span := tracetest.SpanStub{SpanContext: trace.NewSpanContext(trace.SpanContextConfig{SpanID: s.SpanID})}.Snapshot()
-		t.End(&ID{s.TraceID, s.SpanID}, func() trace.SpanID { return s.ParentID }, factOf(opts.Table, &s), span, &out)
+		t.End(&ID{s.TraceID, s.SpanID}, func() trace.SpanID { return s.ParentID }, factOf(opts.Table, &s), Export{Span: span}, &out)
 		if !out.Held {
 			describe(span, &out)
 		}

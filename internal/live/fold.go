@@ -32,6 +32,7 @@ func (s *shard) fold(log *traceLog, cut int32) {
 	var changed []*rules.Summary
 	for i := range entries {
 		if e := &entries[i]; chosen[e.Node] {
+			s.foldExport(log, e)
 			changed = append(changed, log.foldSpan(v.nodeOf(e), e))
 		}
 	}
@@ -41,6 +42,20 @@ func (s *shard) fold(log *traceLog, cut int32) {
 		}
 	}
 	log.unfolded = cut
+}
+
+// foldExport keeps what a repair must know of a span that is about to be folded.
+func (s *shard) foldExport(log *traceLog, e *rules.Entry) {
+	if !s.opts.Repair {
+		return
+	}
+	if log.folded == nil {
+		log.folded = new(foldedExports)
+	}
+	i := s.view.nodeOf(e)
+	d := log.records[log.nodes[i].record].delivery
+	e.Shows = log.shows(i)
+	log.folded.add(e.Counted.Pair(), (&ending{log: log, node: tree.None, delivery: d}).exported(i), d)
 }
 
 // chooseToFold returns, by node of the view, the records before the cut and those

@@ -12,71 +12,94 @@ import (
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
-// decide repairs the span that is ending and those that wait, children first.
-func (s *shard) decide(e ending, entries []rules.Entry, out *Outcome) {
-	exported := s.exported(e.log)
-	if n := &e.log.nodes[e.node]; n.state == logged {
-		n.keep(e.log.fact(e.node), figure.Figure{}) // until its turn comes, it has left with nothing
+// decide repairs the span that is ending and those that wait. Calls go first, since
+// a tool may copy the call above it, and otherwise children do.
+func (s *shard) decide(e *ending, entries []rules.Entry, out *Outcome) {
+	exports := s.exports(e)
+	for _, callsOnly := range [...]bool{true, false} {
+		for i := range entries {
+			entry := &entries[i]
+			if node := s.view.nodeOf(entry); (entry.IsCall || !callsOnly) && e.isUndecided(node) {
+				target := exports.Keep(entry)
+				s.leave(e, node, &target, out)
+			}
+		}
 	}
 	for i := range entries {
-		entry := &entries[i]
-		if node := s.view.nodeOf(entry); node == e.node || e.log.nodes[node].read().held.isWaiting() {
-			s.leave(e, node, repair.Keep(entry, exported, s.opts.Policy.Strict), out)
-		}
+		entries[i].Shows = e.log.shows(s.view.nodeOf(&entries[i]))
 	}
 }
 
-// leave lets span i leave with keep, unless it must wait. It is the span that is
-// ending, or one that has been waiting.
-func (s *shard) leave(e ending, i int32, keep figure.Figure, out *Outcome) {
+// isUndecided reports whether span i is yet to leave.
+func (e *ending) isUndecided(i int32) bool {
+	return i == e.node && e.undecided || e.log.nodes[i].read().held.isWaiting()
+}
+
+// leave lets span i leave at its target, unless it must wait. It is the span that
+// is ending, or one that has been waiting.
+func (s *shard) leave(e *ending, i int32, target *repair.Target, out *Outcome) {
 	n, fact := &e.log.nodes[i], e.log.fact(i)
-	left := repair.Leaves(fact, keep)
-	mustWait := s.opts.Release != nil && left.Any() && e.log.awaitsProof(i)
-	switch held := n.read().held; {
-	case i == e.node && mustWait:
-		out.Held = true
-		n.keep(fact, figure.Figure{})
-	case i == e.node:
-		out.Rewrite = repair.Plan(s.opts.Table, fact, &keep)
-		n.keep(fact, left)
-	case !mustWait && held.claim():
-		held.rewrite, out.Released = repair.Plan(s.opts.Table, fact, &keep), append(out.Released, held)
-		n.keep(fact, left)
+	held := n.read().held
+	if s.opts.Release != nil && e.log.mustWait(i, target) || i != e.node && !held.claim() {
+		return
+	}
+	rewrite := repair.Plan(s.opts.Table, fact, target)
+	if rewrite != nil {
+		n.note().rewrite = rewrite
+	}
+	if i == e.node {
+		out.Rewrite, e.undecided = rewrite, false
+	} else {
+		held.rewrite, out.Released = rewrite, append(out.Released, held)
 	}
 }
 
 // hold makes the ending span wait. It leaves unchanged if there is no room, or the wait runs out.
-func (s *shard) hold(e ending, out *Outcome) {
-	n, fact := &e.log.nodes[e.node], e.log.fact(e.node)
-	n.note().held = s.waiting.hold(e.span, out.Findings)
-	n.keep(fact, fact.Flat().Figure())
-	if out.Held = n.notes.held != nil; out.Held {
-		out.Findings, e.log.waiting = nil, append(e.log.waiting, e.log.index.IDs[e.node])
+func (s *shard) hold(e *ending, out *Outcome) {
+	held := s.waiting.hold(e.span, out.Findings)
+	if e.log.nodes[e.node].note().held = held; held != nil {
+		out.Held, out.Findings, e.log.waiting = true, nil, append(e.log.waiting, e.log.index.IDs[e.node])
 	}
 }
 
-// keep notes the usage that the span of fact leaves with.
-func (n *node) keep(fact *dialect.Fact, usage figure.Figure) {
-	if usage != fact.Usage || n.read().repaired {
-		notes := n.note()
-		notes.kept, notes.repaired = usage, true
+// shows returns the input and output that span i has, with its repair if it has one.
+func (t *traceLog) shows(i int32) figure.Pair {
+	if rewrite := t.nodes[i].read().rewrite; rewrite != nil {
+		return rewrite.Shows(t.fact(i))
 	}
+	return t.fact(i).Flat()
 }
 
-// exported tells a repair what the spans of the view have left with.
-func (s *shard) exported(log *traceLog) repair.Exported {
-	return func(e *rules.Entry) figure.Figure {
-		switch notes := s.notesOf(log, e); {
-		case notes.held.isWaiting():
-			return figure.Figure{}
-		case notes.repaired:
-			return notes.kept
-		}
-		return e.Fact.Usage
+// exported returns what a sum of the standard keys has from span i, as far as the
+// span that is ending can rely on it.
+func (e *ending) exported(i int32) figure.Pair {
+	n := &e.log.nodes[i]
+	switch {
+	case n.record == noRecord || e.isUndecided(i) || !e.log.records[n.record].delivery.precedes(e.delivery):
+		return figure.Pair{}
+	case n.read().rewrite != nil:
+		return e.log.shows(i)
 	}
+	return e.log.fact(i).Standard
 }
 
-// awaitsProof reports whether a span that is still open may show the figure of
+// Exported tells a repair what a span of the view has left with.
+func (s *shard) Exported(e *rules.Entry) figure.Pair { return s.ending.exported(s.view.nodeOf(e)) }
+
+func (s *shard) exports(e *ending) repair.Exports {
+	return repair.Exports{Exporter: s, Short: e.log.folded.short(e.delivery), CanWait: s.opts.Release != nil, Strict: s.opts.Policy.Strict}
+}
+
+// mustWait reports whether it is too early for span i to leave at its target.
+func (t *traceLog) mustWait(i int32, target *repair.Target) bool {
+	fact := t.fact(i)
+	if !fact.Usage.Any() || !fact.Flat().Any() {
+		return false
+	}
+	return target.Shows(fact).Any() && t.awaitsProof(i) || target.Tentative && t.hasOpenAround(i)
+}
+
+// awaitsProof reports whether a span that has yet to leave may show the figure of
 // span i to be a copy. A call can only repeat what is beneath it. A total may also
 // hold calls beside it, and a tool may copy even the call that it runs in.
 func (t *traceLog) awaitsProof(i int32) bool {
@@ -86,44 +109,69 @@ func (t *traceLog) awaitsProof(i int32) bool {
 	case fact.Role == dialect.Tool:
 		return true
 	case rules.MayBeCall(fact):
-		return t.hasOpenBeneath(i)
+		return t.hasOpenBeneath(i) || t.hasWaitingBeneath(i)
 	}
-	openAbove := 0
-	for a := range t.ancestors(i) {
-		if t.nodes[a].state == open {
-			openAbove++
-		}
-	}
-	return t.open > openAbove
+	return t.hasOpenAround(i) || t.hasWaitingBeneath(i)
 }
 
-// maxOpenScanned bounds the search for an open descendant.
-const maxOpenScanned = 512
+// hasOpenAround reports whether a span is open that is no ancestor of span i.
+func (t *traceLog) hasOpenAround(i int32) bool { return t.open > maxClimb || t.open > t.openAbove(i) }
+
+func (t *traceLog) openAbove(i int32) (n int) {
+	for a := range t.ancestors(i) {
+		if t.nodes[a].state == open {
+			n++
+		}
+	}
+	return n
+}
+
+// maxScanned bounds the search for a descendant that has yet to leave.
+const maxScanned = 512
 
 func (t *traceLog) hasOpenBeneath(i int32) bool {
+	return t.hasBeneath(i, func(n *node) bool { return n.state == open })
+}
+
+func (t *traceLog) hasWaitingBeneath(i int32) bool {
+	return len(t.waiting) > 0 && t.hasBeneath(i, func(n *node) bool { return n.read().held.isWaiting() })
+}
+
+// hasBeneath looks among the spans that started after span i, the latest first.
+func (t *traceLog) hasBeneath(i int32, test func(*node) bool) bool {
 	if !t.nodes[i].hasChild {
 		return false
 	}
-	for j := int32(len(t.nodes)) - 1; j > max(i, int32(len(t.nodes))-maxOpenScanned); j-- {
-		if t.nodes[j].state == open && t.isUnder(j, i) {
+	for j := int32(len(t.nodes)) - 1; j > max(i, int32(len(t.nodes))-maxScanned); j-- {
+		if test(&t.nodes[j]) && t.isUnder(j, i) {
 			return true
 		}
 	}
 	return false
 }
 
-// endWaits takes off the list, and returns, the spans that have nothing left to wait for.
-func (t *traceLog) endWaits() (over []int32) {
+// endWaits returns the spans that have nothing left to wait for, now that span i has
+// ended. Unless few spans are open, only its ancestors can be among them.
+func (t *traceLog) endWaits(i int32) (over []int32) {
+	if len(t.waiting) == 0 {
+		return nil
+	}
+	candidates := slices.Collect(t.ancestors(i))
+	if t.open <= maxClimb || len(t.waiting) > MaxHeld {
+		candidates = t.stillWaiting()
+	}
+	return slices.DeleteFunc(candidates, func(j int32) bool { return !t.nodes[j].read().held.isWaiting() || t.awaitsProof(j) })
+}
+
+// stillWaiting takes the spans that have left off the list, and returns the rest.
+func (t *traceLog) stillWaiting() (nodes []int32) {
 	t.waiting = slices.DeleteFunc(t.waiting, func(id trace.SpanID) bool {
 		i := t.index.Find(id)
 		if i == tree.None || !t.nodes[i].read().held.isWaiting() {
 			return true
 		}
-		if t.awaitsProof(i) {
-			return false
-		}
-		over = append(over, i)
-		return true
+		nodes = append(nodes, i)
+		return false
 	})
-	return over
+	return nodes
 }

@@ -5,6 +5,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/repair"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
@@ -58,42 +59,36 @@ func (s *shard) addNode(log *traceLog, id trace.SpanID) int32 {
 
 // ending is a span that is ending.
 type ending struct {
-	log  *traceLog
-	node int32
-	span sdktrace.ReadOnlySpan
+	log      *traceLog
+	node     int32
+	span     sdktrace.ReadOnlySpan
+	delivery *Delivery
+	// undecided is whether a repair has yet to say what it leaves with.
+	undecided bool
 }
 
 // end records the fact of a span, which may be nil, and runs the rules if it could matter.
-func (s *shard) end(e ending, fact *dialect.Fact, out *Outcome) {
-	log, n := e.log, &e.log.nodes[e.node]
+func (s *shard) end(span ending, fact *dialect.Fact, out *Outcome) {
+	s.ending = span
+	defer func() { s.ending = ending{} }()
+	e, log := &s.ending, span.log
 	s.stats.Spans++
-	switch {
-	case fact != nil && fact.Has(dialect.Unended):
-		log.markOpen(e.node) // some exporters write a span as it starts, too
+	if !s.admit(e, fact, out) {
 		return
-	case n.state > open && !log.isBettered(e.node, fact):
-		s.repeat(e, fact, out)
-		return
-	}
-	switch n.state {
-	case open:
-		log.open--
-	case logged:
-		log.retract(e.node)
-	default:
 	}
 	log.ended++
-	from, matters := log.record(e.node, fact)
-	waited := log.endWaits()
-	if log.open == 0 || waited != nil || log.mustFold() || s.opts.alwaysJudge {
+	from, matters := log.record(e, fact)
+	e.undecided = s.opts.Repair && fact != nil && e.delivery != Never
+	waited := log.endWaits(e.node)
+	if log.open == 0 || len(waited) > 0 || log.mustFold() || s.opts.alwaysJudge {
 		from = log.unfolded // some rules wait for the trace to finish
 	}
-	if matters || waited != nil || log.mattersFrom(from) || s.opts.alwaysJudge {
+	if matters || len(waited) > 0 || log.mattersFrom(from) || s.opts.alwaysJudge {
 		s.judge(e, from, waited, out)
-	} else if s.opts.Repair && fact != nil {
-		s.leave(e, e.node, log.fact(e.node).Usage, out)
+	} else if e.undecided {
+		s.leave(e, e.node, &repair.Target{Usage: fact.Usage}, out)
 	}
-	if out.Held {
+	if e.undecided {
 		s.hold(e, out)
 	}
 	if log.mustFold() {
@@ -101,27 +96,56 @@ func (s *shard) end(e ending, fact *dialect.Fact, out *Outcome) {
 	}
 }
 
+// admit reports whether the span is to be recorded, and clears its place if so.
+func (s *shard) admit(e *ending, fact *dialect.Fact, out *Outcome) bool {
+	log, n := e.log, &e.log.nodes[e.node]
+	switch {
+	case fact != nil && fact.Has(dialect.Unended):
+		log.markOpen(e.node) // some exporters write a span as it starts, too
+		return false
+	case n.state == open:
+		log.open--
+	case n.state == named:
+	case log.isBettered(e.node, fact) || fact != nil && n.state == logged && log.wasRefused(e):
+		log.handAgain(e.node, out)
+		log.retract(e.node)
+	default:
+		s.repeat(e, fact, out)
+		return false
+	}
+	return true
+}
+
+// wasRefused reports whether the ending span has come before, in a batch that has not left.
+func (t *traceLog) wasRefused(e *ending) bool {
+	d := t.records[t.nodes[e.node].record].delivery
+	return d != Never && !d.precedes(e.delivery)
+}
+
 // isBettered reports whether span i, which came with no usage, now comes with some.
 func (t *traceLog) isBettered(i int32, fact *dialect.Fact) bool {
 	return fact != nil && fact.Usage.Any() && !t.fact(i).Usage.Any() && t.nodes[i].state != folded
 }
 
-// retract blanks the record of span i, which is about to get another.
+// retract blanks the record of span i, if it has one, since it is about to get another.
 func (t *traceLog) retract(i int32) {
-	r := &t.records[t.nodes[i].record]
-	r.Fact, r.matters = dialect.Blank, false
+	if n := &t.nodes[i]; n.record != noRecord {
+		r := &t.records[n.record]
+		r.Fact, r.matters, n.note().rewrite = dialect.Blank, false, nil
+	}
 }
 
-// record notes the end of span i. It returns the first record that this bears on,
+// record notes the end of a span. It returns the first record that this bears on,
 // and whether it has put a claim beneath one that had ended.
-func (t *traceLog) record(i int32, fact *dialect.Fact) (from int32, matters bool) {
-	n := &t.nodes[i]
+func (t *traceLog) record(e *ending, fact *dialect.Fact) (from int32, matters bool) {
+	i, n := e.node, &t.nodes[e.node]
 	if fact == nil {
 		t.recordPlain(i)
 		// It may be the link between other spans.
 		return t.tellAncestors(i, n.firstBeneath, n.claimsBeneath)
 	}
 	r := t.recordFact(i, fact)
+	r.delivery = e.delivery
 	from, matters = t.tellAncestors(i, min(n.record, n.firstBeneath), n.claimsBeneath || rules.IsClaim(fact))
 	r.matters = r.matters || matters
 	return min(from, r.from), matters

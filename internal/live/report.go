@@ -11,7 +11,7 @@ import (
 
 // judge runs the rules on the span that is ending, those that have waited, and the
 // records from a position on. It lets the spans leave that can, and reports what is new.
-func (s *shard) judge(e ending, from int32, waited []int32, out *Outcome) {
+func (s *shard) judge(e *ending, from int32, waited []int32, out *Outcome) {
 	v, log := &s.view, e.log
 	v.clear()
 	for _, i := range waited {
@@ -31,7 +31,7 @@ func (s *shard) judge(e ending, from int32, waited []int32, out *Outcome) {
 }
 
 // report says what is new about one span of the view.
-func (s *shard) report(e ending, entry *rules.Entry, out *Outcome) {
+func (s *shard) report(e *ending, entry *rules.Entry, out *Outcome) {
 	node := s.view.nodeOf(entry)
 	n := &e.log.nodes[node]
 	if matters := n.state == logged && (e.log.records[n.record].matters || s.opts.alwaysJudge); !matters && !e.log.isFoldedClaim(node) {
@@ -39,7 +39,7 @@ func (s *shard) report(e ending, entry *rules.Entry, out *Outcome) {
 	}
 	for f := range entry.Findings() {
 		if s.opts.Policy.Shows(f) && s.isTrusted(e, f) && !e.log.canWait(f) {
-			s.sayOnce(e.log, f, out)
+			s.sayOnce(e, f, out)
 		}
 	}
 }
@@ -52,7 +52,7 @@ func (t *traceLog) canWait(f rules.Finding) bool {
 
 // isTrusted reports whether the view had what f depends on. Once that has been
 // folded, a span is judged anew only for what the ending span does to it.
-func (s *shard) isTrusted(e ending, f rules.Finding) bool {
+func (s *shard) isTrusted(e *ending, f rules.Finding) bool {
 	i := s.view.nodeOf(f.Span)
 	if n := &e.log.nodes[i]; n.state == logged && !e.log.records[n.record].stale {
 		return true
@@ -72,9 +72,10 @@ type said struct {
 }
 
 // sayOnce reports f, unless the same has been said of its span.
-func (s *shard) sayOnce(log *traceLog, f rules.Finding, out *Outcome) {
+func (s *shard) sayOnce(e *ending, f rules.Finding, out *Outcome) {
+	log, exports := e.log, s.exports(e)
 	now := said{rule: f.Rule, verdict: f.Verdict, severity: s.opts.Policy.Severity(f)}
-	now.unrepaired = s.opts.Repair && f.Rule.Repairable && repair.IsOvertaken(f.Span, s.exported(log), s.opts.Policy.Strict)
+	now.unrepaired = s.opts.Repair && f.Rule.Repairable && exports.IsOvertaken(f.Span)
 	if before, ok := s.takeSaid(log, f); !ok || before != now {
 		s.say(log, f, now.unrepaired, s.notesOf(log, f.Span).held, out)
 	}
@@ -116,7 +117,7 @@ func (s *shard) notesOf(log *traceLog, e *rules.Entry) *notes {
 // say hands f to its own span if that is held, and otherwise to the one that is ending.
 func (s *shard) say(log *traceLog, f rules.Finding, unrepaired bool, held *Held, out *Outcome) {
 	s.stats.Findings++
-	if !s.opts.WantsInfo && !finding.IsEvent(f.Rule, s.opts.Policy.Severity(f)) {
+	if !s.opts.WantsInfo && !s.opts.Policy.IsEvent(f) {
 		return
 	}
 	detached := s.opts.Policy.Detach(f)
@@ -130,25 +131,27 @@ func (t *traceLog) hasRaised(f *finding.Finding) bool {
 	return slices.ContainsFunc(t.raised, func(m finding.Mark) bool { return m.States(f) })
 }
 
+// handAgain hands over the findings that span i left with when it came before.
+func (t *traceLog) handAgain(i int32, out *Outcome) {
+	for _, f := range t.nodes[i].read().carried {
+		f.Raised = t.hasRaised(&f)
+		out.Findings, out.Repeated = append(out.Findings, f), out.Repeated+1
+	}
+}
+
 // repeat gives a span that comes again what it left with the first time.
-func (s *shard) repeat(e ending, fact *dialect.Fact, out *Outcome) {
-	out.Again = true
-	if fact == nil {
+func (s *shard) repeat(e *ending, fact *dialect.Fact, out *Outcome) {
+	log, n := e.log, &e.log.nodes[e.node]
+	if log.handAgain(e.node, out); fact == nil {
 		return
 	}
-	again, notes := *fact, e.log.nodes[e.node].read()
-	if s.opts.Repair {
-		keep := again.Usage
-		if notes.repaired && e.log.fact(e.node).Shown == again.Shown {
-			keep = notes.kept
+	again := *fact
+	if s.opts.Repair && n.record != noRecord && log.fact(e.node).Shown == again.Shown && !log.wasRefused(e) {
+		if rewrite := n.read().rewrite; rewrite != nil {
+			out.Rewrite = repair.Plan(s.opts.Table, &again, &rewrite.Target)
 		}
-		out.Rewrite = repair.Plan(s.opts.Table, &again, &keep)
 	}
-	for _, f := range notes.carried {
-		f.Raised = e.log.hasRaised(&f)
-		out.Findings = append(out.Findings, f)
-	}
-	if f, ok := rules.SentAgain(e.log.id, e.log.index.IDs[e.node], &again); ok && s.opts.Policy.Shows(f) {
-		s.say(e.log, f, s.opts.Repair, nil, out)
+	if f, ok := rules.SentAgain(log.id, log.index.IDs[e.node], &again); ok && s.opts.Policy.Shows(f) {
+		s.say(log, f, s.opts.Repair, nil, out)
 	}
 }

@@ -1,14 +1,15 @@
 package live
 
 import (
+	"iter"
 	"math"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/repair"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
@@ -26,6 +27,7 @@ type traceLog struct {
 	hasUsage bool
 	waiting  []trace.SpanID // spans that are held for a repair
 	raised   []finding.Mark // the latest events of earlier checks
+	folded   *foldedExports // nil until a repair has folded a span
 	habits   rules.Habits
 	host     trace.TracerProvider
 
@@ -77,7 +79,8 @@ const (
 // record is the fact of a span, and what the cheap test made of it.
 type record struct {
 	dialect.Fact
-	node int32
+	delivery *Delivery
+	node     int32
 	// from is the position of the first record that it must be judged with.
 	from int32
 	// matters is whether it needs the rules.
@@ -94,9 +97,8 @@ type notes struct {
 	// carried holds the findings that it left with, in case it comes again.
 	carried []finding.Finding
 	held    *Held
-	// kept is the usage that a repair left it, if repaired is set.
-	kept     figure.Figure
-	repaired bool
+	// rewrite is the repair that it left with.
+	rewrite *repair.Rewrite
 
 	firstSaid [1]said // spares said an allocation
 }
@@ -160,7 +162,7 @@ func (t *traceLog) climb(i int32) int32 {
 }
 
 // ancestors yields those of span i that [traceLog.climb] finds, up to a folded claim.
-func (t *traceLog) ancestors(i int32) func(yield func(int32) bool) {
+func (t *traceLog) ancestors(i int32) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		for range maxClimb {
 			if i = t.climb(i); i == tree.None || !yield(i) || t.isFoldedClaim(i) {

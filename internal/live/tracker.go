@@ -77,8 +77,8 @@ type Outcome struct {
 	Rewrite *repair.Rewrite
 	// Host is what [Tracker.Start] was given for this trace. It is set with Findings.
 	Host trace.TracerProvider
-	// Again is whether the span had ended before.
-	Again bool
+	// Repeated is how many of the first findings were handed over when the span came before.
+	Repeated int
 	// Held is whether the span waits, and is not to be exported now. It takes its findings along.
 	Held bool
 	// Released holds the spans whose wait is over. Pass them to [Tracker.Release].
@@ -108,6 +108,7 @@ type shard struct {
 	largest        *traceLog // the open trace with most to trim
 	stats          Stats
 	view           view
+	ending         ending
 	storage
 }
 
@@ -167,9 +168,16 @@ func (t *Tracker) Carries(id *ID, marks []finding.Mark) {
 	log.raised = tree.Last(append(log.raised, marks...), maxMarks)
 }
 
+// Export says how a span that has ended is to leave. Only a repair needs it.
+type Export struct {
+	// Span is kept if it must wait.
+	Span     sdktrace.ReadOnlySpan
+	Delivery *Delivery
+}
+
 // End checks a span that has ended. fact is nil unless it is a GenAI span. parent
-// is called only if its start was not seen, and span is kept only if it must wait.
-func (t *Tracker) End(id *ID, parent func() trace.SpanID, fact *dialect.Fact, span sdktrace.ReadOnlySpan, out *Outcome) {
+// is called only if its start was not seen.
+func (t *Tracker) End(id *ID, parent func() trace.SpanID, fact *dialect.Fact, export Export, out *Outcome) {
 	s := t.lock(&id.Trace)
 	defer s.mu.Unlock()
 	log := s.reopen(&id.Trace)
@@ -177,7 +185,7 @@ func (t *Tracker) End(id *ID, parent func() trace.SpanID, fact *dialect.Fact, sp
 	if i == tree.None || log.nodes[i].state != open || t.opts.EndsOnly {
 		i = s.enter(log, id.Span, parent())
 	}
-	s.end(ending{log, i, span}, fact, out)
+	s.end(ending{log: log, node: i, span: export.Span, delivery: export.Delivery}, fact, out)
 	s.settle(log)
 }
 

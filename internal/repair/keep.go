@@ -1,79 +1,154 @@
 // Package repair decides what a span should show, so that a flat sum is right,
 // and rewrites its attributes to show that.
+//
+// A figure leaves a span only when it is proved to be a copy, and only as far as
+// its tokens have left on other spans.
 package repair
 
 import (
+	"slices"
+
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/rules"
 )
 
-// Exported returns the usage that a span has left with, which is none if it has not left.
-type Exported func(*rules.Entry) figure.Figure
-
-// Keep returns what the span of e should show as it leaves. Only what is proved
-// to be a copy goes. Under strict checking, so does any usage on a tool span that
-// is no call.
-func Keep(e *rules.Entry, exported Exported, strict bool) figure.Figure {
-	switch {
-	case !e.Usage.Any():
-		return figure.Figure{}
-	case e.IsCall && len(e.Group.Records) > 1:
-		return shareOfCall(e, exported)
-	case e.Has(dialect.Aggregated) && e.Meaning != rules.CoversUnmetered:
-		return figure.Figure{} // its calls have spans, which may yet come
-	case e.Role == dialect.Tool && strict:
-		return e.Counted
-	}
-	return withDoubt(e.Counted, e.Doubt, e)
+// Exporter knows which spans have left.
+type Exporter interface {
+	// Exported returns the usage that a span has left with, which is none if it has not left.
+	Exported(*rules.Entry) figure.Pair
 }
 
-// shareOfCall returns what the other records of a call have not left with.
-func shareOfCall(e *rules.Entry, exported Exported) figure.Figure {
-	most, gone := callAsExported(e, exported)
-	rest := most.Beyond(&gone)
-	if most == e.Group.Full {
-		return rest
-	}
-	// If a weak twin is a call of its own, its tokens must still be there.
-	return withDoubt(figure.Figure{}, rest.Pair().Min(e.Usage.Pair()), e)
+// Exports is what a repair must know of the spans that have left.
+type Exports struct {
+	Exporter
+	// Short is what spans that are no longer in the ledger count for, and did not leave with.
+	Short figure.Pair
+	// CanWait is whether a span can be held until those around it have ended.
+	CanWait bool
+	// Strict is whether usage on a tool span that is no call always goes.
+	Strict bool
 }
 
-// callAsExported returns the most that the call of e may come to, and what its
-// other records have left with.
-func callAsExported(e *rules.Entry, exported Exported) (most, gone figure.Figure) {
-	most = e.Group.Full
-	for _, record := range e.Group.Records {
-		doubt := record.Doubt.Figure()
-		most.Add(&doubt)
-		if record != e {
-			usage := exported(record)
-			gone.Add(&usage)
+// Target is what a span should show as it leaves.
+type Target struct {
+	// AsItIs is for a figure that is in doubt. Usage is then unset.
+	AsItIs bool
+	Usage  figure.Figure
+	// Beneath is what its descendants have left with, if it keeps a remainder over them.
+	Beneath figure.Pair
+	// Tentative is whether its proof rests on a figure that many calls share, so that
+	// a span which has yet to end may overturn it.
+	Tentative bool
+}
+
+// Keep returns the target of the span of e.
+func (x *Exports) Keep(e *rules.Entry) Target {
+	t := x.target(e)
+	// What e leaves out may have left already, inside a total that could not be repaired.
+	if t.Usage.Pair().Exceeds(e.Shown) && x.hasLeftInATotal(e) {
+		return Target{AsItIs: true}
+	}
+	return t
+}
+
+func (x *Exports) hasLeftInATotal(e *rules.Entry) bool {
+	for i := range e.Account.Entries {
+		if total := &e.Account.Entries[i]; total != e && x.Exported(total).Any() && total.MayHold(e) && total.Meaning != rules.Fuller {
+			return true
 		}
 	}
-	return most, gone
+	return false
 }
 
-// withDoubt returns counted plus doubt, with the detail of e if that is all of its usage.
-func withDoubt(counted figure.Figure, doubt figure.Pair, e *rules.Entry) figure.Figure {
-	if !doubt.Any() {
-		return counted
+func (x *Exports) target(e *rules.Entry) Target {
+	switch {
+	case e.Has(dialect.Aggregated):
+		return Target{AsItIs: true} // no backend adds it
+	case !e.Usage.Any(), x.Strict && e.Role == dialect.Tool && !e.Counted.Any():
+		return Target{}
+	case e.IsCall && !x.CanWait && e.MayBeMismatched() && x.shareOfCall(e).Tentative:
+		return Target{AsItIs: true}
+	case e.IsCall && len(e.Group.Records) > 1:
+		return x.shareOfCall(e)
+	case !e.IsProved():
+		return Target{AsItIs: true}
+	case e.Meaning == rules.OwnBill:
+		return Target{Usage: e.Counted}
 	}
-	if counted.Pair().Plus(doubt).Same(e.Usage.Pair()) {
-		return e.Usage
+	t := x.remainder(e, e.Counted.Pair().Plus(x.shortfall(e)))
+	t.Tentative = !e.IsDistinctive()
+	return t
+}
+
+// remainder returns the target of a span that keeps at most so much of its usage.
+func (x *Exports) remainder(e *rules.Entry, rest figure.Pair) Target {
+	if rest = rest.Min(e.Usage.Pair()); rest.Size() == 0 {
+		return Target{}
 	}
-	more := doubt.Figure()
-	counted.Add(&more)
-	return counted
+	t := Target{Usage: rest.Figure()}
+	if rest.Same(e.Usage.Pair()) {
+		t.Usage = e.Usage
+		return t
+	}
+	for i := range e.Account.Entries {
+		if other := &e.Account.Entries[i]; other.Under(&e.Place) {
+			t.Beneath = t.Beneath.Plus(x.Exported(other))
+		}
+	}
+	return t
+}
+
+// shareOfCall returns what the other records of a call have not left with. If a
+// weak twin is a call of its own, its tokens must still be there.
+func (x *Exports) shareOfCall(e *rules.Entry) Target {
+	gone, most := x.exportedByAll(e.Group).Beyond(x.Exported(e)), e.Group.Most()
+	if gone.Size() == 0 && most == e.Group.Full.Pair() && !e.Usage.Pair().Same(most) {
+		return Target{Usage: e.Group.Full}
+	}
+	t := x.remainder(e, most.Beyond(gone))
+	t.Tentative = gone.Any() && e.MayBeMismatched()
+	return t
+}
+
+// shortfall returns what the spans that e repeats stand for, and have not left with.
+// A copy that has left whole makes up for nothing, since a later repair may strip it.
+func (x *Exports) shortfall(e *rules.Entry) figure.Pair {
+	short, remainders := x.Short, figure.Pair{}
+	for i := range e.Account.Entries {
+		other := &e.Account.Entries[i]
+		switch {
+		case other == e || other.IsCall && !other.IsBest():
+		case other.IsCall && slices.ContainsFunc(other.Group.Latest(), e.MayRepeat):
+			short = short.Plus(other.Counted.Pair().Beyond(x.exportedByAll(other.Group)))
+		case e.MayRepeat(other):
+			owed, gone := other.MayCountFor(), x.Exported(other)
+			short = short.Plus(owed.Beyond(gone))
+			if other.Usage.Pair().Exceeds(gone) {
+				remainders = remainders.Plus(gone.Beyond(owed))
+			}
+		}
+	}
+	return short.Beyond(remainders)
+}
+
+// exportedByAll returns what the records of a call have left with.
+func (x *Exports) exportedByAll(call *rules.Group) (gone figure.Pair) {
+	for _, record := range call.Records {
+		gone = gone.Plus(x.Exported(record))
+	}
+	return gone
 }
 
 // IsOvertaken reports whether the spans that e stands for have left showing
 // other figures than they should, now that more is known.
-func IsOvertaken(e *rules.Entry, exported Exported, strict bool) bool {
-	left, keep := exported(e), Keep(e, exported, strict)
-	if e.IsCall && len(e.Group.Records) > 1 {
-		most, gone := callAsExported(e, exported)
-		return gone.Pair().Plus(left.Pair()).Exceeds(most.Pair())
+func (x *Exports) IsOvertaken(e *rules.Entry) bool {
+	if !e.IsCall || len(e.Group.Records) == 1 {
+		if !x.Exported(e).Any() {
+			return false
+		}
+		t := x.Keep(e)
+		return !t.AsItIs && !e.Shows.Same(t.Usage.Pair())
 	}
-	return left.Any() && !left.Pair().Same(keep.Pair())
+	return x.exportedByAll(e.Group).Exceeds(e.Group.Most())
 }

@@ -11,92 +11,172 @@ import (
 )
 
 // version is that of the format of repaired spans.
-const version = 1
+const version = 2
 
-var aggregatedKeys = func() (keys [figure.Counters]attribute.Key) {
-	for i, key := range dialect.Standard {
-		keys[i] = dialect.AggregatedPrefix + attribute.Key(strings.TrimPrefix(string(key), "gen_ai.usage."))
-	}
-	return keys
-}()
-
-// Rewrite changes one span's attributes so that a flat sum of the standard keys
-// takes the right figure from it.
+// Rewrite changes one span's attributes so that a backend takes the right figure from it.
 type Rewrite struct {
-	table      *dialect.Table
-	keep       figure.Figure
+	Target
+	table *dialect.Table
+	shown figure.Pair
+	// whole is whether the span keeps all of its usage, maybe corrected.
+	whole bool
+	// hasGap is whether its total holds more than can be placed, and so must stay.
+	hasGap bool
+	// aggregated is the total of an agent that loses it.
 	aggregated figure.Figure
-	moveAll    bool
-	again      bool
+	hasModel   bool
 }
 
-// Plan returns the rewrite that makes the span of f show keep, or nil if it needs none.
-func Plan(table *dialect.Table, f *dialect.Fact, keep *figure.Figure) *Rewrite {
-	again, target := f.Has(dialect.Repaired), keep.Pair()
-	changes := !target.Same(f.Shown) || f.Has(dialect.Invalid)
-	switch {
-	case isSettled(f, target):
-		return nil
-	case !again && !changes && target.Same(f.Standard) && (target.Any() || *keep == figure.Figure{}):
+// Shows returns the input and output that the span of f has once it is at its target.
+func (t *Target) Shows(f *dialect.Fact) figure.Pair {
+	// An earlier repair may have known more, so usage is never put back.
+	if t.AsItIs || f.Has(dialect.Repaired) && t.Usage.Pair().Size() >= f.Standard.Size() {
+		return f.Flat()
+	}
+	return t.Usage.Pair()
+}
+
+// Plan returns the rewrite that brings the span of f to its target, or nil if it needs none.
+func Plan(table *dialect.Table, f *dialect.Fact, t *Target) *Rewrite {
+	keep := t.Shows(f)
+	isRight := keep.Same(f.Standard) && (f.Has(dialect.Repaired) || keep.Same(f.Shown) && !f.Has(dialect.Invalid))
+	if t.AsItIs || isRight {
 		return nil
 	}
-	r := &Rewrite{table: table, keep: *keep, again: again, moveAll: changes}
-	wrapper := f.Role == dialect.Agent || f.Role == dialect.Workflow
-	if wrapper && changes && !f.Has(dialect.Repaired|dialect.Aggregated) {
+	r := &Rewrite{Target: *t, table: table, shown: f.Shown, hasGap: f.Gap > 0, hasModel: f.Model != "" && f.Role != dialect.Tool}
+	r.whole = keep.Any() && !f.Usage.Pair().Exceeds(keep) || !f.Shown.Any()
+	if !r.whole && (f.Role == dialect.Agent || f.Role == dialect.Workflow) {
 		r.aggregated = f.Usage
 	}
 	return r
 }
 
-// Rename returns the key that an attribute has after the repair, or nothing if
-// the attribute is an earlier repair's and goes.
-func (r *Rewrite) Rename(key attribute.Key) attribute.Key {
-	standard := slices.Contains(dialect.Standard[:], key)
-	if standard && r.again {
-		return ""
-	}
-	if moved, isUsage := r.table.MovedKey(key); isUsage && (standard || r.moveAll) {
-		return moved
-	}
-	return key
-}
-
-// Added appends the attributes that the repair writes. One that the span
-// already has, after renaming, must be left as it is.
-func (r *Rewrite) Added(list []attribute.KeyValue) []attribute.KeyValue {
-	list = dialect.Append(list, &dialect.Standard, &r.keep)
-	list = dialect.Append(list, &aggregatedKeys, &r.aggregated)
-	return append(list, dialect.RepairedKey.Int(version))
-}
-
-// Apply returns a repaired copy of list.
+// Apply returns a repaired copy of list. Each original value stays, under its own
+// key or under that key with [dialect.ReportedPrefix].
 func (r *Rewrite) Apply(list []attribute.KeyValue) []attribute.KeyValue {
-	var buffer [2*figure.Counters + 1]attribute.KeyValue
-	added := r.Added(buffer[:0])
-	repaired := make([]attribute.KeyValue, 0, len(list)+len(added))
-	for _, kv := range list {
-		if kv.Key = r.Rename(kv.Key); kv.Key != "" {
-			repaired = append(repaired, kv)
-		}
+	if slices.ContainsFunc(list, func(kv attribute.KeyValue) bool { return kv.Key == dialect.RepairedKey }) {
+		list = dialect.Originals(list)
 	}
-	for _, kv := range added {
-		if !slices.ContainsFunc(repaired, func(has attribute.KeyValue) bool { return has.Key == kv.Key }) {
-			repaired = append(repaired, kv)
-		}
+	s := span{Rewrite: r, repaired: make([]attribute.KeyValue, 0, len(list)+8)}
+	for i := range list {
+		s.rewrite(&list[i])
 	}
-	return repaired
+	s.addStandard()
+	s.addForBackends(list)
+	for i, key := range aggregatedKeys {
+		s.addCount(key, r.aggregated[i])
+	}
+	return append(s.repaired, dialect.RepairedKey.Int(version))
 }
 
-// Leaves returns the usage that the span of f has after the plan for keep.
-func Leaves(f *dialect.Fact, keep figure.Figure) figure.Figure {
-	if isSettled(f, keep.Pair()) && !keep.Pair().Same(f.Standard) {
-		return f.Standard.Figure()
+var aggregatedKeys, reportedKeys = func() (aggregated, reported [figure.Counters]attribute.Key) {
+	for i, key := range dialect.Standard {
+		aggregated[i] = dialect.AggregatedPrefix + attribute.Key(strings.TrimPrefix(string(key), dialect.UsagePrefix))
+		reported[i] = dialect.ReportedPrefix + key
 	}
-	return keep
+	return aggregated, reported
+}()
+
+// span is the attributes of one span, as far as they have been rewritten.
+type span struct {
+	*Rewrite
+	repaired []attribute.KeyValue
+	// spelt tells, for each counter, whether the span keeps it under gen_ai.usage.*.
+	spelt [figure.Counters]bool
+	// keepsOnTop is whether it keeps a count there that its input or output now holds.
+	keepsOnTop bool
 }
 
-// isSettled reports whether an earlier repair has left the span no more than
-// target. That repair may have known more, so usage is never put back.
-func isSettled(f *dialect.Fact, target figure.Pair) bool {
-	return f.Has(dialect.Repaired) && target.Size() >= f.Standard.Size()
+func (s *span) rewrite(kv *attribute.KeyValue) {
+	use := s.table.UseOf(kv)
+	value, stays := s.newValue(kv, use)
+	standard := slices.Index(dialect.Standard[:], kv.Key)
+	switch {
+	case standard >= 0:
+		// A reader takes the standard keys of a repaired span to be the repair's.
+		s.repaired = append(s.repaired, attribute.KeyValue{Key: reportedKeys[standard], Value: kv.Value})
+		return
+	case use == dialect.Unrelated:
+	case !stays || value != kv.Value:
+		s.repaired = append(s.repaired, attribute.KeyValue{Key: dialect.ReportedPrefix + kv.Key, Value: kv.Value})
+	}
+	if !stays {
+		return
+	}
+	s.repaired = append(s.repaired, attribute.KeyValue{Key: kv.Key, Value: value})
+	if strings.HasPrefix(string(kv.Key), dialect.UsagePrefix) {
+		s.keepsOnTop = s.keepsOnTop || use == dialect.OnTopCount
+		if use < figure.Counters {
+			s.spelt[use] = true
+		}
+	}
+}
+
+// newValue returns what an attribute holds after the repair, and whether it stays at all.
+func (s *span) newValue(kv *attribute.KeyValue, use dialect.Use) (attribute.Value, bool) {
+	switch use {
+	case dialect.Unrelated:
+		return kv.Value, true
+	case dialect.Cost:
+		return kv.Value, s.whole
+	case dialect.UsageObject:
+		return replaced(kv, s.table.Corrected(kv, s.correct)), s.whole
+	case dialect.ResponseJSON:
+		if s.whole {
+			return kv.Value, true
+		}
+		return replaced(kv, s.table.WithoutUsage(kv)), true
+	}
+	count := dialect.CountIn(kv)
+	if corrected := s.correct(use, count); corrected != count {
+		return attribute.Int64Value(corrected.N()), corrected.OK()
+	}
+	isNaN := !count.OK() && use != dialect.PartCount
+	return kv.Value, s.whole && !isNaN || count.OK() && s.isAWhole(use, count)
+}
+
+// replaced leaves a structured value as it is, unless its text has changed.
+func replaced(kv *attribute.KeyValue, text string) attribute.Value {
+	if text == kv.Value.String() {
+		return kv.Value
+	}
+	return attribute.StringValue(text)
+}
+
+// isAWhole reports whether a count is the span's input, its output or their total.
+// Another count that is spelt like those may be a part.
+func (r *Rewrite) isAWhole(use dialect.Use, count figure.Count) bool {
+	return use == figure.Input && count == r.shown.In || use == figure.Output && count == r.shown.Out ||
+		use == dialect.TotalCount && count.N() >= r.shown.Size() && (!r.hasGap || !r.whole)
+}
+
+// correct returns what a count becomes.
+func (r *Rewrite) correct(use dialect.Use, count figure.Count) figure.Count {
+	switch {
+	case !count.OK() || !r.isAWhole(use, count):
+		return count
+	case use == dialect.TotalCount:
+		return r.Usage[figure.Input].Plus(r.Usage[figure.Output])
+	}
+	return r.Usage[use]
+}
+
+// addStandard writes what the span keeps under the conventions' keys. A detail that
+// has another spelling there already would be added twice by some backends.
+func (s *span) addStandard() {
+	for i, key := range dialect.Standard {
+		if i <= figure.Output || !s.spelt[i] || s.has(reportedKeys[i]) {
+			s.addCount(key, s.Usage[i])
+		}
+	}
+}
+
+func (s *span) addCount(key attribute.Key, c figure.Count) {
+	if c.OK() && !s.has(key) {
+		s.repaired = append(s.repaired, key.Int64(c.N()))
+	}
+}
+
+func (s *span) has(key attribute.Key) bool {
+	return slices.ContainsFunc(s.repaired, func(kv attribute.KeyValue) bool { return kv.Key == key })
 }

@@ -26,6 +26,9 @@ type Entry struct {
 	sentAgain bool
 	open      bool
 
+	// Shows is the input and output that a backend gets. A repair changes it.
+	Shows figure.Pair
+
 	// IsCall is whether the span is a record of one model call.
 	IsCall bool
 	// refused is whether it failed before anything was billed.

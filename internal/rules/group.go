@@ -18,6 +18,8 @@ type Group struct {
 
 	ceiling int64  // the greatest total that a record states beyond its parts
 	metered *Entry // a record that has usage
+	// byLikeness is whether some of its records were joined on their times and counts alone.
+	byLikeness bool
 }
 
 func (l *Ledger) newGroup(e *Entry) *Group {
@@ -67,6 +69,7 @@ func join(a, b *Entry) {
 	}
 	g.Records = append(g.Records, h.Records...)
 	g.Full.Fill(&h.Full)
+	g.byLikeness = g.byLikeness || h.byLikeness
 	g.Best, g.ceiling, g.metered = best, max(g.ceiling, h.ceiling), cmp.Or(g.metered, h.metered)
 }
 

@@ -157,7 +157,7 @@ func (l *Ledger) enter(a *Account, t *Trace, rank int) {
 		e, node, span := &a.Entries[at], &t.Tree.Nodes[i], &t.Spans[i]
 		l.byNode[i] = e
 		e.Fact, e.Place, e.ID, e.Node, e.Account = span.Fact, t.Tree.Places[i], node.ID, i, a
-		e.open, e.Repeated, e.folded = node.Open, span.Repeated, span.Folded
+		e.open, e.Repeated, e.folded, e.Shows = node.Open, span.Repeated, span.Folded, span.Fact.Flat()
 		e.Usage, e.mayLeaveOut = correct(e.Fact, t.Habits, l.evidence.Habits)
 		if node.Parent != tree.None {
 			e.Parent = l.byNode[node.Parent]

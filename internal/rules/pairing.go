@@ -265,4 +265,5 @@ func unite(p pair, how likeness) {
 		copied.twin.weak, copied.twin.doubt = true, x.Pair().Min(y.Pair())
 	}
 	join(p.earlier, p.later)
+	p.later.Group.byLikeness = p.later.Group.byLikeness || how != identified
 }

@@ -110,8 +110,8 @@ func (r *Rule) Check(e *Entry) (Finding, bool) {
 // SentAgain returns the finding of a span that comes after an earlier copy has
 // left, if that matters.
 func SentAgain(traceID trace.TraceID, spanID trace.SpanID, fact *dialect.Fact) (Finding, bool) {
-	e := &Entry{Fact: fact, ID: spanID, Usage: fact.Usage, Account: &Account{ID: traceID}, sentAgain: true}
-	return DuplicateSpan.Check(e)
+	e := &Entry{Fact: fact, ID: spanID, Usage: fact.Usage, Shows: fact.Flat(), Account: &Account{ID: traceID}, sentAgain: true}
+	return duplicateSpan.Check(e)
 }
 
 // IsProvisional reports whether f is a doubt that a span which is still open may
@@ -132,16 +132,6 @@ func (f Finding) AtStake() figure.Pair {
 		return figure.Pair{}
 	}
 	return f.stake(f.Span)
-}
-
-// IsMended reports whether an earlier repair has taken away the harm of f.
-func (f Finding) IsMended() bool {
-	if !f.Rule.Repairable || f.Severity != Error || f.Span.Doubt.Any() {
-		return false
-	}
-	// Of two records of one call, a repair changes the one that leaves last.
-	relatedMends := f.relatedIsCopy || f.Span.IsCall && f.Span.Meaning != OwnBill || f.Related == f.Span.twin.of
-	return f.Span.Has(dialect.Repaired) || f.Related != nil && relatedMends && f.Related.Has(dialect.Repaired)
 }
 
 // Verdict returns the word that explains the figure of e, if it needs one.

@@ -21,10 +21,11 @@ func (c claim) beneath(timeline []*Entry) (under []*Entry) {
 	return under
 }
 
-// equals reports whether the figure is that of a sum. Equal input is enough, since
-// some frameworks pair the last prompt with the output of the whole run.
+// equals reports whether the figure is that of a sum. Some frameworks pair the input
+// of the last call with the output of the whole run.
 func (c claim) equals(sum tally) bool {
-	return c.fit(sum) >= withoutCache || sum.in > 0 && (sum.in == c.figure.in || sum.in == c.Shown.In.N())
+	whole := tally{in: sum.in, out: c.atLeast(c.own).out, cache: sum.cache}
+	return c.fit(sum) >= withoutCache || sum.in > 0 && c.fit(whole) == equal || !sum.empty() && sum.pair() == shownTally(c.Entry).pair()
 }
 
 func (c claim) equalsSpan(e *Entry) bool {
@@ -37,7 +38,7 @@ func shownTally(e *Entry) tally { return tally{in: e.Shown.In.N(), out: e.Shown.
 // its calls but one, of the first few or of the last few.
 func (c claim) equalsSomeCalls() bool {
 	all := c.atLeast(c.own)
-	if w := c.below().witness; c.equals(all) || w != nil && c.equalsSpan(w) || slices.ContainsFunc(c.beneath(c.Account.totals), c.equalsSpan) {
+	if w := c.below().witness; w != nil && c.equalsSpan(w) || slices.ContainsFunc(c.beneath(c.Account.totals), c.equalsSpan) {
 		return true
 	}
 	var first, firstAsShown tally

@@ -126,5 +126,5 @@ func detached(e *Entry) *Entry {
 		return e
 	}
 	fact := *e.Fact
-	return &Entry{Fact: &fact, ID: e.ID, Usage: e.Usage, Explanation: Explanation{Meaning: e.Meaning}}
+	return &Entry{Fact: &fact, ID: e.ID, Usage: e.Usage, Shows: e.Shows, Explanation: Explanation{Meaning: e.Meaning}}
 }

@@ -17,7 +17,7 @@ const (
 	fixNoCalls  = "Instrument the model calls."
 )
 
-var usageRules = []*Rule{NestedUsage, mirroredUsage, duplicateCall, DuplicateSpan, usageMissing, UnreadUsage, invalidUsage, exclusiveUsage, sampledTrace, brokenTree}
+var usageRules = []*Rule{NestedUsage, mirroredUsage, duplicateCall, duplicateSpan, usageMissing, UnreadUsage, invalidUsage, exclusiveUsage, sampledTrace, brokenTree}
 
 // NestedUsage is the rule for an ancestor and a descendant that both carry usage.
 var NestedUsage = &Rule{
@@ -128,8 +128,7 @@ var duplicateCall = &Rule{
 	}},
 }
 
-// DuplicateSpan is the rule for a span that is exported more than once.
-var DuplicateSpan = &Rule{
+var duplicateSpan = &Rule{
 	ID: "duplicate_span", Family: Usage,
 	concerns: func(e *Entry) bool { return e.Repeated != Once || e.sentAgain },
 	Cases: []Case{{

@@ -29,6 +29,7 @@ type step struct {
 	id          string // of the response, or of the tool call
 	start, end  time.Duration
 	used        tokens // what a call was billed, or what the call that asked for a tool was
+	askedBy     *step  // the call that asked for a tool
 	streamed    bool
 	failed      bool
 	children    []*step
@@ -88,13 +89,14 @@ func (w world) loop(name, model string, at time.Duration, depth int) *step {
 			attempt.failed, attempt.streamed = true, false
 			a.add(attempt)
 		}
-		a.add(w.call(chat, model, a.end, used))
+		call := w.call(chat, model, a.end, used)
+		a.add(call)
 		if turns == 1 {
 			break
 		}
 		at := a.end
 		for i := range pick(w, 1, 1, 2, 3) {
-			w.runTool(a, used, at, fmt.Sprintf("%s.helper-%d-%d", name, turns, i), depth)
+			w.runTool(a, call, at, fmt.Sprintf("%s.helper-%d-%d", name, turns, i), depth)
 		}
 		if caching {
 			used.cache = used.in
@@ -108,16 +110,17 @@ func (w world) loop(name, model string, at time.Duration, depth int) *step {
 	return a
 }
 
-func (w world) runTool(a *step, asked tokens, at time.Duration, helper string, depth int) {
+func (w world) runTool(a, asked *step, at time.Duration, helper string, depth int) {
 	name, id := pick(w, "search", "fetch", "run_code"), w.id("call_")
 	if w.chance(0.06) {
 		attempt := w.open(tool, name, at)
-		attempt.id, attempt.used, attempt.failed, attempt.end = id, asked, true, attempt.start+w.ms(20, 300)
+		attempt.askedBy = asked
+		attempt.id, attempt.used, attempt.failed, attempt.end = id, asked.used, true, attempt.start+w.ms(20, 300)
 		a.add(attempt)
 		at = attempt.end
 	}
 	t := w.open(tool, name, at)
-	t.id, t.used = id, asked
+	t.id, t.used, t.askedBy = id, asked.used, asked
 	switch {
 	case depth < 2 && w.chance(0.15):
 		t.add(w.loop(helper, w.model(), t.end, depth+1))

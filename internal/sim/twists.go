@@ -125,7 +125,9 @@ func (p *producer) addTokenlessSpans() bool {
 func (p *producer) addReadBacks() bool {
 	return p.IDs && p.Uncached == "" && p.eachChat(func(r *record) {
 		at := r.call.end + p.ms(1000, 90_000)
-		p.chatSpan(nil, r.Scope, r.model, at, at+p.ms(20, 400), idKey.String(r.call.id)).setUsage(r.call.used, false)
+		read := p.chatSpan(nil, r.Scope, r.model, at, at+p.ms(20, 400), idKey.String(r.call.id))
+		read.copies = r.call
+		read.setUsage(r.call.used, false)
 	})
 }
 
@@ -151,17 +153,18 @@ func (p *producer) addLinkedGateway() bool {
 // addTotalBeside writes the total of the last request as a chat span beside its agent.
 func (p *producer) addTotalBeside() bool {
 	var total tokens
+	var parts []share
 	request := p.requests[len(p.requests)-1]
 	request.walk(func(s *step) {
 		if s.kind == chat {
-			total = total.plus(s.used)
+			total, parts = total.plus(s.used), append(parts, share{s, s.used})
 		}
 	})
 	if p.AgentOnly || p.Unmetered || p.Lost || p.Uncached != "" || total.out < 10 {
 		return false
 	}
 	r := p.chatSpan(p.root, "framework", p.chats()[len(p.chats())-1].model, pick(p.world, request.start, request.end), request.end)
-	r.Name = "run usage"
+	r.Name, r.parts = "run usage", parts
 	r.setUsage(total, false)
 	return true
 }

@@ -48,6 +48,8 @@ type Run struct {
 	Blind bool
 	// HidesCache is whether a span leaves out cache, and its own numbers do not show it.
 	HidesCache bool
+
+	shares map[trace.SpanID][]share
 }
 
 func (w world) habits() (h Habits) {
@@ -88,13 +90,13 @@ func New(seed uint64) Run {
 	truth := ledgerOf(requests)
 	truth.billed = truth.billed.plus(p.extra)
 	run := Run{
-		Habits: p.Habits, ToolCalls: len(truth.tools), Blind: twisted.blind,
+		Habits: p.Habits, ToolCalls: len(truth.tools), Blind: twisted.blind, shares: map[trace.SpanID][]share{},
 		Decidable: p.tellsOfAll(truth.calls) && !twisted.blind, Clean: p.isCorrect() && twisted.correct,
 		Billed: genaiusage.Usage{Input: genaiusage.Tokens(truth.billed.in), Output: genaiusage.Tokens(truth.billed.out)},
 	}
 	for _, r := range p.records {
 		run.HidesCache = run.HidesCache || r.uncached && !r.provesUncached
-		run.Spans = append(run.Spans, r.Span)
+		run.Spans, run.shares[r.SpanID] = append(run.Spans, r.Span), r.sharesOf()
 	}
 	slices.SortStableFunc(run.Spans, func(a, b genaiusage.Span) int { return a.End.Compare(b.End) })
 	return run
@@ -172,11 +174,15 @@ type record struct {
 	model                    string
 	tells                    []*step // the calls whose tokens are in its figure
 	uncached, provesUncached bool
+	figure                   tokens
+	parts                    []share // of a total
+	copies                   *step   // the call whose figure it has, though it is no record of that call
 }
 
 // lifetime is the counter of an agent object, which serves one run at a time.
 type lifetime struct {
 	tokens
+	parts     []share
 	busyUntil time.Duration
 }
 
@@ -235,6 +241,7 @@ func (r *record) setUsage(t tokens, uncached bool) {
 	if t.cache > 0 {
 		r.set(attribute.Int64("gen_ai.usage.cache_read.input_tokens", t.cache))
 	}
+	r.figure = t
 	r.uncached, r.provesUncached = uncached, uncached && t.cache > t.in
 }
 
@@ -255,7 +262,7 @@ func (p *producer) write(s *step, parent *record) {
 		if p.Mirrored {
 			t := p.shown(s, parent.model)
 			r.setUsage(t, t != s.used)
-			r.provesUncached = false
+			r.provesUncached, r.copies = false, s.askedBy
 		}
 	case agent:
 		r.model = s.model
@@ -296,16 +303,19 @@ func (p *producer) writeTotal(s *step, r *record) {
 	var total, truth tokens
 	for _, c := range calls {
 		total, truth = total.plus(p.shown(c, c.model)), truth.plus(c.used)
+		r.parts = append(r.parts, share{c, p.shown(c, c.model)})
 	}
 	uncached := total != truth
 	if l := p.lifetime[s.name]; p.Totals == "running" && s.name != "voter" {
 		if l != nil && l.busyUntil < s.start {
-			total, p.repeats = total.plus(l.tokens), true
+			total, r.parts, p.repeats = total.plus(l.tokens), append(r.parts, l.parts...), true
 		}
-		p.lifetime[s.name] = &lifetime{total, s.end}
+		p.lifetime[s.name] = &lifetime{total, r.parts, s.end}
 	}
 	r.setUsage(total, uncached)
-	r.tells = calls
+	if r.tells = calls; p.Totals == "last-call" && total.out == 1 {
+		r.parts = []share{} // votes all cost the same, so it tells of none in particular
+	}
 }
 
 func (p *producer) writeCall(s *step, parent *record) {
