@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -96,66 +95,6 @@ func TestHugeTracesInTheProcess(t *testing.T) {
 				}
 			})
 		}
-	}
-}
-
-func TestRepair(t *testing.T) {
-	for _, c := range []struct {
-		reason string
-		rows   []row // in end order
-		want   []string
-	}{
-		{"an agent keeps its total under other keys", []row{
-			{2, "a", 1, 8, chat(100, 10)},
-			{0, "a", 0, 9, agent(100, 10, attribute.Int("gen_ai.usage.audio.input_tokens", 5))},
-		}, list("in=100 out=10", "agg.in=100 agg.out=10 rep.audio.in=5 rep.in=100 rep.out=10 repaired=2")},
-		{"a figure that is in doubt stays whole", []row{{2, "a", 1, 8, chat(100, 10)}, {0, "a", 0, 9, agent(300, 30)}},
-			list("in=100 out=10", "in=300 out=30")},
-		{"an ancestor waits for its open call", []row{{0, "a", 0, 8, agent(100, 10)}, {1, "a", 1, 9, chat(100, 10)}},
-			list("in=100 out=10", "agg.in=100 agg.out=10 rep.in=100 rep.out=10 repaired=2")},
-		{"a layer keeps its usage if its open call ends with none", []row{{0, "a", 0, 8, chat(100, 10)}, {1, "b", 1, 9, chat(-1, -1)}},
-			list("", "in=100 out=10")},
-		{"an open call beyond a tool is a separate bill", []row{{0, "a", 0, 7, agent(100, 10)}, {3, "a", 2, 8, chat(500, 50)}, {1, "a", 1, 9, tool("t", "1")}},
-			list("in=500 out=50", "", "in=100 out=10")},
-		{"cache is brought inside", []row{{0, "a", 0, 9, chat(100, 10, cached(400))}},
-			list("cache_read.in=400 in=500 out=10 rep.cache_read.in=400 rep.in=100 rep.out=10 repaired=2")},
-		{"another dialect gains the standard keys", []row{{0, "a", 0, 9, op("chat", attribute.Int("gen_ai.usage.prompt_tokens", 100), attribute.Int("gen_ai.usage.completion_tokens", 10))}},
-			list("completion_tokens=10 in=100 out=10 prompt_tokens=100 repaired=2")},
-	} {
-		t.Run(c.reason, func(t *testing.T) {
-			short := strings.NewReplacer("genaiusage.reported.gen_ai.usage.", "rep.", "gen_ai.aggregated_usage.", "agg.",
-				"gen_ai.usage.", "", "genaiusage.", "", "input_tokens", "in", "output_tokens", "out")
-			var got []string
-			for _, s := range replayer(t, "repair").replay(t, spansOf(1, c.rows...)) {
-				var values []string
-				for _, kv := range s.Attributes {
-					if strings.Contains(string(kv.Key), "usage") {
-						values = append(values, short.Replace(string(kv.Key))+"="+kv.Value.String())
-					}
-				}
-				slices.Sort(values)
-				got = append(got, strings.Join(values, " "))
-			}
-			if diff := cmp.Diff(c.want, got); diff != "" {
-				t.Error(diff)
-			}
-		})
-	}
-}
-
-func TestRepairedSpansAreQuiet(t *testing.T) {
-	for _, name := range list("basic-duplicated", "basic-mirrored-on-sibling-tool", "js-strands-and-otelopenai-loop", "go-fantasy-toolloop", "go-eino-anthropic-streaming") {
-		r := genaiusage.Analyze(replayer(t, "repair").replay(t, corpus.InEndOrder(corpus.Load(t, name).Spans)))
-		if loud := corpus.Loud(r.Findings); loud != nil || len(r.Findings) == 0 || corpus.Bill(r.FlatSum) != corpus.Bill(r.Total) {
-			t.Errorf("%s: flat sum %v, total %v, findings %v", name, r.FlatSum, r.Total, loud)
-		}
-	}
-}
-
-func TestStoredRepairsStillRead(t *testing.T) {
-	r, want := genaiusage.Analyze(corpus.ReadFile(t, "testdata/repaired-v1.otlp.jsonl")), corpus.Load(t, "go-fantasy-toolloop")
-	if r.Total != genaiusage.Analyze(want.Spans).Total || corpus.Bill(r.FlatSum) != corpus.Bill(want.Billed) || !r.Exact() {
-		t.Errorf("total %v and flat sum %v, want %v", r.Total, r.FlatSum, want.Billed)
 	}
 }
 
@@ -318,5 +257,34 @@ func TestSamplerDropsTheChildSpan(t *testing.T) {
 	p.doubled(t.Context())
 	if spans, s := p.exported(t), p.stats(); len(spans) != 2 || s.DroppedEvents != 1 || len(p.findings.take()) != 1 {
 		t.Errorf("%d spans, stats %+v", len(spans), s)
+	}
+}
+
+// stuck is a processor whose Shutdown waits to be let go.
+type stuck struct {
+	*tracetest.SpanRecorder
+	entered, letGo chan struct{}
+}
+
+func (s stuck) Shutdown(context.Context) error {
+	close(s.entered)
+	<-s.letGo
+	return nil
+}
+
+// The SDK holds its lock while a processor that is being unregistered shuts down.
+func TestEndDoesNotWaitForAnotherProcessorToBeUnregistered(t *testing.T) {
+	p, other := attach(t, "nil", nil), stuck{tracetest.NewSpanRecorder(), make(chan struct{}), make(chan struct{})}
+	p.doubled(t.Context())
+	_, span := p.start(t.Context(), "chat", chat(-1, -1))
+	p.sdk.RegisterSpanProcessor(other)
+	var wg sync.WaitGroup
+	wg.Go(func() { p.sdk.UnregisterSpanProcessor(other) })
+	<-other.entered
+	span.End()
+	close(other.letGo)
+	wg.Wait()
+	if diff := cmp.Diff(list("nested_usage", "usage_missing"), corpus.Pick(corpus.Events(p.exported(t)), "rule")); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -1,6 +1,7 @@
 package genaiusage_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -66,5 +67,28 @@ func TestWrapEvictsNoEventOfTheHost(t *testing.T) {
 	spans := p.exported(t)
 	if diff := cmp.Diff([][]string{{eventName}, {"first", "second"}}, [][]string{eventNames(spans[0]), eventNames(spans[1])}); diff != "" {
 		t.Error(diff)
+	}
+}
+
+// Under the race detector, this fails if the second End touches a span that an exporter is reading.
+func TestEndingTheSpanOfTheContextAndThenTheWrapperConcurrentSafe(t *testing.T) {
+	p := attach(t, "wrap", []sdktrace.TracerProviderOption{sdktrace.WithBatcher(tracetest.NewInMemoryExporter(), sdktrace.WithMaxExportBatchSize(1))})
+	for range 200 {
+		ctx, span := p.start(t.Context(), "chat", chat(100, 10, model("a"), model("b")))
+		trace.SpanFromContext(ctx).End()
+		span.End()
+	}
+	if spans := p.exported(t); len(spans) != 200 || p.stats().Spans != 200 {
+		t.Errorf("%d spans, %+v", len(spans), p.stats())
+	}
+}
+
+func TestTheZeroProviderRecordsNothing(t *testing.T) {
+	var p genaiusage.Provider
+	_, span := p.Tracer("test").Start(t.Context(), "chat")
+	recording := span.IsRecording()
+	span.End()
+	if err := errors.Join(p.ForceFlush(t.Context()), p.Shutdown(t.Context())); err != nil || recording || p.Stats() != (genaiusage.Stats{}) {
+		t.Error(err, recording, p.Stats())
 	}
 }

@@ -40,6 +40,19 @@ type collector struct {
 
 var client = http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 
+// choosePorts sets each port to a different one that is free on loopback.
+func choosePorts(ports ...*int) {
+	var listeners []net.Listener
+	for _, port := range ports {
+		l := must(net.Listen("tcp", "127.0.0.1:0"))
+		address, _ := l.Addr().(*net.TCPAddr)
+		*port, listeners = address.Port, append(listeners, l)
+	}
+	for _, l := range listeners {
+		must(0, l.Close())
+	}
+}
+
 func launch(t *testing.T, config string, env ...string) *collector {
 	t.Helper()
 	if testing.Short() {
@@ -49,15 +62,7 @@ func launch(t *testing.T, config string, env ...string) *collector {
 		t.Fatalf("%v: %s", err, out)
 	}
 	c := &collector{t: t, config: config, env: env, output: filepath.Join(t.TempDir(), "out.jsonl")}
-	var listeners []net.Listener
-	for _, port := range []*int{&c.grpc, &c.http, &c.metrics} {
-		l := must(net.Listen("tcp", "127.0.0.1:0"))
-		address, _ := l.Addr().(*net.TCPAddr)
-		*port, listeners = address.Port, append(listeners, l)
-	}
-	for _, l := range listeners {
-		must(0, l.Close())
-	}
+	choosePorts(&c.grpc, &c.http, &c.metrics)
 	c.env = append(c.env, fmt.Sprint("GRPC_PORT=", c.grpc), fmt.Sprint("HTTP_PORT=", c.http), fmt.Sprint("METRICS_PORT=", c.metrics), "OUTPUT="+c.output)
 	c.start()
 	t.Cleanup(c.stop)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -205,7 +206,7 @@ func visibleIn(whole []genaiusage.Span) func([]genaiusage.Span, func(genaiusage.
 		for _, t := range genaiusage.Analyze(spans).Traces {
 			for _, s := range t.Spans {
 				counted, written := corpus.Bill(s.Counted), corpus.Bill(s.Shown)
-				shown = [2]int64{shown[0] + min(counted[0], written[0]), shown[1] + min(counted[1], written[1])}
+				shown = [2]int64{shown[0] + min(counted[0], written[0]), shown[1] + min(counted[1], written[1], billedOutput(&all, s.Span.ID))}
 			}
 		}
 		for _, s := range spans {
@@ -215,9 +216,21 @@ func visibleIn(whole []genaiusage.Span) func([]genaiusage.Span, func(genaiusage.
 			counted, flat := corpus.Bill(alone.Total), corpus.Bill(alone.FlatSum)
 			omitted = [2]int64{omitted[0] + max(counted[0]-flat[0], read+written), omitted[1] + max(counted[1]-flat[1], 0)}
 		}
-		billed := corpus.Bill(all.Total)
+		billed, flat := corpus.Bill(all.Total), corpus.Bill(genaiusage.Analyze(spans).FlatSum)
+		omitted = [2]int64{max(omitted[0], billed[0]-flat[0]), max(omitted[1], billed[1]-flat[1])}
 		return [2]int64{min(shown[0], billed[0]), min(shown[1], billed[1])}, omitted
 	}
+}
+
+// billedOutput returns the output of the call that is counted on a span. An outer
+// layer may show more than was billed.
+func billedOutput(whole *genaiusage.Report, id trace.SpanID) int64 {
+	for _, call := range whole.Calls {
+		if call.Span.ID == id && call.Unresolved == (genaiusage.Usage{}) && whole.Exact() {
+			return corpus.Bill(call.Usage)[1]
+		}
+	}
+	return math.MaxInt64
 }
 
 // TestRepairDoesNoHarm holds every mix of repairs to this: the sum of a trace loses no billed

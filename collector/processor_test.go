@@ -24,6 +24,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.uber.org/goleak"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
@@ -227,5 +229,37 @@ func TestStateStaysUnderTheCap(t *testing.T) {
 	t.Logf("heap in MiB after each tenth of %d spans: %v", spans, heaps)
 	if h.metric("evictions", attribute.String("reason", "max_spans")) == 0 {
 		t.Error("no eviction was counted")
+	}
+}
+
+func TestAMendedFindingCountsAsInfo(t *testing.T) {
+	h := newHarness(t, newConfig(ModeRepair))
+	h.send(t, corpus.InEndOrder(corpus.Load(t, "basic-duplicated").Spans), 100)
+	if all, info := h.metric("findings"), h.metric("findings", attribute.String("severity", "info")); info == 0 || info != all {
+		t.Errorf("%d of %d findings are info", info, all)
+	}
+}
+
+func TestAnAgentKeepsItsUsageIfItsCallsWereRefused(t *testing.T) {
+	spans := corpus.InEndOrder(corpus.Load(t, "go-anthropic-rollup").Spans)
+	calls, agent := spans[:len(spans)-1], spans[len(spans)-1:]
+	for _, refuse := range []bool{true, false} {
+		c := newRefusing(t)
+		c.send(toBatch(calls), refuse)
+		c.send(toBatch(agent), false)
+		if got, want := corpus.FlatSum(c.accepted), corpus.FlatSum(agent); got != want || want == [2]int64{} {
+			t.Errorf("refused %v: flat sum %v, want %v", refuse, got, want)
+		}
+	}
+}
+
+func TestAPanicLosesNoSpan(t *testing.T) {
+	core, logs := observer.New(zap.ErrorLevel)
+	broken := newProcessor(newConfig(ModeRepair), zap.New(core))
+	broken.table = nil
+	spans := corpus.Load(t, "basic-duplicated").Spans
+	out, err := broken.process(t.Context(), toBatch(spans))
+	if diff := cmp.Diff(must(new(ptrace.JSONMarshaler).MarshalTraces(toBatch(spans))), must(new(ptrace.JSONMarshaler).MarshalTraces(out))); diff != "" || err != nil || logs.Len() == 0 {
+		t.Error(diff, err, logs.Len())
 	}
 }

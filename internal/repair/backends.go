@@ -22,11 +22,11 @@ func (s *span) addForBackends(original []attribute.KeyValue) {
 	if branch := s.Usage.Pair().Plus(s.Beneath); s.Beneath.Any() {
 		s.addJSON(mlflowKey, fmt.Sprintf(`{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d}`, branch.In.N(), branch.Out.N(), branch.Size()))
 	}
-	// Langfuse adds each gen_ai.usage.* key that it does not know, and counts the
-	// tokens in the text of a span that has a model and no usage.
+	// Langfuse adds each count that it does not know to be a part, cache writes among
+	// them. It also counts the tokens in the text of a span that has a model and no usage.
 	hasText := func(kv attribute.KeyValue) bool { return dialect.HoldsText(kv.Key) }
 	switch u := &s.Usage; {
-	case s.keepsOnTop:
+	case s.keepsOnTop || u[figure.CacheWrite].N() > 0 || s.keepsResponse && u[figure.Reasoning].N() > 0:
 		s.addJSON(langfuseKey, fmt.Sprintf(`{"input":%d,"input_cached_tokens":%d,"input_cache_creation":%d,"output":%d,"output_reasoning_tokens":%d}`,
 			u[figure.Input].N()-u.Cache(), u[figure.CacheRead].N(), u[figure.CacheWrite].N(),
 			u[figure.Output].N()-u[figure.Reasoning].N(), u[figure.Reasoning].N()))

@@ -67,11 +67,11 @@ func (x *Exports) target(e *rules.Entry) Target {
 		return Target{AsItIs: true} // no backend adds it
 	case !e.Usage.Any(), x.Strict && e.Role == dialect.Tool && !e.Counted.Any():
 		return Target{}
-	case e.IsCall && !x.CanWait && e.MayBeMismatched() && x.shareOfCall(e).Tentative:
+	case e.IsCall && e.MayBeMismatched() && (!x.CanWait || !e.IsSurelyMatched()) && x.shareOfCall(e).Tentative:
 		return Target{AsItIs: true}
 	case e.IsCall && len(e.Group.Records) > 1:
 		return x.shareOfCall(e)
-	case !e.IsProved():
+	case !e.IsProved(), !x.CanWait && e.Meaning == rules.OwnBill && e.IsRaisedTotal():
 		return Target{AsItIs: true}
 	case e.Meaning == rules.OwnBill:
 		return Target{Usage: e.Counted}
@@ -83,7 +83,8 @@ func (x *Exports) target(e *rules.Entry) Target {
 
 // remainder returns the target of a span that keeps at most so much of its usage.
 func (x *Exports) remainder(e *rules.Entry, rest figure.Pair) Target {
-	if rest = rest.Min(e.Usage.Pair()); rest.Size() == 0 {
+	// An earlier repair may have raised it.
+	if rest = rest.Min(e.Usage.Pair().Plus(e.Standard.Beyond(e.Usage.Pair()))); rest.Size() == 0 {
 		return Target{}
 	}
 	t := Target{Usage: rest.Figure()}
@@ -111,25 +112,35 @@ func (x *Exports) shareOfCall(e *rules.Entry) Target {
 	return t
 }
 
-// shortfall returns what the spans that e repeats stand for, and have not left with.
-// A copy that has left whole makes up for nothing, since a later repair may strip it.
+// shortfall returns what e must keep for spans that have not left with their tokens,
+// unless a total beneath it has kept that already.
 func (x *Exports) shortfall(e *rules.Entry) figure.Pair {
-	short, remainders := x.Short, figure.Pair{}
-	for i := range e.Account.Entries {
-		other := &e.Account.Entries[i]
-		switch {
-		case other == e || other.IsCall && !other.IsBest():
-		case other.IsCall && slices.ContainsFunc(other.Group.Latest(), e.MayRepeat):
-			short = short.Plus(other.Counted.Pair().Beyond(x.exportedByAll(other.Group)))
-		case e.MayRepeat(other):
-			owed, gone := other.MayCountFor(), x.Exported(other)
-			short = short.Plus(owed.Beyond(gone))
-			if other.Usage.Pair().Exceeds(gone) {
-				remainders = remainders.Plus(gone.Beyond(owed))
-			}
+	repeats := e.Sources()
+	short := x.Short.Plus(x.missing(e, repeats))
+	for i := 0; i < len(e.Account.Entries) && short.Any(); i++ {
+		total := &e.Account.Entries[i]
+		gone := x.Exported(total)
+		if keptRemainder := !total.IsCall && gone.Any() && total.Usage.Pair().Exceeds(gone); keptRemainder && total.Under(&e.Place) && repeats(total) {
+			beneath := func(other *rules.Entry) bool { return other.Under(&total.Place) }
+			short = short.Beyond(gone.Beyond(total.MayCountFor()).Min(x.missing(total, beneath)))
 		}
 	}
-	return short.Beyond(remainders)
+	return short
+}
+
+// missing returns what the spans that e repeats stand for, and have not left with.
+// A copy that has left whole makes up for nothing, since a later repair may strip it.
+func (x *Exports) missing(e *rules.Entry, repeats func(*rules.Entry) bool) (short figure.Pair) {
+	for i := range e.Account.Entries {
+		switch other := &e.Account.Entries[i]; {
+		case other == e:
+		case !other.IsCall && repeats(other):
+			short = short.Plus(other.MayCountFor().Beyond(x.Exported(other)))
+		case other.IsCall && other.IsBest() && slices.ContainsFunc(other.Group.Latest(), repeats):
+			short = short.Plus(other.Counted.Pair().Beyond(x.exportedByAll(other.Group)))
+		}
+	}
+	return short
 }
 
 // exportedByAll returns what the records of a call have left with.

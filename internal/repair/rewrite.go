@@ -30,7 +30,7 @@ type Rewrite struct {
 // Shows returns the input and output that the span of f has once it is at its target.
 func (t *Target) Shows(f *dialect.Fact) figure.Pair {
 	// An earlier repair may have known more, so usage is never put back.
-	if t.AsItIs || f.Has(dialect.Repaired) && t.Usage.Pair().Size() >= f.Standard.Size() {
+	if t.AsItIs || f.Has(dialect.Repaired) && (t.Usage == f.Usage || t.Usage.Pair().Size() >= f.Standard.Size()) {
 		return f.Flat()
 	}
 	return t.Usage.Pair()
@@ -85,6 +85,8 @@ type span struct {
 	spelt [figure.Counters]bool
 	// keepsOnTop is whether it keeps a count there that its input or output now holds.
 	keepsOnTop bool
+	// keepsResponse is whether it keeps usage inside the JSON of a response.
+	keepsResponse bool
 }
 
 func (s *span) rewrite(kv *attribute.KeyValue) {
@@ -104,6 +106,7 @@ func (s *span) rewrite(kv *attribute.KeyValue) {
 		return
 	}
 	s.repaired = append(s.repaired, attribute.KeyValue{Key: kv.Key, Value: value})
+	s.keepsResponse = s.keepsResponse || use == dialect.ResponseJSON
 	if strings.HasPrefix(string(kv.Key), dialect.UsagePrefix) {
 		s.keepsOnTop = s.keepsOnTop || use == dialect.OnTopCount
 		if use < figure.Counters {

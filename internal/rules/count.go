@@ -42,7 +42,7 @@ func (x *Explanation) explainOnlyRecord(e *Entry) {
 	switch {
 	case e.Has(dialect.ReadBack) && e.ResponseID == 0:
 		x.Counted, x.Doubt = figure.Figure{}, e.Usage.Pair()
-	case e.isRound() && x.Witness != nil:
+	case e.isRound() && x.Witness != nil && x.Witness.Role != dialect.Tool:
 		x.explainRound(e)
 	case e.mayRunTotals:
 		if earlier := roundBefore(e); earlier != nil {

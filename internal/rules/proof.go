@@ -5,6 +5,7 @@ import (
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/period"
 )
 
 // This file says what a repair may rely on, and what it has mended.
@@ -18,8 +19,25 @@ func (e *Entry) IsProved() bool {
 	case e.Meaning == OwnBill:
 		return true
 	}
-	return e.IsDistinctive() || e.below().within[viaTool].unmetered == 0
+	return (e.IsDistinctive() || e.below().within[viaTool].unmetered == 0) && !e.reliesOnAVoteElsewhere()
 }
+
+// reliesOnAVoteElsewhere reports whether e adds up a call that is counted elsewhere,
+// while one ran that any other of its kind would pass for. Several strays that add up
+// to a total are no coincidence.
+func (e *Entry) reliesOnAVoteElsewhere() bool {
+	counted := &e.below().within[viaTool].counted
+	sure := counted[chats].plus(counted[embeddings])
+	if e.IsDistinctive() {
+		sure = sure.plus(e.copiedUsage)
+	}
+	return e.Compared.Exceeds(sure.pair()) &&
+		slices.ContainsFunc(e.Account.calls, func(call *Entry) bool { return call.Overlaps(e.Period) && !call.IsDistinctive() })
+}
+
+// IsRaisedTotal reports whether a habit has added cache to a figure that may mix
+// models. Its calls may yet show that it held a part of that.
+func (e *Entry) IsRaisedTotal() bool { return !e.IsCall && e.isRaised() }
 
 // IsDistinctive reports whether the figure of e is unlikely to be that of several
 // calls. Classifiers and votes all answer in one token.
@@ -28,23 +46,45 @@ func (e *Entry) IsDistinctive() bool { return e.Usage[figure.Output].N() != 1 }
 // MayBeMismatched reports whether e may be grouped with the records of another, equal call.
 func (e *Entry) MayBeMismatched() bool { return e.Group.byLikeness && !e.IsDistinctive() }
 
+// IsSurelyMatched reports whether the records of e began and ended together, and each
+// call that ran alongside still has the usage that it came with. Otherwise the partner
+// of e may be that of an equal call.
+func (e *Entry) IsSurelyMatched() bool {
+	isApart := func(record *Entry) bool { return record.Distance(e.Period) > 2*period.Slack }
+	isIncomplete := func(call *Entry) bool {
+		return call.Overlaps(e.Period) && (!call.Usage.Any() || call.Has(dialect.Repaired))
+	}
+	return !slices.ContainsFunc(e.Group.Latest(), isApart) && !slices.ContainsFunc(e.Account.calls, isIncomplete)
+}
+
 // MayHold reports whether e is a total, not yet found to be a bill of its own, that may hold other.
 func (e *Entry) MayHold(other *Entry) bool {
 	if e.IsCall || e.Role == dialect.Tool || e.Meaning == OwnBill && !e.Doubt.Any() {
 		return false
 	}
-	return other.under(e) || other.Within(e.Period) || e.MayRepeat(other)
+	return other.under(e) || other.Within(e.Period) || e.Sources()(other)
 }
 
-// MayRepeat reports whether the figure of e, which is a copy, may hold what other counts for.
-func (e *Entry) MayRepeat(other *Entry) bool {
+// Sources returns a test of whether the figure of e, which is a copy, may hold what a span counts for.
+func (e *Entry) Sources() func(*Entry) bool {
 	switch {
 	case e.Meaning == Mirrored:
-		return other == e.source || other.under(e.source) && !e.source.IsCall
-	case e.Meaning == RunningTotal || !e.IsCall && !e.copiedUsage.empty():
-		return !e.under(other) // some of its calls are elsewhere in the trace
+		return func(other *Entry) bool { return other == e.source || other.under(e.source) && !e.source.IsCall }
+	case e.holdsCallsElsewhere():
+		return func(other *Entry) bool { return !e.under(other) }
 	}
-	return other.under(e)
+	return func(other *Entry) bool { return other.under(e) }
+}
+
+// holdsCallsElsewhere reports whether e, or a total beneath it, repeats calls that are not beneath it.
+func (e *Entry) holdsCallsElsewhere() bool {
+	for i := range e.Account.Entries {
+		total := &e.Account.Entries[i]
+		if !total.IsCall && !total.copiedUsage.empty() && (total == e || total.under(e)) {
+			return true
+		}
+	}
+	return e.Meaning == RunningTotal
 }
 
 // MayCountFor returns what e counts for, with the doubtful part of it that a total may hold.
