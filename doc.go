@@ -17,7 +17,7 @@
 //
 // A span's usage is a claim about model calls. [Analyze] takes four steps:
 //
-//  1. Read each span, in any of the known dialects, and bring its figure to the
+//  1. Read each span, by the words of its keys, and bring its figure to the
 //     convention: cache inside input, reasoning inside output.
 //  2. Find the calls. Records of one call, nested or not, count once, with the
 //     fullest figure among them.

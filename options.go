@@ -78,8 +78,9 @@ func WithTraceFilter(chosen func(trace.TraceID) bool) Option {
 }
 
 // WithHandler calls handle with every finding, also those that raise no event.
-// It is called on the goroutine that ends the span, outside any lock, so it
-// must be quick and safe for concurrent use. Its panics go to otel.Handle.
+// It is called on the goroutine that ends a span, or that releases one which has
+// waited for its repair. No lock is held, and it must be quick and safe for
+// concurrent use. Its panics go to otel.Handle.
 // The default, and nil, is no handler.
 func WithHandler(handle func(Finding)) ProcessorOption {
 	return option(func(c *config) { c.handler = handle })

@@ -1,0 +1,142 @@
+package repair_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+
+	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/sketch"
+)
+
+// byOption records the spans of a sketch that have sampled=no, and does not export them.
+type byOption struct{}
+
+func (byOption) Description() string { return "by option" }
+
+func (byOption) ShouldSample(p sdktrace.SamplingParameters) sdktrace.SamplingResult {
+	if slices.Contains(p.Attributes, attribute.String("sampled", "no")) {
+		return sdktrace.SamplingResult{Decision: sdktrace.RecordOnly}
+	}
+	return sdktrace.SamplingResult{Decision: sdktrace.RecordAndSample}
+}
+
+// leavesWith returns the usage that each span is exported with, and the severity and rule of its events.
+func leavesWith(spans []genaiusage.Span) []string {
+	exporter := tracetest.NewInMemoryExporter()
+	repair := genaiusage.NewRepairProcessor(sdktrace.NewSimpleSpanProcessor(exporter))
+	tp := sdktrace.NewTracerProvider(corpus.KeepIDs(), sdktrace.WithSampler(byOption{}), sdktrace.WithSpanProcessor(repair))
+	corpus.Replay(tp, corpus.InEndOrder(spans))
+	got := slices.Repeat([]string{"-"}, len(spans))
+	for _, s := range genaiusage.FromReadOnly(exporter.GetSpans().Snapshots()) {
+		one := []genaiusage.Span{s}
+		sum := corpus.FlatSum(one)
+		got[sketch.Line(s.SpanID)] = fmt.Sprintf("%d/%d", sum[0], sum[1])
+		for _, event := range corpus.Pick(corpus.Events(one), "severity", "rule") {
+			got[sketch.Line(s.SpanID)] += " " + event
+		}
+	}
+	if err := tp.Shutdown(context.Background()); err != nil {
+		panic(err)
+	}
+	return got
+}
+
+func TestWhatASpanKeeps(t *testing.T) {
+	sketch.Check(t, leavesWith, map[string]string{
+		"a total of exported calls keeps nothing": `
+			agent 0-900 300/30 -> 0/0 info nested_usage
+			  chat 0-100 100/10
+			  chat 200-300 200/20`,
+		"it keeps the calls that were not exported": `
+			agent 0-900 300/30 -> 200/20 error nested_usage
+			  chat 0-100 100/10
+			  chat 200-300 200/20 sampled=no -> -`,
+		"unless a total beneath it has kept them": `
+			workflow 0-999 300/30 -> 0/0 info nested_usage
+			  agent 0-900 300/30 -> 200/20 error nested_usage
+			    chat 0-100 100/10
+			    chat 200-300 200/20 sampled=no -> -`,
+		"a total in doubt stays whole, and stands in for the doubt alone": `
+			workflow 0-999 400/40 -> 100/10 error nested_usage
+			  agent 0-500 300/30 -> 300/30 error nested_usage
+			    chat 0-100 100/10
+			  chat 600-700 100/10 sampled=no -> -`,
+		"a total keeps a stray that was not exported": `
+			root 0-999
+			  agent 0-900 300/30 -> 200/20 error nested_usage
+			    chat 0-100 100/10
+			  chat 200-300 200/20 sampled=no -> -`,
+		"a running total keeps an earlier run that was not exported": `
+			root 0-2000
+			  agent 0-900 100/10 agent=a sampled=no -> -
+			  agent 1000-1900 300/30 agent=a -> 100/10 error nested_usage
+			    chat 1000-1100 200/20`,
+		"any other total does not": `
+			root 0-2000
+			  chat 0-900 100/10 sampled=no -> -
+			  agent 1000-1900 200/20 -> 0/0 info nested_usage
+			    chat 1000-1100 200/20`,
+		"a tool keeps the usage of a call that was not exported": `
+			agent 0-900
+			  chat 0-100 100/10 sampled=no -> -
+			  tool 200-300 100/10 -> 100/10 error mirrored_usage`,
+		"the later record of a call keeps what the earlier lacks": `
+			chat 0-100 100/50 -> 0/48 info nested_usage
+			  chat 1-99 100/2 scope=sdk`,
+		"of two records side by side, the later gives way": `
+			root 0-900
+			  chat 1-99 100/10 scope=sdk
+			  agent 0-900
+			    chat 0-100 100/10 -> 0/0 info duplicate_call`,
+		"a call gains the cache that it left out": `
+			chat 0-100 100/10 cache=400 -> 500/10 info exclusive_usage`,
+	})
+}
+
+func TestVotesAllLookAlike(t *testing.T) {
+	sketch.Check(t, leavesWith, map[string]string{
+		"records that began and ended together are one vote": `
+			root 0-900
+			  chat 10-90 100/1 scope=sdk
+			  chat 0-100 100/1 -> 0/0 info duplicate_call`,
+		"others may be two": `
+			root 0-900
+			  chat 10-89 100/1 scope=sdk
+			  chat 0-100 100/1 -> 100/1 error duplicate_call`,
+		"an id tells": `
+			root 0-900
+			  chat 10-50 100/1 scope=sdk id=resp_aaaaaaaa
+			  chat 0-100 100/1 id=resp_aaaaaaaa -> 0/0 info duplicate_call`,
+		"so does the tree": `
+			agent 0-100 100/1 -> 0/0 info nested_usage
+			  chat 10-50 100/1`,
+		"a vote beside an agent may be another's": `
+			root 0-900
+			  agent 0-100 100/1 -> 100/1 error duplicate_call
+			  chat 10-50 100/1`,
+	})
+}
+
+func TestADoubtThatAnOpenSpanMaySettleIsNotRaised(t *testing.T) {
+	sketch.Check(t, leavesWith, map[string]string{
+		"a failure may be retried": `
+			agent 0-900
+			  chat 0-100 error=Error
+			  chat 200-300 100/10`,
+		"until its agent has ended": `
+			root 0-999
+			  agent 0-900 -> 0/0 warning usage_missing
+			    chat 0-100 error=Error`,
+		"a weak twin may get an id from its parent": `
+			root 0-900 -> 0/0 warning duplicate_call
+			  chat 0-100 150/10
+			  chat 1-99 100/10 scope=sdk`,
+	})
+}
