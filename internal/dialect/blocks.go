@@ -19,13 +19,12 @@ type block struct {
 }
 
 // layout says how the counts of a block relate.
+// The zero layout takes a block for a provider's own if it is spelt like one.
 type layout uint8
 
 const (
-	// asSpelt takes a block for a provider's own if it is spelt like one.
-	asSpelt layout = iota
 	// unstated is for a block that has a provider's spelling, and maybe not its meaning.
-	unstated
+	unstated layout = iota + 1
 	// buckets do not overlap, unless the block is a provider's own.
 	buckets
 )

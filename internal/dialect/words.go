@@ -8,7 +8,7 @@ type sense uint32
 // strangeWord is the sense of any word that a lexicon lacks.
 const strangeWord sense = 1 << 31
 
-func (s sense) has(any sense) bool { return s&any != 0 }
+func (s sense) has(anyOf sense) bool { return s&anyOf != 0 }
 
 // lexicon gives the sense of words in lower case. A phrase of two words is
 // written as one, so that it is found however its words are joined.

@@ -140,3 +140,18 @@ func TestADoubtThatAnOpenSpanMaySettleIsNotRaised(t *testing.T) {
 			  chat 1-99 100/10 scope=sdk`,
 	})
 }
+
+// Only the latest spans of a long trace are kept whole. The rest are sums on their ancestors.
+func TestASpanOverCallsThatHaveBeenFolded(t *testing.T) {
+	var calls, tools string
+	for i := range 300 {
+		calls += fmt.Sprintf("\n  chat %d-%d 10/2", 100+20*i, 110+20*i)
+		tools += fmt.Sprintf("\n  tool %d-%d", 100+20*i, 110+20*i)
+	}
+	sketch.Check(t, leavesWith, map[string]string{
+		"an agent restates them":                                         "agent 0-9000 3000/600 -> 0/0 info nested_usage" + calls,
+		"so does a call span":                                            "chat 0-9000 3000/600 -> 0/0 info nested_usage" + calls,
+		"and a span of no role over a single one":                        "step 0-9000 100/10 -> 0/0 info nested_usage\n  chat 0-50 100/10" + tools,
+		"a call span over one call and many tools is no round of a loop": "chat 0-9000 100/10 -> 0/0 info nested_usage\n  chat 0-50 100/10" + tools + "\n  chat 8000-8100 error=429",
+	})
+}

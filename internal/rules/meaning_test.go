@@ -124,6 +124,11 @@ func TestATotalThatStandsApartFromItsCalls(t *testing.T) {
 			  chat 0-900 300/30 name=run -> 0/0 error duplicate_call restated
 			  chat 10-100 100/10
 			  chat 200-300 200/20`,
+		"it does not total a sibling of its own name": `
+			root 0-900
+			  chat 0-900 300/30 name=run
+			  chat 10-100 100/10 name=run
+			  chat 200-300 200/20`,
 		"one of the same name is a parallel call": `
 			root 0-900
 			  chat 0-900 300/30
@@ -156,6 +161,9 @@ func TestATotalThatStandsApartFromItsCalls(t *testing.T) {
 			agent 0-900 300/30 -> 100/10 +200/20 warning duplicate_call
 			  chat 0-100 model=m -> 0/0 ? warning usage_missing
 			chat 300-400 200/20 model=m`,
+		"a search for strays that reaches its limit is a hint": `
+			root 0-9000
+			  agent 0-9000 900000/90000 -> 0/0 +900000/90000 warning duplicate_call` + lines(520, "  chat 1#-1# 7/2"),
 		"a stray is looked for past any number of calls that have an agent": `
 			root 0-9000
 			  agent 0-9000 300/30 agent=a -> 0/0 error nested_usage restated
@@ -215,6 +223,11 @@ func TestTheEdgesOfATotal(t *testing.T) {
 			    chat 0-100 100/10
 			    chat 200-300 70/7
 			  chat 810-850 300/30`,
+		"or one that began just before the agent, by its clock": `
+			agent 5-900 100/10 -> 0/0 error nested_usage partial
+			  chat 0-3 100/10
+			  chat 200-300 200/20
+			  chat 400-500 250/25`,
 		"a running total may leave out the cache": `
 			root 0-2000
 			  agent 0-900 100/10 agent=a

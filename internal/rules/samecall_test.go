@@ -1,6 +1,13 @@
 package rules_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/sketch"
+)
 
 const (
 	isCopy     = " -> 0/0 error duplicate_call"
@@ -25,6 +32,10 @@ func TestNestedRecords(t *testing.T) {
 		"which is far smaller than the end": `
 			chat 0-100 100/20 -> 100/10 +0/10 error nested_usage excess
 			  chat 1-99 100/10 scope=sdk -> 0/0`,
+		"a layer without usage hides nothing beneath it": `
+			chat 0-100 100/10 -> 0/0 error nested_usage restated
+			  chat 1-99 id=resp_a scope=sdk
+			    chat 2-98 100/10 scope=gateway`,
 		"a layer with only an id lends it to the call": `
 			root 0-900
 			  chat 0-100 id=resp_a
@@ -116,6 +127,12 @@ func TestRecordsInDifferentTraces(t *testing.T) {
 		"a link with equal counts proves a gateway's record": `
 			chat 0-100 100/10 service=app
 			chat 10-110 100/10 service=gateway link=1` + isCopy,
+		"even if the gateway leaves the reasoning out": `
+			chat 0-100 100/10 reasoning=4 service=app
+			chat 10-110 100/6 service=gateway link=1` + isCopy,
+		"an id whose outputs conflict is a hint": `
+			chat 0-100 100/40 id=resp_aaaaaaaa
+			chat 500-600 100/10 id=resp_aaaaaaaa` + mayBeACopy,
 		"a link within one service and scope proves nothing": `
 			chat 0-100 100/10
 			chat 10-110 100/10 link=1`,
@@ -143,8 +160,33 @@ func TestAFanWiderThanTheSearch(t *testing.T) {
 		"so are tools": `
 			root 0-9000` + lines(300, "  tool 0-900 call=toolu_# scope=sdk") + `
 			  agent 0-9000 100/10` + lines(300, "    tool 0-901 call=toolu_#"),
+		"a twin is looked for past many calls that ran alongside": `
+			root 0-9000
+			  chat 0-500 100/10` + lines(30, "  chat 0-6@ 2#/5#") + `
+			  chat 0-9000 100/10 scope=sdk` + isCopy,
 		"an id is looked for among the last few calls that had ended": `
 			root 0-9000
 			  chat 0-5 100/10 id=resp_aaaaaaaa` + lines(40, "  chat @0-@5 100/10 id=resp_aaaaaaaa"+isCopy),
 	})
+}
+
+func TestASpanThatIsExportedAgain(t *testing.T) {
+	for _, c := range []struct{ first, second, want string }{
+		{"chat 0-100 100/10", "chat 0-100 100/10", "100/10 error duplicate_span"},
+		{"chat 0-100", "chat 0-100 100/10", "100/10 info duplicate_span"},
+	} {
+		if got := judge(append(sketch.Spans(c.first), sketch.Spans(c.second)...))[0]; got != c.want {
+			t.Errorf("%s, then %s: got %q, want %q", c.first, c.second, got, c.want)
+		}
+	}
+}
+
+func TestAZeroTraceIDIsRaisedOnTheRootAlone(t *testing.T) {
+	spans := sketch.Spans("agent 0-900\n  chat 0-100 100/10\n  tool 200-300")
+	for i := range spans {
+		spans[i].TraceID = trace.TraceID{}
+	}
+	if diff := cmp.Diff([]string{"0/0 warning broken_tree", "100/10", "0/0"}, judge(spans)); diff != "" {
+		t.Error(diff)
+	}
 }

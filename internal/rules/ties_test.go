@@ -63,6 +63,8 @@ func TestTies(t *testing.T) {
 		{"chat 0-100 100/10", "chat 200-201 100/10 name=run", rules.Tied, false},
 		{"chat 0-100 100/10", "chat 200-201 100/10 name=run id=resp_a", rules.Untied, false},
 		{"chat 190-300 100/10 id=resp_a", "chat 200-201 100/10 name=run", rules.Untied, false},
+		{"chat 0-100 100/10", "chat 200-201 100/10", rules.Untied, true},
+		{"chat 0-100 100/10 name=run", "agent 200-201 100/10 name=run", rules.Tied, false},
 		{"agent 0-100 100/10 agent=a", "agent 200-300 300/30 agent=a", rules.Tied, false},
 		{"agent 0-100 100/10 agent=a", "agent 200-300 100/10 agent=a", rules.Untied, false},
 		{"tool 0-100 call=a", "tool 200-300 call=a", rules.TiedThroughAll, false},
