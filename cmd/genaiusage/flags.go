@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,8 +17,11 @@ import (
 )
 
 type options struct {
-	files               []string
-	ignored             []genaiusage.Option
+	command      string
+	args         []string
+	save, output string
+	// configured holds what is ignored, and the keys of --config.
+	configured          []genaiusage.Option
 	keys                genaiusage.Keys
 	strict              bool
 	tree, json, version bool
@@ -42,26 +47,34 @@ func (o *options) flags() *pflag.FlagSet {
 	f.StringArrayVar(&o.keys.CacheInclusiveScopes, "cache-inclusive", nil, "input holds cache in this `SCOPE`; repeatable")
 	f.StringArrayVar(&o.keys.ReasoningExclusiveScopes, "reasoning-exclusive", nil, "output leaves out reasoning in this `SCOPE`; repeatable")
 	f.StringArrayVar(&o.keys.ReasoningInclusiveScopes, "reasoning-inclusive", nil, "output holds reasoning in this `SCOPE`; repeatable")
+	f.Func("config", "take keys, ignore and strict from a `FILE` with the settings of the Collector's processor", o.readConfig)
 	f.BoolVar(&o.strict, "strict", false, "make any nesting, a missing call id and a space in a tool name errors")
 	f.Func("ignore", "hide the findings of a `RULE`, or of RULE:SCOPE; repeatable", o.ignore)
 	f.Func("fail-on", "exit 1 from this `LEVEL` up: info, warning, error or never (default error)", o.setFailOn)
 	f.BoolVar(&o.json, "json", false, "print the report as JSON")
+	f.StringVar(&o.output, "output", "", "write the report to `FILE`")
+	f.StringVar(&o.save, "save", "", "with run or listen, keep the spans in `FILE` as OTLP/JSON")
 	f.BoolVar(&o.version, "version", false, "print the version")
 	return f
 }
 
 func help() string {
-	return `Count each token in exported OpenTelemetry GenAI traces once.
+	return `Count each token in OpenTelemetry GenAI traces once.
 
 Usage:
   genaiusage audit [flags] FILE...
+  genaiusage run [flags] -- COMMAND...
+  genaiusage listen [flags] [ADDRESS]
 
-FILE is OTLP/JSON or Go's stdouttrace output, gzipped or not. A folder means
-the trace files in it, and - is standard input.
+audit reads OTLP, Jaeger, Zipkin, Langfuse, Phoenix, MLflow, console exporters
+and more. A folder means the trace files in it, and - is standard input.
+run starts a program that exports OTLP, and reports when it ends.
+listen receives OTLP on localhost:4317 and 4318, and reports on Ctrl-C.
 
 Flags:
 ` + new(options).flags().FlagUsagesWrapped(80) + `
 Examples:
+  genaiusage run -- python agent.py
   genaiusage audit traces.jsonl
   genaiusage audit exports/ --by tenant.id
   genaiusage audit traces.jsonl --billed-input 4200 --billed-output 310
@@ -72,34 +85,73 @@ Exit status:
   0  nothing reaches --fail-on
   1  something does, or the count does not match the bill
   2  the check could not run
+If the command of run fails, its status is returned.
 `
 }
 
 func parseFlags(args []string) (*options, error) {
 	o := &options{failOn: genaiusage.SeverityError}
 	f := o.flags()
+	if len(args) > 0 && args[0] == "run" {
+		// The flags after the program's name are its own.
+		f.SetInterspersed(false)
+		o.command, args = args[0], args[1:]
+	}
 	if err := f.Parse(args); err != nil || o.version {
 		return o, err
 	}
-	switch command := f.Arg(0); {
-	case command == "help":
-		return nil, pflag.ErrHelp
-	case command == "":
-		return nil, errors.New("no command: try genaiusage audit FILE")
-	case command != "audit":
-		return nil, fmt.Errorf("unknown command %q: try genaiusage audit FILE", command)
-	case f.NArg() == 1:
-		return nil, errors.New("name a file or a folder, or - for standard input")
-	case o.billed != genaiusage.Usage{}:
-		// A bill that cannot be checked is refused before any file is read.
-		if _, err := genaiusage.ReconcileBill(genaiusage.Report{}, o.billed); errors.Is(err, genaiusage.ErrInvalidBill) {
-			return nil, errors.New("the bill has no positive figure")
-		}
-	case o.tolerance != nil:
-		return nil, errors.New("--tolerance needs --billed-input or --billed-output")
+	if o.args = f.Args(); o.command == "" && f.NArg() > 0 {
+		o.command, o.args = o.args[0], o.args[1:]
 	}
-	o.files = f.Args()[1:]
-	return o, o.keys.Validate()
+	return o, cmp.Or(o.checkArgs(), o.checkFiles(), o.checkBill(), o.keys.Validate())
+}
+
+func (o *options) checkArgs() error {
+	const try = "try genaiusage audit FILE, or genaiusage run -- COMMAND"
+	switch {
+	case o.command == "help":
+		return pflag.ErrHelp
+	case o.command == "":
+		return errors.New("no command: " + try)
+	case commands[o.command] == nil:
+		return fmt.Errorf("unknown command %q: %s", o.command, try)
+	case o.command == "audit" && len(o.args) == 0:
+		return errors.New("name a file or a folder, or - for standard input")
+	case o.command == "audit" && o.save != "":
+		return errors.New("--save is for run and listen")
+	case o.command == "run" && len(o.args) == 0:
+		return errors.New("name the command to run, after --")
+	case o.command == "listen" && len(o.args) > 1:
+		return errors.New("name one address, such as localhost:4318")
+	}
+	return nil
+}
+
+// checkFiles keeps the report from overwriting spans.
+func (o *options) checkFiles() error {
+	output, _ := os.Stat(o.output)
+	isOutput := func(path string) bool {
+		info, err := os.Stat(path)
+		return o.output != "" && path == o.output || err == nil && info.Mode().IsRegular() && os.SameFile(info, output)
+	}
+	if isOutput(o.save) || slices.ContainsFunc(o.args, isOutput) {
+		return fmt.Errorf("--output would overwrite %s", o.output)
+	}
+	return nil
+}
+
+// checkBill refuses a bill that cannot be checked before any span is read.
+func (o *options) checkBill() error {
+	if o.billed == (genaiusage.Usage{}) {
+		if o.tolerance != nil {
+			return errors.New("--tolerance needs --billed-input or --billed-output")
+		}
+		return nil
+	}
+	if _, err := genaiusage.ReconcileBill(genaiusage.Report{}, o.billed); errors.Is(err, genaiusage.ErrInvalidBill) {
+		return errors.New("the bill has no positive figure")
+	}
+	return nil
 }
 
 func (o *options) setTrace(id string) error {
@@ -147,13 +199,17 @@ func (o *options) addKey(text string) error {
 func (o *options) ignore(list string) error {
 	for item := range strings.SplitSeq(list, ",") {
 		parts := strings.SplitN(item, ":", 2)
-		rule, err := genaiusage.ParseRule(parts[0])
-		if err != nil {
+		if err := o.hide(parts[0], parts[1:]); err != nil {
 			return err
 		}
-		o.ignored = append(o.ignored, genaiusage.Ignore(rule, parts[1:]...))
 	}
 	return nil
+}
+
+func (o *options) hide(name string, scopes []string) error {
+	rule, err := genaiusage.ParseRule(name)
+	o.configured = append(o.configured, genaiusage.Ignore(rule, scopes...))
+	return err
 }
 
 func (o *options) setFailOn(level string) error {
@@ -167,7 +223,7 @@ func (o *options) setFailOn(level string) error {
 
 // analysis returns the library's options for what the flags ask.
 func (o *options) analysis() []genaiusage.Option {
-	opts := append(slices.Clone(o.ignored), genaiusage.WithGroupBy(o.by...), genaiusage.WithKeys(o.keys))
+	opts := append(slices.Clone(o.configured), genaiusage.WithGroupBy(o.by...), genaiusage.WithKeys(o.keys))
 	if o.strict {
 		opts = append(opts, genaiusage.WithStrict())
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,29 +13,49 @@ import (
 	"time"
 
 	"github.com/genaiusage/genaiusage"
-	"github.com/genaiusage/genaiusage/internal/tracefile"
+	"github.com/genaiusage/genaiusage/tracefile"
 )
 
-// traceExtensions are what is read in a folder, with or without .gz. The last
-// four cannot be read, and say what to do rather than go uncounted.
-var traceExtensions = []string{".json", ".jsonl", ".ndjson", ".pb", ".binpb", ".zst", ".zstd"}
+// proseExtensions are not read in a folder, since a span in such a file is an example.
+var proseExtensions = []string{".md", ".rst", ".html", ".ipynb", ".py", ".js", ".ts", ".go", ".java", ".sh"}
 
-// loader feeds files to an analyzer.
+// loader feeds files or requests to an analyzer.
 type loader struct {
 	analyzer *genaiusage.Analyzer
-	reader   tracefile.Reader
-	stdin    io.Reader
 	seen     map[string]bool
 	progress
 
-	files   int
-	skipped []string // files of a folder that are about something else
-	cuts    []string // the file and line of each document that broke off
+	files, requests int
+	skipped         []string // files of a folder that are about something else
+	cuts            []string // the file and line of each document that broke off
+	// gaps names the first few parts that may hold spans and were not read. gapCount counts them all.
+	gaps     []string
+	gapCount int
 }
 
-func (l *loader) load(arg string) error {
+func newLoader(o *options) *loader {
+	return &loader{analyzer: genaiusage.NewAnalyzer(o.analysis()...), seen: map[string]bool{}}
+}
+
+// loadFiles reads every file that was named.
+func loadFiles(o *options, s streams) (*loader, error) {
+	l := newLoader(o)
+	if isTerminal(s.err) {
+		l.terminal, l.next = s.err, time.Now().Add(time.Second)
+	}
+	defer l.clear()
+	for _, arg := range o.args {
+		if err := l.load(arg, s.in); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func (l *loader) load(arg string, stdin io.Reader) error {
 	if arg == "-" {
-		return l.read("standard input", l.stdin)
+		l.files++
+		return l.read("standard input", stdin)
 	}
 	if info, err := os.Stat(arg); err != nil || !info.IsDir() {
 		return l.readFile(arg)
@@ -42,41 +63,43 @@ func (l *loader) load(arg string) error {
 	return l.readFolder(arg)
 }
 
+// readFolder goes on past a file that it cannot read, and notes it.
 func (l *loader) readFolder(folder string) error {
-	paths, err := traceFilesIn(folder)
-	if err != nil {
-		return fmt.Errorf("%s: %w", folder, err)
-	}
-	skipped := len(l.skipped)
-	for _, path := range paths {
-		before := l.spans
-		if err := l.readFile(path); errors.Is(err, tracefile.ErrNoTraces) && l.spans == before {
-			l.skipped = append(l.skipped, path)
-		} else if err != nil {
-			return err
-		}
-	}
-	if len(l.skipped)-skipped == len(paths) {
-		return fmt.Errorf("%s: no trace file (.json, .jsonl or .ndjson, gzipped or not) in this folder", folder)
-	}
-	return nil
-}
-
-// traceFilesIn lists the files beneath a folder that may hold traces, and are not hidden.
-func traceFilesIn(folder string) (paths []string, err error) {
-	err = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		switch hidden := path != "." && strings.HasPrefix(entry.Name(), "."); {
-		case hidden && entry.IsDir():
+	files := l.files
+	var firstErr error
+	walkErr := fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		hidden := name != "." && entry != nil && strings.HasPrefix(entry.Name(), ".")
+		if hidden && entry.IsDir() {
 			return fs.SkipDir
-		case !hidden && !entry.IsDir() && slices.Contains(traceExtensions, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))):
-			paths = append(paths, filepath.Join(folder, path))
+		}
+		if err == nil && !hidden && !entry.IsDir() {
+			err = l.readFound(filepath.Join(folder, name))
+		}
+		if err != nil {
+			firstErr = cmp.Or(firstErr, err)
+			l.noteGap(err)
 		}
 		return nil
 	})
-	return paths, err
+	if l.files > files || walkErr != nil {
+		return walkErr
+	}
+	return cmp.Or(firstErr, fmt.Errorf("%s: no trace file in this folder", folder))
+}
+
+// readFound reads a file of a folder, unless it is about something else.
+func (l *loader) readFound(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.Mode().IsRegular() && !slices.Contains(proseExtensions, strings.ToLower(filepath.Ext(path))) {
+		if err := l.readFile(path); !errors.Is(err, tracefile.ErrNoTraces) {
+			return err
+		}
+	}
+	l.skipped = append(l.skipped, path)
+	return nil
 }
 
 // readFile reads a file once, however often it is named.
@@ -90,21 +113,37 @@ func (l *loader) readFile(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(l.read(path, f), f.Close())
-}
-
-func (l *loader) read(name string, in io.Reader) error {
-	cut, err := l.reader.Read(name, in, func(s genaiusage.Span) {
-		l.analyzer.Add(s)
-		l.tick()
-	})
-	if cut > 0 {
-		l.cuts = append(l.cuts, fmt.Sprintf("%s:%d", name, cut))
-	}
-	if err == nil {
+	if err = errors.Join(l.read(path, f), f.Close()); err == nil {
 		l.files++
 	}
 	return err
+}
+
+func (l *loader) read(name string, in io.Reader) error {
+	for span, err := range tracefile.Read(name, in, tracefile.WithAttributeFilter(l.analyzer.Reads)) {
+		switch {
+		case err == nil:
+			l.analyzer.Add(span)
+			l.tick()
+		case errors.Is(err, tracefile.ErrSkipped):
+			l.noteGap(err)
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+const maxGaps = 1000
+
+func (l *loader) noteGap(err error) {
+	if l.gapCount++; l.gapCount > maxGaps {
+		return
+	}
+	l.gaps = append(l.gaps, err.Error())
+	if at := new(*tracefile.Error); errors.Is(err, tracefile.ErrCutOff) && errors.As(err, at) {
+		l.cuts = append(l.cuts, (*at).Place())
+	}
 }
 
 // progress tells a terminal how far a long run has come.
@@ -126,20 +165,4 @@ func (p *progress) clear() {
 	if p.shown {
 		_, _ = io.WriteString(p.terminal, "\r\x1b[K")
 	}
-}
-
-// loadFiles reads every file that was named.
-func loadFiles(o *options, stdin io.Reader, stderr io.Writer) (*loader, error) {
-	l := &loader{analyzer: genaiusage.NewAnalyzer(o.analysis()...), stdin: stdin, seen: map[string]bool{}}
-	l.reader.Keep = l.analyzer.Reads
-	if isTerminal(stderr) {
-		l.terminal, l.next = stderr, time.Now().Add(time.Second)
-	}
-	defer l.clear()
-	for _, arg := range o.files {
-		if err := l.load(arg); err != nil {
-			return nil, err
-		}
-	}
-	return l, nil
 }

@@ -4,6 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/genaiusage/genaiusage"
 )
@@ -37,7 +41,7 @@ func treeOf(t genaiusage.Trace) tree {
 // Flushing w reports an error in writing.
 func writeJSON(w *bufio.Writer, r *report, trees traces) error {
 	text, err := json.MarshalIndent(r, "", "  ")
-	if err != nil || trees == nil {
+	if text = escaped(text); err != nil || trees == nil {
 		_, _ = w.Write(append(text, '\n'))
 		return err
 	}
@@ -46,9 +50,25 @@ func writeJSON(w *bufio.Writer, r *report, trees traces) error {
 	trees(func(t genaiusage.Trace) {
 		text, failed := json.Marshal(treeOf(t))
 		_, _ = w.WriteString(separator)
-		_, _ = w.Write(text)
+		_, _ = w.Write(escaped(text))
 		separator, err = ",\n    ", cmp.Or(err, failed)
 	})
 	_, _ = w.WriteString("\n  ]\n}\n")
 	return err
+}
+
+// escaped returns JSON with each character written out that could steer a terminal or turn
+// its text around. encoding/json does that only below the space.
+func escaped(text []byte) []byte {
+	b := make([]byte, 0, len(text))
+	for _, r := range string(text) {
+		if r == '\n' || strconv.IsGraphic(r) {
+			b = utf8.AppendRune(b, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			b = fmt.Appendf(b, `\u%04x`, unit)
+		}
+	}
+	return b
 }

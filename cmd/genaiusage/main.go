@@ -1,8 +1,10 @@
-// Command genaiusage audits the token accounting of exported traces.
+// Command genaiusage audits the token accounting of traces.
 //
 //	genaiusage audit [flags] FILE...
+//	genaiusage run [flags] -- COMMAND...
+//	genaiusage listen [flags] [ADDRESS]
 //
-// docs/command.md describes the formats, the output and the exit status.
+// docs/command.md describes the flags, the output and the exit status.
 package main
 
 import (
@@ -29,29 +31,56 @@ func main() {
 		// Nearly all of the heap lives to the end, so room for garbage is wasted.
 		debug.SetGCPercent(gcPercent)
 	}
-	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(execute(os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr, os.Stdout}))
 }
 
 const gcPercent = 6
 
-func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+// streams are the process's own, and the one that takes the report.
+type streams struct {
+	in               io.Reader
+	out, err, report io.Writer
+}
+
+var commands = map[string]func(*options, streams) (status int, err error){"audit": audit, "run": runProgram, "listen": listen}
+
+func execute(args []string, s streams) int {
 	o, err := parseFlags(args)
 	status := exitOK
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
-		_, err = io.WriteString(stdout, help())
+		_, err = io.WriteString(s.out, help())
 	case err != nil:
 		err = fmt.Errorf("%w; see genaiusage --help", err)
 	case o.version:
-		_, err = fmt.Fprintln(stdout, "genaiusage", version())
+		_, err = fmt.Fprintln(s.out, "genaiusage", version())
 	default:
-		status, err = audit(o, stdin, stdout, stderr)
+		status, err = runCommand(o, s)
 	}
-	if err != nil {
-		_, _ = fmt.Fprintln(stderr, "genaiusage:", render.Escape(err.Error()))
+	if complain(s.err, err); err != nil {
 		return exitCannotRun
 	}
 	return status
+}
+
+// runCommand opens the file for the report first, so that a long run does not end in a typo.
+func runCommand(o *options, s streams) (status int, err error) {
+	if o.output == "" {
+		return commands[o.command](o, s)
+	}
+	f, err := create(o.output)
+	if err != nil {
+		return 0, err
+	}
+	s.report = f
+	status, err = commands[o.command](o, s)
+	return status, errors.Join(err, f.Close())
+}
+
+func complain(w io.Writer, err error) {
+	if err != nil {
+		_, _ = fmt.Fprintln(w, "genaiusage:", render.Escape(err.Error()))
+	}
 }
 
 func version() string {

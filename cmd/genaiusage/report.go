@@ -22,9 +22,12 @@ type report struct {
 	Exact        bool             `json:"exact"`
 	Incomplete   bool             `json:"incomplete"`
 	CutAt        []string         `json:"cut_at,omitempty"`
+	Unread       []string         `json:"unread,omitempty"`
+	UnreadCount  int              `json:"unread_count,omitempty"`
 	Skipped      []string         `json:"skipped_files,omitempty"`
 
 	Files         int `json:"files"`
+	Requests      int `json:"requests,omitempty"`
 	Spans         int `json:"spans"`
 	Traces        int `json:"traces"`
 	ExactTraces   int `json:"exact_traces"`
@@ -53,15 +56,22 @@ type bill struct {
 	Matches bool `json:"matches"`
 }
 
-func audit(o *options, stdin io.Reader, stdout, stderr io.Writer) (status int, err error) {
-	l, err := loadFiles(o, stdin, stderr)
+func audit(o *options, s streams) (status int, err error) {
+	l, err := loadFiles(o, s)
 	if err != nil {
 		return 0, err
 	}
+	return conclude(o, l, s.report)
+}
+
+// conclude writes the report on what has been loaded, and returns the exit status.
+func conclude(o *options, l *loader, stdout io.Writer) (status int, err error) {
 	r := newReport(o, l)
 	switch {
 	case r.Traces == 0 && o.trace != "":
 		return 0, fmt.Errorf("no GenAI trace has an id that starts with %s", o.trace)
+	case r.Traces == 0 && r.Unread != nil:
+		return 0, fmt.Errorf("no GenAI span could be read: %s", r.Unread[0])
 	case r.Traces == 0:
 		return 0, fmt.Errorf("no GenAI span among %s, so nothing was checked: is this the right export, and are the model calls instrumented?",
 			plural(r.Spans, "span"))
@@ -114,8 +124,8 @@ func newReport(o *options, l *loader) *report {
 	counted := l.analyzer.Summary(func(d genaiusage.Details) { groups.add(d.Findings) })
 	r := &report{
 		Version: 1, Total: counted.Total, Unresolved: counted.Unresolved, FlatSum: counted.FlatSum, UnknownCalls: counted.Unknown,
-		Exact: counted.Exact() && l.cuts == nil, Incomplete: l.cuts != nil, CutAt: l.cuts, Skipped: l.skipped,
-		Files: l.files, Spans: counted.Spans, Traces: counted.GenAITraces, ExactTraces: counted.ExactTraces, SampledTraces: counted.SampledTraces,
+		Exact: counted.Exact() && l.gaps == nil, Incomplete: l.gaps != nil, CutAt: l.cuts, Unread: l.gaps, UnreadCount: l.gapCount, Skipped: l.skipped,
+		Files: l.files, Requests: l.requests, Spans: counted.Spans, Traces: counted.GenAITraces, ExactTraces: counted.ExactTraces, SampledTraces: counted.SampledTraces,
 		ModelCalls: counted.ModelCalls, ToolCalls: counted.ToolExecutions,
 		Findings: groups.worstFirst(), ByAttribute: map[string][]line{},
 		ByModel: linesOf(counted.ByModel), ByProvider: linesOf(counted.ByProvider), ByAgent: linesOf(counted.ByAgent), ByTool: linesOf(counted.ByTool),

@@ -109,13 +109,20 @@ func (p printer) answer(r *report) {
 	}
 	p.printf("\n")
 	p.paragraph("", r.certainty())
-	for _, at := range r.CutAt {
-		p.paragraph("", "Incomplete: "+at+" breaks off and was left out. Is the file still being written?")
+	for _, gap := range r.Unread[:min(len(r.Unread), maxLines)] {
+		p.paragraph("", "Incomplete: "+gap+".")
+	}
+	if more := r.UnreadCount - maxLines; more > 0 {
+		p.paragraph("", "Incomplete: "+plural(more, "more part")+" could not be read.")
 	}
 	if r.Bill != nil {
 		p.paragraph("", "Against the bill, "+r.Bill.String()+".")
 	}
-	p.paragraph("", fmt.Sprintf("Read %s from %s: %s, %s, %s.", plural(r.Spans, "span"), plural(r.Files, "file"),
+	source := plural(r.Files, "file")
+	if r.Requests > 0 {
+		source = plural(r.Requests, "request")
+	}
+	p.paragraph("", fmt.Sprintf("Read %s from %s: %s, %s, %s.", plural(r.Spans, "span"), source,
 		plural(r.Traces, "GenAI trace"), plural(r.ModelCalls, "model call"), plural(r.ToolCalls, "tool call")))
 	if len(r.Skipped) > 0 {
 		p.paragraph("", "Skipped "+plural(len(r.Skipped), "file")+" with no traces, such as "+r.Skipped[0]+".")
@@ -132,6 +139,9 @@ func (r *report) certainty() string {
 		text += " Usage is missing or suspect on " + plural(unknown, "call") + ", so the bill may lie outside these figures."
 	} else if r.Unresolved != (genaiusage.Usage{}) {
 		text += " The spans cannot settle what is unresolved."
+	}
+	if r.Incomplete {
+		text += " Some of the input could not be read, so the total may be short."
 	}
 	if r.SampledTraces > 0 {
 		text += " A sampler kept " + plural(r.SampledTraces, "trace") + " in place of others, so this is a part of the bill."

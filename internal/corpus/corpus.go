@@ -17,7 +17,7 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/tracefile"
+	"github.com/genaiusage/genaiusage/tracefile"
 )
 
 // Case is a trace file with a known bill. The corpus's README explains the fields.
@@ -79,25 +79,15 @@ func ReadFile(tb testing.TB, path string) []genaiusage.Span {
 }
 
 // Read returns the spans of an input that must be whole.
-func Read(tb testing.TB, in io.Reader) []genaiusage.Span {
+func Read(tb testing.TB, in io.Reader) (spans []genaiusage.Span) {
 	tb.Helper()
-	spans, cut, err := Parse(in)
-	if err != nil || cut > 0 {
-		tb.Fatalf("cut at line %d, error %v", cut, err)
-	}
-	return spans
-}
-
-// Parse copies every span out of the reader, which reuses its slices.
-func Parse(in io.Reader) (spans []genaiusage.Span, cut int, err error) {
-	cut, err = new(tracefile.Reader).Read("file", in, func(span genaiusage.Span) {
-		span.Attributes = slices.Clone(span.Attributes)
-		for i := range span.Events {
-			span.Events[i].Attributes = slices.Clone(span.Events[i].Attributes)
+	for span, err := range tracefile.Read("file", in) {
+		if err != nil {
+			tb.Fatal(err)
 		}
 		spans = append(spans, span)
-	})
-	return spans, cut, err
+	}
+	return spans
 }
 
 // Bill returns the input and output of u, which are what is binding.

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/genaiusage/genaiusage"
+)
+
+// config is the settings of the Collector's processor.
+type config struct {
+	Strict bool
+	Ignore []struct {
+		Rule   string
+		Scopes []string
+	}
+	Keys struct {
+		Input                    []string
+		Output                   []string
+		CacheRead                []string `yaml:"cache_read"`
+		CacheWrite               []string `yaml:"cache_write"`
+		Reasoning                []string
+		CacheExclusiveScopes     []string `yaml:"cache_exclusive_scopes"`
+		CacheInclusiveScopes     []string `yaml:"cache_inclusive_scopes"`
+		ReasoningExclusiveScopes []string `yaml:"reasoning_exclusive_scopes"`
+		ReasoningInclusiveScopes []string `yaml:"reasoning_inclusive_scopes"`
+	}
+	// These mean nothing to an audit.
+	Mode        string
+	MaxSpans    string `yaml:"max_spans"`
+	IdleTimeout string `yaml:"idle_timeout"`
+}
+
+const maxConfig = 1 << 20
+
+// readConfig takes the processor's settings, alone or from a Collector's whole configuration.
+func (o *options) readConfig(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	text, err := io.ReadAll(io.LimitReader(f, maxConfig+1))
+	if err = errors.Join(err, f.Close()); err != nil || len(text) > maxConfig {
+		return cmp.Or(err, errors.New("the file is larger than 1 MiB"))
+	}
+	if text, err = settingsIn(text); err != nil {
+		return err
+	}
+	var c config
+	strict := yaml.NewDecoder(bytes.NewReader(text))
+	strict.KnownFields(true)
+	if err := strict.Decode(&c); err != nil && !errors.Is(err, io.EOF) {
+		return errors.New(strings.Join(strings.Fields(goType.ReplaceAllString(err.Error(), "")), " "))
+	}
+	return o.apply(&c)
+}
+
+// goType matches the end of a YAML error, which names a type that users do not know.
+var goType = regexp.MustCompile(` in type .*`)
+
+// settingsIn returns the part of a file that is the processor's.
+func settingsIn(text []byte) ([]byte, error) {
+	var top map[string]yaml.Node
+	if err := yaml.Unmarshal(text, &top); err != nil {
+		return nil, err
+	}
+	processors, isWhole := top["processors"]
+	if isWhole {
+		top = nil
+		if err := processors.Decode(&top); err != nil {
+			return nil, err
+		}
+	}
+	maps.DeleteFunc(top, func(name string, _ yaml.Node) bool { return !strings.HasPrefix(name+"/", "genai_usage/") })
+	switch {
+	case len(top) == 0 && !isWhole:
+		return text, nil
+	case len(top) != 1:
+		return nil, fmt.Errorf("want one genai_usage processor, and found %d", len(top))
+	}
+	// Decoding resolves aliases, whose anchors may lie outside this part.
+	var settings map[string]any
+	if err := slices.Collect(maps.Values(top))[0].Decode(&settings); err != nil {
+		return nil, err
+	}
+	return yaml.Marshal(settings)
+}
+
+func (o *options) apply(c *config) error {
+	for _, ignore := range c.Ignore {
+		if err := o.hide(ignore.Rule, ignore.Scopes); err != nil {
+			return err
+		}
+	}
+	keys := genaiusage.Keys(c.Keys)
+	o.strict, o.configured = o.strict || c.Strict, append(o.configured, genaiusage.WithKeys(keys))
+	return keys.Validate()
+}

@@ -1,0 +1,276 @@
+package tracefile
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage"
+)
+
+// A fieldReader consumes the value of a field of an object.
+type fieldReader func(*parser, *object)
+
+// fieldReaders holds the reader for each name of a field.
+var fieldReaders = map[string]fieldReader{}
+
+// The formats differ mostly in what they call a field, so one row serves all that have it.
+// The table is filled here because its readers refer to it.
+func init() {
+	for names, read := range map[string]fieldReader{
+		"traceId trace_id traceID TraceId TraceID context.trace_id": small(func(o *object, v gjson.Result) { o.traceID = v }),
+		"spanId span_id spanID SpanId SpanID context.span_id":       small(func(o *object, v gjson.Result) { o.spanID = v }),
+		"id": small(func(o *object, v gjson.Result) { o.bareID = v }),
+		"parentSpanId parent_span_id parentSpanID ParentSpanId parentId parent_id parentObservationId": small(func(o *object, v gjson.Result) { o.parentID = v }),
+		"context spanContext _spanContext SpanContext":                                                 (*parser).readContext,
+		"parent Parent parentSpanContext":                                                              func(p *parser, o *object) { o.parentID = p.inner(o).spanID },
+		"references":                                                                                   (*parser).readReferences,
+		"traceState trace_state TraceState":                                                            small(func(o *object, v gjson.Result) { o.TraceState = traceStateOf(v) }),
+		"name Name operationName SpanName":                                                             small(func(o *object, v gjson.Result) { o.Name = v.String() }),
+		"span_kind":                                                                                    small(func(o *object, v gjson.Result) { o.spanKind = v.Str }),
+
+		"startTimeUnixNano start_time_unix_nano":       small(func(o *object, v gjson.Result) { o.Start, o.hasStart = o.timeOf(v, true), true }),
+		"endTimeUnixNano end_time_unix_nano":           small(func(o *object, v gjson.Result) { o.End = o.timeOf(v, true) }),
+		"timeUnixNano time_unix_nano":                  small(func(o *object, v gjson.Result) { o.timestamp = o.timeOf(v, true) }),
+		"startTime start_time StartTime start_time_ns": small(func(o *object, v gjson.Result) { o.Start, o.hasStart = o.timeOf(v, false), true }),
+		"endTime end_time EndTime end_time_ns":         small(func(o *object, v gjson.Result) { o.End = o.timeOf(v, false) }),
+		"timestamp Timestamp time Time":                small(func(o *object, v gjson.Result) { o.timestamp, _ = timeOf(v, false) }),
+		"duration":                                     lasting(time.Microsecond),
+		"Duration durationNano":                        lasting(time.Nanosecond),
+
+		"status Status":                    (*parser).readStatus,
+		"code Code status_code StatusCode": small(func(o *object, v gjson.Result) { o.Status = statusOf(v.String()) }),
+		"status_message statusMessage StatusMessage description Description": small(func(o *object, v gjson.Result) { o.StatusDescription = v.Str }),
+
+		"attributes Attributes SpanAttributes tags fields _attributes _rawAttributes": (*parser).readAttributes,
+		"droppedAttributesCount dropped_attributes_count DroppedAttributes":           small(func(o *object, v gjson.Result) { o.DroppedAttributes = int(v.Int()) }),
+		"events Events span_events logs":                                              (*parser).readEvents,
+		"Events.Name EventsName":                                                      small(func(o *object, v gjson.Result) { o.nameEvents(v) }),
+		"Events.Attributes EventsAttributes":                                          (*parser).readEventColumn,
+		"links Links":                                                                 (*parser).readLinks,
+
+		"resource Resource ResourceAttributes resourceAttributes process localEndpoint": func(p *parser, o *object) { o.Resource = p.resource() },
+		"serviceName ServiceName": small(func(o *object, v gjson.Result) { o.setService(v.Str) }),
+		"processID":               small(func(o *object, v gjson.Result) { o.process = v.Str }),
+		"processes":               (*parser).readProcesses,
+		"scope instrumentationScope instrumentation_scope instrumentationLibrary InstrumentationScope InstrumentationLibrary": small(readScope),
+		"ScopeName":    small(func(o *object, v gjson.Result) { o.Scope = v.Str }),
+		"ScopeVersion": small(func(o *object, v gjson.Result) { o.ScopeVersion = v.Str }),
+
+		"type":                       observed(func(o *observation, v gjson.Result) { o.kind = v.Str }),
+		"level":                      observed(func(o *observation, v gjson.Result) { o.failed = v.Str == "ERROR" }),
+		"model providedModelName":    observed(func(o *observation, v gjson.Result) { o.model = v.Str }),
+		"metadata":                   observed(func(o *observation, v gjson.Result) { o.metadata = v.String() }),
+		"usageDetails usage_details": observed(func(o *observation, v gjson.Result) { o.usage = v.String() }),
+		"providedUsageDetails":       observed(func(o *observation, v gjson.Result) { o.providedUsage = v.String() }),
+
+		"resourceSpans resource_spans batches":               holding(traces),
+		"resourceLogs resource_logs":                         holding(logs),
+		"resourceMetrics resource_metrics ScopeMetrics":      holding(metrics),
+		"scopeSpans scope_spans instrumentationLibrarySpans": (*parser).readScopeSpans,
+		"message @message log raw_otel_json":                 (*parser).searchText,
+		"input output":                                       func(p *parser, _ *object) { p.raw() },
+		"next_cursor next_page_token":                        small(readCursor),
+	} {
+		for name := range strings.FieldsSeq(names) {
+			fieldReaders[name] = read
+		}
+	}
+}
+
+func small(set func(*object, gjson.Result)) fieldReader {
+	return func(p *parser, o *object) { set(o, p.value()) }
+}
+
+func lasting(unit time.Duration) fieldReader {
+	return small(func(o *object, v gjson.Result) { o.duration, o.hasDuration = time.Duration(v.Int())*unit, true })
+}
+
+func holding(t topic) fieldReader {
+	return func(p *parser, o *object) {
+		if p.about = max(p.about, t); t == traces {
+			p.search(o.depth+1, false)
+		} else {
+			p.raw()
+		}
+	}
+}
+
+// inner reads an object that is a part of o, and has some of the fields that a span has.
+func (p *parser) inner(o *object) *object {
+	part := &object{depth: o.depth + 1}
+	if part.depth > maxDepth+4 {
+		p.raw()
+		return part
+	}
+	p.readFields(part)
+	return part
+}
+
+func (p *parser) readScopeSpans(o *object) {
+	p.about = traces
+	p.items(func() {
+		first, scope := len(p.spans), object{depth: o.depth + 1}
+		p.fields(func(name []byte) {
+			switch string(name) {
+			case "spans":
+				p.search(o.depth+1, true)
+			case "scope", "instrumentationLibrary", "instrumentation_library":
+				readScope(&scope, p.value())
+			default:
+				p.raw()
+			}
+		})
+		scope.lendTo(p.spans[first:])
+	})
+}
+
+func readScope(o *object, v gjson.Result) {
+	if name := cmp.Or(v.Get("name").Str, v.Get("Name").Str); name != "" {
+		o.Scope, o.ScopeVersion = name, cmp.Or(v.Get("version").Str, v.Get("Version").Str)
+	}
+}
+
+func (p *parser) readContext(o *object) {
+	if c := p.inner(o); c.spanID.Exists() {
+		o.traceID, o.spanID, o.TraceState = c.traceID, c.spanID, cmp.Or(c.TraceState, o.TraceState)
+	}
+}
+
+func (p *parser) readStatus(o *object) {
+	v := p.value()
+	if v.IsObject() {
+		o.Status = statusOf(cmp.Or(v.Get("code").String(), v.Get("Code").String(), v.Get("status_code").Str))
+		o.StatusDescription = cmp.Or(v.Get("message").Str, v.Get("description").Str, v.Get("Description").Str)
+		return
+	}
+	if o.Status = statusOf(v.String()); v.Str == "PARTIAL" {
+		o.partial = "the export is marked PARTIAL, so it lacks spans: raise Tempo's max_bytes_per_trace"
+	}
+}
+
+func readCursor(o *object, v gjson.Result) {
+	if v.Str != "" {
+		o.partial = "the export says that it has more pages: fetch them all, and join their spans in one list"
+	}
+}
+
+func (p *parser) readAttributes(o *object) {
+	o.hasAttributes = true
+	o.Attributes = append(o.Attributes, p.attributes()...)
+}
+
+const eventCost, linkCost = 200, 200
+
+func (p *parser) readEvents(o *object) {
+	p.items(func() {
+		first := len(p.spans)
+		e := p.inner(o)
+		if len(p.spans) > first {
+			return // CloudWatch's events are log lines that hold spans
+		}
+		for _, kv := range e.Attributes {
+			if kv.Key == jaegerEventKey {
+				e.Name = cmp.Or(e.Name, kv.Value.AsString())
+			}
+		}
+		if p.keep == nil || len(e.Attributes) > 0 {
+			p.spend(eventCost)
+			o.Events = append(o.Events, sdktrace.Event{Name: e.Name, Time: e.timestamp, Attributes: e.Attributes})
+		}
+	})
+}
+
+// event returns one of the events of a ClickHouse row, which has a column for each of their fields.
+func (o *object) event(i int) *sdktrace.Event {
+	if i == len(o.Events) {
+		o.Events = append(o.Events, sdktrace.Event{})
+	}
+	return &o.Events[i]
+}
+
+const maxEvents = 10_000
+
+func (o *object) nameEvents(names gjson.Result) {
+	i := 0
+	names.ForEach(func(_, name gjson.Result) bool {
+		o.event(i).Name = name.Str
+		i++
+		return i < maxEvents
+	})
+}
+
+func (p *parser) readEventColumn(o *object) {
+	i := 0
+	p.items(func() {
+		p.spend(eventCost)
+		o.event(i).Attributes = p.attributes()
+		i++
+	})
+}
+
+func (p *parser) readLinks(o *object) {
+	p.items(func() { p.addLink(o, p.inner(o)) })
+}
+
+// addLink passes over a link with a bad id, which could only have been evidence.
+func (p *parser) addLink(o, link *object) {
+	var to genaiusage.Span
+	if readID(to.TraceID[:], link.traceID, "", false) == nil && readID(to.SpanID[:], link.spanID, "", false) == nil {
+		p.spend(linkCost)
+		o.Links = append(o.Links, sdktrace.Link{SpanContext: trace.NewSpanContext(trace.SpanContextConfig{TraceID: to.TraceID, SpanID: to.SpanID})})
+	}
+}
+
+// readReferences takes Jaeger's first CHILD_OF for the parent, and the rest for links.
+func (p *parser) readReferences(o *object) {
+	p.items(func() {
+		v := p.value()
+		if v.Get("refType").Str == "CHILD_OF" && !o.parentID.Exists() {
+			o.parentID = v.Get("spanID")
+		} else {
+			p.addLink(o, &object{traceID: v.Get("traceID"), spanID: v.Get("spanID")})
+		}
+	})
+}
+
+func (p *parser) readProcesses(o *object) {
+	o.processes = map[string][]attribute.KeyValue{}
+	p.fields(func(name []byte) {
+		id := string(name)
+		p.spend(spanCost)
+		o.processes[id] = p.resource()
+	})
+}
+
+const serviceKey attribute.Key = "service.name"
+
+func (o *object) setService(name string) {
+	if o.Resource == nil && name != "" {
+		o.Resource = []attribute.KeyValue{serviceKey.String(name)}
+	}
+}
+
+// resource returns one slice for each distinct resource. Its attributes may have a
+// field of their own, with the service beside them.
+func (p *parser) resource() []attribute.KeyValue {
+	raw := p.raw()
+	if list, ok := p.resources[string(raw)]; ok || p.err != nil {
+		return list
+	}
+	whole := gjson.ParseBytes(raw)
+	attributes := cmp.Or(whole.Get("attributes").Raw, whole.Get("_attributes").Raw, whole.Get("_rawAttributes").Raw, whole.Get("tags").Raw, whole.Raw)
+	var list []attribute.KeyValue
+	p.fail(p.within([]byte(attributes), func() { list = p.attributes() }))
+	if service := whole.Get("serviceName").Str; service != "" {
+		list = append(list, serviceKey.String(service))
+	}
+	p.spend(len(whole.Raw))
+	p.resources[whole.Raw] = list
+	return list
+}

@@ -1,0 +1,182 @@
+package tracefile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/otel/attribute"
+)
+
+// batch is documents that are parsed together.
+type batch struct {
+	documents []document
+	size      int
+}
+
+// documentCost is what a document counts for in a batch, beyond its text.
+const documentCost = 64
+
+func (b *batch) add(d document) {
+	b.documents, b.size = append(b.documents, d), b.size+len(d.text)+documentCost
+}
+
+// parser reads JSON. Its first error sticks, and ends every loop.
+type parser struct {
+	in  *jsontext.Decoder
+	err error
+	*harvest
+	document *document
+	keep     func(string) bool
+	// room is how many more bytes the document may take once it is read.
+	room int
+
+	keys      map[string]knownKey
+	resources map[string][]attribute.KeyValue // by their JSON
+	// observed holds the ids of Langfuse's observations, which its export lists twice.
+	observed map[string]bool
+	scratch  []attribute.KeyValue
+}
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+const maxParsed = 300 << 20
+
+var errTooMany = errors.New("a document holds too many spans or attributes: write one export request a line")
+
+func (b batch) parse(keep func(string) bool) *harvest {
+	p := parser{harvest: new(harvest), keep: keep, keys: map[string]knownKey{}, resources: map[string][]attribute.KeyValue{}}
+	for i := 0; i < len(b.documents) && p.fatal == nil; i++ {
+		p.parseDocument(&b.documents[i])
+	}
+	return p.harvest
+}
+
+// notANumber matches what Python writes for such a float, which is not JSON.
+var notANumber = regexp.MustCompile(`(": ?)(?:NaN|-?Infinity)(\s*[,}])`)
+
+func (p *parser) parseDocument(d *document) {
+	spans, problems := len(p.spans), len(p.problems)
+	p.document, p.room, p.observed = d, maxParsed, nil
+	err := p.readValues(d.text)
+	var syntax *jsontext.SyntacticError
+	if errors.As(err, &syntax) && bytes.ContainsAny(d.text[syntax.ByteOffset:min(int(syntax.ByteOffset)+2, len(d.text))], "NI") {
+		p.spans, p.problems, p.room, p.observed = p.spans[:spans], p.problems[:problems], maxParsed, nil
+		d.text = notANumber.ReplaceAll(d.text, []byte("${1}null$2"))
+		err = p.readValues(d.text)
+	}
+	switch {
+	case errors.Is(err, errTooMany):
+		p.spans, p.fatal = nil, &problem{line: d.line, err: err}
+	case err != nil && !(d.inLog && len(p.spans) > spans):
+		p.noteBroken(d, err)
+	}
+}
+
+// readValues keeps the spans of the values that are whole.
+func (p *parser) readValues(text []byte) error {
+	return p.within(text, func() {
+		for p.in.PeekKind() != 0 && p.err == nil {
+			spans := len(p.spans)
+			if p.search(0, false); p.err != nil {
+				p.spans = p.spans[:spans]
+			}
+		}
+		if _, err := p.in.ReadToken(); !errors.Is(err, io.EOF) {
+			p.fail(err)
+		}
+	})
+}
+
+// noteBroken passes over a line of a log that merely begins with a brace.
+func (p *parser) noteBroken(d *document, err error) {
+	broken := problem{line: d.line, ofTraces: looksLikeTraces(d.text)}
+	var syntax *jsontext.SyntacticError
+	if errors.As(err, &syntax) {
+		broken.line, err = p.lineAt(syntax.ByteOffset), syntax.Err
+	}
+	rest := bytes.TrimLeft(d.text, "{[ \t\r\n")
+	switch form := unreadableForm(d.text, 0); {
+	case form != "":
+		broken.line, broken.err, broken.ofTraces = d.line, errors.New(form), true
+	case errors.Is(err, io.ErrUnexpectedEOF) && d.last:
+		broken.line, broken.err, broken.cutOff = d.line, errors.New("broken JSON: the file ends inside this document"), true
+	case !broken.ofTraces && len(rest) > 0 && rest[0] != '"' && rest[0] != ']':
+		return
+	default:
+		broken.err = fmt.Errorf("broken JSON: %w", err)
+	}
+	p.problems = append(p.problems, broken)
+}
+
+func (p *parser) lineAt(offset int64) int {
+	text := bytes.TrimSpace(p.document.text)
+	return p.document.line + bytes.Count(text[:min(int(offset), len(text))], []byte("\n"))
+}
+
+// within has read take its values from text, and returns the error in that.
+func (p *parser) within(text []byte, read func()) error {
+	outer, outerErr := p.in, p.err
+	p.in, _ = decoders.Get().(*jsontext.Decoder)
+	p.in.Reset(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	read()
+	p.in.Reset(strings.NewReader(""))
+	decoders.Put(p.in)
+	err := p.err
+	p.in, p.err = outer, outerErr
+	return err
+}
+
+func (p *parser) fail(err error) { p.err = cmp.Or(p.err, err) }
+
+// spend fails once a document has taken more memory than its share.
+func (p *parser) spend(bytes int) {
+	if p.room -= bytes; p.room < 0 {
+		p.fail(errTooMany)
+	}
+}
+
+// raw consumes a value. The result is void once the next has been read.
+func (p *parser) raw() []byte {
+	value, err := p.in.ReadValue()
+	if err != nil {
+		p.fail(err)
+	}
+	return value
+}
+
+// value consumes a value that is small, or that is needed whole.
+func (p *parser) value() gjson.Result { return gjson.ParseBytes(p.raw()) }
+
+// each consumes an object or an array, and calls read until it ends. It passes over any other value.
+func (p *parser) each(opening, closing jsontext.Kind, read func()) {
+	if p.in.PeekKind() != opening {
+		p.raw()
+		return
+	}
+	_, err := p.in.ReadToken()
+	for p.fail(err); p.err == nil && p.in.PeekKind() != closing; {
+		read()
+	}
+	_, err = p.in.ReadToken()
+	p.fail(err)
+}
+
+// fields calls read with the name of each field, as it is written. read must consume the value.
+func (p *parser) fields(read func(name []byte)) {
+	p.each('{', '}', func() {
+		if name := p.raw(); p.err == nil {
+			read(name[1 : len(name)-1])
+		}
+	})
+}
+
+// items calls read for each item, which it must consume.
+func (p *parser) items(read func()) { p.each('[', ']', read) }

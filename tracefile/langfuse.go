@@ -1,0 +1,72 @@
+package tracefile
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+)
+
+// observation holds the fields that only Langfuse's export has.
+type observation struct {
+	kind, model, metadata string
+	// usage may be Langfuse's own estimate, and providedUsage is what the span reported.
+	usage, providedUsage string
+	failed               bool
+}
+
+func observed(set func(*observation, gjson.Result)) fieldReader {
+	return small(func(o *object, v gjson.Result) {
+		if o.observation == nil {
+			o.observation = new(observation)
+		}
+		set(o.observation, v)
+	})
+}
+
+func (o *object) isObservation() bool {
+	return o.observation != nil && o.observation.kind != "" && !o.spanID.Exists() && !o.hasAttributes && !o.inOTLP
+}
+
+// completeObservation gives an observation the attributes of the span that it was made from.
+// It reports false for one that the document has listed already.
+func (p *parser) completeObservation(o *object) bool {
+	id := o.traceID.Raw + o.bareID.Raw
+	if p.observed[id] {
+		return false
+	}
+	if p.observed == nil {
+		p.observed = map[string]bool{}
+	}
+	p.observed[id] = true
+
+	var original object
+	if metadata := o.observation.metadata; metadata != "" {
+		first := len(p.spans)
+		_ = p.within([]byte(metadata), func() { original = *p.inner(o) }) // metadata may be any text
+		p.spans = p.spans[:first]
+	}
+	o.Resource, o.Scope, o.ScopeVersion, o.Attributes = original.Resource, original.Scope, original.ScopeVersion, original.Attributes
+	if o.observation.failed {
+		o.Status = codes.Error
+	}
+	// Langfuse keeps no attributes for the spans of its own SDKs.
+	if !original.hasAttributes || original.Scope == "" || strings.HasPrefix(original.Scope, "langfuse") {
+		o.Attributes = append(o.Attributes, o.observation.attributes()...)
+	}
+	return true
+}
+
+// attributes returns what Langfuse's SDKs write for an observation.
+func (o *observation) attributes() []attribute.KeyValue {
+	list := []attribute.KeyValue{attribute.String("langfuse.observation.type", strings.ToLower(o.kind))}
+	if o.model != "" {
+		list = append(list, attribute.String("langfuse.observation.model.name", o.model))
+	}
+	if usage := cmp.Or(o.providedUsage, o.usage); strings.Contains(usage, ":") {
+		list = append(list, attribute.String("langfuse.observation.usage_details", usage))
+	}
+	return list
+}

@@ -1,0 +1,199 @@
+package tracefile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/genaiusage/genaiusage"
+)
+
+// This file searches JSON for spans. Each object is read as if it were one, by the table of
+// fields.go. If it is none, it lends its resource and scope to the spans inside it.
+
+// object is what the fields of one JSON object say.
+type object struct {
+	genaiusage.Span
+	// The ids are resolved last, since how they are written depends on the format.
+	traceID, spanID, bareID, parentID gjson.Result
+	timestamp                         time.Time
+	duration                          time.Duration
+	hasStart, hasDuration             bool
+	hasAttributes                     bool
+	bad                               error
+
+	spanKind string
+	// process names the span's resource among the processes of a Jaeger trace.
+	process     string
+	processes   map[string][]attribute.KeyValue
+	observation *observation
+	// partial says why the export that it wraps lacks spans.
+	partial string
+	depth   int
+	inOTLP  bool
+}
+
+const (
+	// maxDepth is how deep spans may lie. Jaeger's API has them at 8.
+	maxDepth = 12
+	spanCost = 600
+)
+
+// search consumes a value, and adds the spans in it. An OTLP list has only spans.
+func (p *parser) search(depth int, inOTLP bool) {
+	switch kind := p.in.PeekKind(); {
+	case depth > maxDepth:
+		p.raw()
+	case kind == '{':
+		p.readObject(&object{depth: depth, inOTLP: inOTLP})
+	default:
+		p.items(func() { p.search(depth+1, inOTLP) })
+	}
+}
+
+// searchText searches a string that holds JSON, as log shippers wrap a line.
+func (p *parser) searchText(o *object) {
+	if p.in.PeekKind() != '"' {
+		p.search(o.depth+1, false)
+		return
+	}
+	text := bytes.TrimSpace([]byte(p.value().Str))
+	if !bytes.HasPrefix(text, []byte("{")) || !looksLikeTraces(text) {
+		return
+	}
+	if err := p.within(text, func() { p.search(o.depth+1, false) }); err != nil {
+		p.skipSpan(errors.New("a field holds broken JSON that looks like a span"))
+	}
+}
+
+func (p *parser) readObject(o *object) {
+	first := len(p.spans)
+	p.readFields(o)
+	switch {
+	case p.err != nil:
+	case o.isSpan():
+		p.spans = p.spans[:first] // those are its content, such as the result of a tool
+		p.addSpan(o)
+	default:
+		o.lendTo(p.spans[first:])
+		if o.partial != "" && len(p.spans) > first {
+			p.problems = append(p.problems, problem{line: p.document.line, err: errors.New(o.partial), ofTraces: true})
+		}
+	}
+}
+
+func (p *parser) readFields(o *object) {
+	p.fields(func(name []byte) {
+		if read := fieldReaders[string(name)]; read != nil {
+			read(p, o)
+		} else if key, ok := bytes.CutPrefix(name, []byte("attributes.")); ok {
+			// A data frame has a column for each, with null where a span lacks it.
+			if known := p.keyOf(key); p.in.PeekKind() == 'n' {
+				p.raw()
+			} else {
+				o.Attributes = p.appendPlain(o.Attributes, known, 0)
+			}
+		} else {
+			p.search(o.depth+1, false)
+		}
+	})
+}
+
+// isSpan tells a span from a log record or a score, which have ids and a single time.
+func (o *object) isSpan() bool {
+	timed := o.hasStart || !o.timestamp.IsZero() && o.hasDuration
+	switch {
+	case o.inOTLP:
+		return true
+	case o.spanID.Exists():
+		return timed || o.Name != "" && o.hasAttributes && o.timestamp.IsZero()
+	}
+	return o.bareID.Exists() && o.traceID.Exists() && timed
+}
+
+// processKey stands in for the resource of a Jaeger span until its trace has been read.
+const processKey attribute.Key = "jaeger.process_id"
+
+func (o *object) lendTo(spans []genaiusage.Span) {
+	for i := range spans {
+		s := &spans[i]
+		switch {
+		case s.Resource == nil:
+			s.Resource = o.Resource
+		case o.processes != nil && len(s.Resource) == 1 && s.Resource[0].Key == processKey:
+			s.Resource = o.processes[s.Resource[0].Value.AsString()]
+		}
+		if s.Scope == "" {
+			s.Scope, s.ScopeVersion = o.Scope, o.ScopeVersion
+		}
+	}
+}
+
+func (p *parser) addSpan(o *object) {
+	if o.isObservation() && !p.completeObservation(o) {
+		return
+	}
+	if err := o.complete(); err != nil {
+		p.skipSpan(skippedSpan(&o.Span, err))
+		return
+	}
+	p.spend(spanCost)
+	p.spans = append(p.spans, o.Span)
+}
+
+func skippedSpan(s *genaiusage.Span, cause error) error {
+	if s.Name == "" {
+		return fmt.Errorf("a span was skipped: %w", cause)
+	}
+	return fmt.Errorf("the span %.80q was skipped: %w", s.Name, cause)
+}
+
+func (p *parser) skipSpan(err error) {
+	if len(p.problems) > maxSkipped {
+		p.fail(errTooMany)
+	}
+	p.problems = append(p.problems, problem{line: p.document.line, err: err, ofTraces: true})
+}
+
+var errBlank = errors.New("it has no id and no attribute")
+
+// complete fills in the span from what has been read.
+func (o *object) complete() error {
+	if !o.spanID.Exists() {
+		o.spanID = o.bareID
+	}
+	anyText := o.isObservation()
+	err := cmp.Or(o.bad, readID(o.TraceID[:], o.traceID, "trace id", anyText),
+		readID(o.SpanID[:], o.spanID, "span id", anyText), readID(o.ParentID[:], o.parentID, "parent id", anyText))
+	if !o.hasStart {
+		o.Start = o.timestamp
+	}
+	if o.End.IsZero() && o.hasDuration {
+		o.End = o.Start.Add(o.duration)
+	}
+	if o.process != "" {
+		o.Resource = []attribute.KeyValue{processKey.String(o.process)}
+	}
+	o.liftTags()
+	o.addSpanKind()
+	if err == nil && !o.SpanID.IsValid() && len(o.Attributes) == 0 {
+		return errBlank
+	}
+	return err
+}
+
+var openInferenceKinds = []string{"LLM", "EMBEDDING", "TOOL", "AGENT", "CHAIN", "RETRIEVER", "RERANKER", "GUARDRAIL", "EVALUATOR", "PROMPT"}
+
+// addSpanKind puts back the attribute that Phoenix takes off a span.
+func (o *object) addSpanKind() {
+	const key attribute.Key = "openinference.span.kind"
+	if slices.Contains(openInferenceKinds, o.spanKind) && !slices.ContainsFunc(o.Attributes, func(kv attribute.KeyValue) bool { return kv.Key == key }) {
+		o.Attributes = append(o.Attributes, key.String(o.spanKind))
+	}
+}

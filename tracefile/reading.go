@@ -1,0 +1,183 @@
+package tracefile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/genaiusage/genaiusage"
+)
+
+// The limits of an input.
+const (
+	maxDocument = 256 << 20
+	maxSkipped  = 10_000
+	// Each span has an id of its own, so even compressed it takes more than a byte.
+	spansOnTrust = 100_000
+)
+
+var (
+	errStopped  = errors.New("the caller has stopped")
+	errTooLarge = fmt.Errorf("a document is larger than %d MiB: write one export request a line, as the Collector's file exporter does", maxDocument>>20)
+	errBomb     = errors.New("the file expands far more than any trace does: if it is one, decompress it first")
+	errUnknown  = errors.New("not a trace file: it holds no span in any known format; export OTLP, as the Collector's file exporter does")
+)
+
+// reading is one input on its way to the caller.
+type reading struct {
+	name   string
+	keep   func(string) bool
+	yield  func(genaiusage.Span, error) bool
+	source counter
+
+	batch   batch
+	parsing []chan *harvest // in the order of the input
+
+	spans, skipped int
+	// early holds the problems that came before any span. If none comes, the first is the refusal.
+	early []problem
+	// about is what the input holds, if that is no span.
+	about topic
+	ended error
+}
+
+// harvest is what a part of the input holds.
+type harvest struct {
+	spans    []genaiusage.Span
+	problems []problem
+	about    topic
+	// fatal ends the reading.
+	fatal *problem
+}
+
+type problem struct {
+	line int
+	err  error
+	// ofTraces is whether the part looks like traces, and cutOff whether the input ends inside it.
+	ofTraces, cutOff bool
+}
+
+// topic is what a document says that it holds.
+type topic uint8
+
+const (
+	unknownTopic topic = iota
+	logs
+	metrics
+	traces
+)
+
+// batchSize is enough text to be worth a goroutine.
+const batchSize = 256 << 10
+
+// add queues a JSON document. Batches of them are parsed on every core.
+func (r *reading) add(d document) error {
+	if r.batch.add(d); r.batch.size < batchSize {
+		return nil
+	}
+	if r.batch.size > 64*batchSize {
+		return r.drain() // several of these at once would take too much memory
+	}
+	r.startBatch()
+	if len(r.parsing) <= 2*runtime.GOMAXPROCS(0) {
+		return nil
+	}
+	return r.takeOldest()
+}
+
+func (r *reading) startBatch() {
+	b, done := r.batch, make(chan *harvest, 1)
+	r.batch, r.parsing = batch{}, append(r.parsing, done)
+	go func() { done <- b.parse(r.keep) }()
+}
+
+func (r *reading) takeOldest() error {
+	h := <-r.parsing[0]
+	r.parsing = r.parsing[1:]
+	return r.take(h)
+}
+
+// drain waits for every document that has been queued, so that no goroutine is left.
+func (r *reading) drain() error {
+	if r.batch.documents != nil {
+		r.startBatch()
+	}
+	for len(r.parsing) > 0 {
+		_ = r.takeOldest() // it stays in r.ended
+	}
+	return r.ended
+}
+
+// take hands a harvest to the caller, unless the reading has ended.
+func (r *reading) take(h *harvest) error {
+	if r.ended == nil {
+		r.ended = r.handOver(h)
+	}
+	return r.ended
+}
+
+func (r *reading) handOver(h *harvest) error {
+	r.about = max(r.about, h.about)
+	r.spans, r.skipped, r.early = r.spans+len(h.spans), r.skipped+len(h.problems), append(r.early, h.problems...)
+	switch {
+	case h.fatal != nil:
+		return r.errorOf(*h.fatal)
+	case r.skipped > maxSkipped:
+		last := r.early[len(r.early)-1]
+		last.err = fmt.Errorf("more than %d parts cannot be read, so the rest is refused; the last: %w", maxSkipped, last.err)
+		return r.errorOf(last)
+	case r.spans > max(spansOnTrust, int(r.source.bytes)):
+		return errBomb
+	case r.spans == 0:
+		return nil
+	}
+	for _, s := range h.spans {
+		if !r.yield(s, nil) {
+			return errStopped
+		}
+	}
+	for _, p := range r.early {
+		if !r.yield(genaiusage.Span{}, r.skippedError(p)) {
+			return errStopped
+		}
+	}
+	r.early = nil
+	return nil
+}
+
+// skip notes a problem that no parser has seen.
+func (r *reading) skip(p problem) error {
+	return cmp.Or(r.drain(), r.take(&harvest{problems: []problem{p}}))
+}
+
+func (r *reading) errorOf(p problem) *Error { return &Error{Name: r.name, Line: p.line, Err: p.err} }
+
+func (r *reading) skippedError(p problem) error {
+	e := r.errorOf(p)
+	if e.kinds = []error{ErrSkipped}; p.cutOff {
+		e.kinds = append(e.kinds, ErrCutOff)
+	}
+	return e
+}
+
+// refusal says why an input gave no span, unless it is merely empty.
+func (r *reading) refusal() error {
+	for _, p := range r.early {
+		if p.ofTraces || r.about == traces {
+			return r.errorOf(p)
+		}
+	}
+	p := problem{err: errUnknown}
+	switch {
+	case r.spans > 0 || r.about == traces || r.source.bytes == 0:
+		return nil
+	case r.about != unknownTopic:
+		p.err = fmt.Errorf("not a trace file: it holds OTLP %s; export from a traces pipeline", map[topic]string{logs: "logs", metrics: "metrics"}[r.about])
+	case r.early != nil:
+		p = r.early[0]
+	}
+	e := r.errorOf(p)
+	e.kinds = []error{ErrNoTraces}
+	return e
+}
