@@ -41,7 +41,7 @@ func startServer(t *testing.T, python, health string, command func(port, dir str
 	log := must(os.Create(filepath.Join(dir, "log")))
 	cmd := exec.CommandContext(t.Context(), python, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
-	cmd.Env = slices.Concat(env, []string{"HOME="+dir, "DO_NOT_TRACK=true", "PATH="+filepath.Dir(python)+":"+os.Getenv("PATH")})
+	cmd.Env = slices.Concat(env, []string{"HOME=" + dir, "DO_NOT_TRACK=true", "PATH=" + filepath.Dir(python) + ":" + os.Getenv("PATH")})
 	// MLflow starts workers, which must end with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

@@ -1,9 +1,7 @@
 package tracefile
 
 import (
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -90,8 +88,8 @@ func (p *parser) attributes() []attribute.KeyValue {
 // v1.48 write {"key", "value"}. Since then that is {key: value}, and JavaScript has [key, value].
 func (p *parser) appendItem(list []attribute.KeyValue) []attribute.KeyValue {
 	if p.in.PeekKind() == '[' {
-		pair := p.value()
-		return p.appendValue(list, p.keyOf([]byte(pair.Get("0").Str)), plainValue(pair.Get("1")))
+		p.items(func() { list = p.appendPair(list) })
+		return list
 	}
 	var (
 		key   knownKey
@@ -100,12 +98,12 @@ func (p *parser) appendItem(list []attribute.KeyValue) []attribute.KeyValue {
 	p.fields(func(name []byte) {
 		switch string(name) {
 		case "key", "Key":
-			if raw := p.raw(); len(raw) > 1 && raw[0] == '"' {
-				key = p.keyOf(raw[1 : len(raw)-1])
-			}
+			key = p.key()
 		case "value", "Value":
-			if raw := p.raw(); key.kept || key.key == "" {
-				value = typedValue(gjson.ParseBytes(raw))
+			if key.kept || key.key == "" {
+				value = p.typedValue()
+			} else {
+				p.raw()
 			}
 		case "type":
 			p.raw()
@@ -114,6 +112,22 @@ func (p *parser) appendItem(list []attribute.KeyValue) []attribute.KeyValue {
 		}
 	})
 	return p.appendValue(list, key, value)
+}
+
+func (p *parser) appendPair(list []attribute.KeyValue) []attribute.KeyValue {
+	key := p.key()
+	if p.in.PeekKind() == ']' {
+		return list
+	}
+	return p.appendPlain(list, key, 0)
+}
+
+// key consumes a string that is an attribute's key.
+func (p *parser) key() (key knownKey) {
+	if raw := p.raw(); len(raw) > 1 && raw[0] == '"' {
+		return p.keyOf(raw[1 : len(raw)-1])
+	}
+	return key
 }
 
 func (p *parser) appendValue(list []attribute.KeyValue, key knownKey, value attribute.Value) []attribute.KeyValue {
@@ -136,113 +150,9 @@ func (p *parser) appendPlain(list []attribute.KeyValue, key knownKey, depth int)
 			list = p.appendPlain(list, p.keyOf(slices.Concat([]byte(key.key), []byte("."), name)), depth+1)
 		})
 	case key.kept:
-		list = p.appendValue(list, key, plainValue(p.value()))
+		list = p.appendValue(list, key, p.plainValue())
 	default:
 		p.raw()
 	}
 	return list
-}
-
-// plainValue gives a structured value as its JSON, which is how the library reads those.
-func plainValue(v gjson.Result) attribute.Value {
-	switch v.Type {
-	case gjson.String, gjson.JSON:
-		return attribute.StringValue(v.String())
-	case gjson.True, gjson.False:
-		return attribute.BoolValue(v.Bool())
-	default:
-		return number(v.Raw)
-	}
-}
-
-// number returns NaN for what is no number, null too.
-func number(text string) attribute.Value {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return attribute.Int64Value(n)
-	}
-	f, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		f = math.NaN()
-	}
-	return attribute.Float64Value(f)
-}
-
-// unwrap returns what a value that names its type holds, and that name.
-func unwrap(v gjson.Result) (kind string, held gjson.Result) {
-	v.ForEach(func(name, value gjson.Result) bool {
-		if name.Str == "Type" {
-			kind = value.Str
-		} else if held = value; name.Str != "Value" {
-			kind = name.Str
-		}
-		return true
-	})
-	return kind, held
-}
-
-// typedValue reads a value that names its type, or else is plain.
-func typedValue(v gjson.Result) attribute.Value {
-	if !v.IsObject() {
-		return plainValue(v)
-	}
-	switch kind, held := unwrap(v); {
-	case !held.Exists():
-		return attribute.Value{}
-	case kind == "intValue" || kind == "int_value":
-		return number(strings.Trim(held.Raw, `"`))
-	case kind == "doubleValue" || kind == "double_value":
-		n := number(strings.Trim(held.Raw, `"`))
-		if n.Type() == attribute.INT64 {
-			return attribute.Float64Value(float64(n.AsInt64()))
-		}
-		return n
-	case held.Type == gjson.JSON:
-		return attribute.StringValue(string(appendUntyped(nil, v, 0)))
-	default:
-		return plainValue(held)
-	}
-}
-
-// maxNesting bounds the levels of a structured value. Deeper ones are null.
-const maxNesting = 16
-
-// appendUntyped appends a value that names its types as plain JSON.
-func appendUntyped(b []byte, v gjson.Result, depth int) []byte {
-	if v.Exists() && !v.IsObject() {
-		return append(b, v.Raw...)
-	}
-	kind, held := unwrap(v)
-	switch {
-	case !held.Exists() || depth > maxNesting:
-		return append(b, "null"...)
-	case held.Type != gjson.JSON:
-		return append(b, held.Raw...)
-	case held.IsObject():
-		held = held.Get("values")
-	}
-	brackets, isMap := "[]", kind == "MAP" || strings.HasPrefix(kind, "kvlist")
-	if isMap {
-		brackets = "{}"
-	}
-	b = append(b, brackets[0])
-	start := len(b)
-	held.ForEach(func(_, item gjson.Result) bool {
-		if len(b) > start {
-			b = append(b, ',')
-		}
-		if isMap {
-			b = append(append(b, either(item, "key", "Key").Raw...), ':')
-			item = either(item, "value", "Value")
-		}
-		b = appendUntyped(b, item, depth+1)
-		return true
-	})
-	return append(b, brackets[1])
-}
-
-func either(v gjson.Result, name, other string) gjson.Result {
-	if found := v.Get(name); found.Exists() {
-		return found
-	}
-	return v.Get(other)
 }

@@ -2,6 +2,7 @@ package tracefile
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,6 +51,7 @@ func init() {
 		"attributes Attributes SpanAttributes tags fields _attributes _rawAttributes": (*parser).readAttributes,
 		"droppedAttributesCount dropped_attributes_count DroppedAttributes":           small(func(o *object, v gjson.Result) { o.DroppedAttributes = int(v.Int()) }),
 		"events Events span_events logs":                                              (*parser).readEvents,
+		"annotations":                                                                 (*parser).readAnnotations,
 		"Events.Name EventsName":                                                      small(func(o *object, v gjson.Result) { o.nameEvents(v) }),
 		"Events.Attributes EventsAttributes":                                          (*parser).readEventColumn,
 		"links Links":                                                                 (*parser).readLinks,
@@ -102,12 +104,14 @@ func holding(t topic) fieldReader {
 }
 
 // inner reads an object that is a part of o, and has some of the fields that a span has.
+// The result is void once the next field of o has been read.
 func (p *parser) inner(o *object) *object {
-	part := &object{depth: o.depth + 1}
-	if part.depth > maxDepth+4 {
+	if o.depth == maxPartDepth {
 		p.raw()
-		return part
+		return new(object)
 	}
+	part := &p.objects[o.depth+1]
+	*part = object{depth: o.depth + 1}
 	p.readFields(part)
 	return part
 }
@@ -182,6 +186,23 @@ func (p *parser) readEvents(o *object) {
 		if p.keep == nil || len(e.Attributes) > 0 {
 			p.spend(eventCost)
 			o.Events = append(o.Events, sdktrace.Event{Name: e.Name, Time: e.timestamp, Attributes: e.Attributes})
+		}
+	})
+}
+
+// readAnnotations takes Zipkin's annotations for events. OpenTelemetry writes each as
+// its name and then its attributes in JSON.
+func (p *parser) readAnnotations(o *object) {
+	p.items(func() {
+		text := p.value().Get("value").Str
+		if whole := gjson.Parse(text); whole.IsObject() {
+			text = whole.Raw[1:] // Python puts braces around the two
+		}
+		name, attributes, found := strings.Cut(text, "{")
+		e := sdktrace.Event{Name: strings.Trim(name, `": `)}
+		if found && p.within([]byte("{"+attributes), func() { e.Attributes = p.attributes() }) == nil && e.Attributes != nil {
+			p.spend(eventCost)
+			o.Events = append(o.Events, e)
 		}
 	})
 }
@@ -268,7 +289,7 @@ func (p *parser) resource() []attribute.KeyValue {
 	var list []attribute.KeyValue
 	p.fail(p.within([]byte(attributes), func() { list = p.attributes() }))
 	if service := whole.Get("serviceName").Str; service != "" {
-		list = append(list, serviceKey.String(service))
+		list = append(slices.DeleteFunc(list, func(kv attribute.KeyValue) bool { return kv.Key == "serviceName" }), serviceKey.String(service))
 	}
 	p.spend(len(whole.Raw))
 	p.resources[whole.Raw] = list

@@ -18,14 +18,25 @@ import (
 // batch is documents that are parsed together.
 type batch struct {
 	documents []document
-	size      int
+	// text holds a copy of theirs.
+	text *bytes.Buffer
 }
 
-// documentCost is what a document counts for in a batch, beyond its text.
-const documentCost = 64
+var batchTexts = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// batchSize is enough text to be worth a goroutine, and so are batchDocuments.
+const batchSize, batchDocuments = 256 << 10, 4096
+
+func (b *batch) isFull() bool { return b.text.Len() >= batchSize || len(b.documents) >= batchDocuments }
 
 func (b *batch) add(d document) {
-	b.documents, b.size = append(b.documents, d), b.size+len(d.text)+documentCost
+	if b.text == nil {
+		b.text, _ = batchTexts.Get().(*bytes.Buffer)
+	}
+	start := b.text.Len()
+	b.text.Write(d.text)
+	d.text = b.text.Bytes()[start:]
+	b.documents = append(b.documents, d)
 }
 
 // parser reads JSON. Its first error sticks, and ends every loop.
@@ -42,7 +53,10 @@ type parser struct {
 	resources map[string][]attribute.KeyValue // by their JSON
 	// observed holds the ids of Langfuse's observations, which its export lists twice.
 	observed map[string]bool
+	// These are memory that is used again and again. There is an object for each depth.
+	objects  [maxPartDepth + 1]object
 	scratch  []attribute.KeyValue
+	unquoted []byte
 }
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
@@ -55,6 +69,10 @@ func (b batch) parse(keep func(string) bool) *harvest {
 	p := parser{harvest: new(harvest), keep: keep, keys: map[string]knownKey{}, resources: map[string][]attribute.KeyValue{}}
 	for i := 0; i < len(b.documents) && p.fatal == nil; i++ {
 		p.parseDocument(&b.documents[i])
+	}
+	if b.text != nil {
+		b.text.Reset()
+		batchTexts.Put(b.text)
 	}
 	return p.harvest
 }

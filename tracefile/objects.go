@@ -42,7 +42,9 @@ type object struct {
 const (
 	// maxDepth is how deep spans may lie. Jaeger's API has them at 8.
 	maxDepth = 12
-	spanCost = 600
+	// maxPartDepth allows for the events and links of those.
+	maxPartDepth = maxDepth + 4
+	spanCost     = 600
 )
 
 // search consumes a value, and adds the spans in it. An OTLP list has only spans.
@@ -51,7 +53,8 @@ func (p *parser) search(depth int, inOTLP bool) {
 	case depth > maxDepth:
 		p.raw()
 	case kind == '{':
-		p.readObject(&object{depth: depth, inOTLP: inOTLP})
+		p.objects[depth] = object{depth: depth, inOTLP: inOTLP}
+		p.readObject(&p.objects[depth])
 	default:
 		p.items(func() { p.search(depth+1, inOTLP) })
 	}
@@ -165,10 +168,10 @@ var errBlank = errors.New("it has no id and no attribute")
 
 // complete fills in the span from what has been read.
 func (o *object) complete() error {
+	anyText := o.isObservation()
 	if !o.spanID.Exists() {
 		o.spanID = o.bareID
 	}
-	anyText := o.isObservation()
 	err := cmp.Or(o.bad, readID(o.TraceID[:], o.traceID, "trace id", anyText),
 		readID(o.SpanID[:], o.spanID, "span id", anyText), readID(o.ParentID[:], o.parentID, "parent id", anyText))
 	if !o.hasStart {

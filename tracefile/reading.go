@@ -68,16 +68,16 @@ const (
 	traces
 )
 
-// batchSize is enough text to be worth a goroutine.
-const batchSize = 256 << 10
+// largeDocument is too large to have several in memory at once.
+const largeDocument = 8 << 20
 
-// add queues a JSON document. Batches of them are parsed on every core.
+// add queues a JSON document, whose text it does not keep. Batches of them are parsed on every core.
 func (r *reading) add(d document) error {
-	if r.batch.add(d); r.batch.size < batchSize {
-		return nil
+	if len(d.text) > largeDocument {
+		return cmp.Or(r.drain(), r.take(batch{documents: []document{d}}.parse(r.keep)))
 	}
-	if r.batch.size > 64*batchSize {
-		return r.drain() // several of these at once would take too much memory
+	if r.batch.add(d); !r.batch.isFull() {
+		return nil
 	}
 	r.startBatch()
 	if len(r.parsing) <= 2*runtime.GOMAXPROCS(0) {

@@ -85,7 +85,7 @@ func linesWithEnds() bufio.SplitFunc {
 }
 
 // prefix matches what kubectl logs and Compose put before a line: the container, and then the time.
-var prefix = regexp.MustCompile(`^(\[[\w.-]+/[\w./-]+\] |(?:\x1b\[[\d;]*m)?[\w.-]+ +\| ?(?:\x1b\[0m ?)?)?(?:\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d) (?:std(?:out|err) F )?)?`)
+var prefix = regexp.MustCompile(`^(\[[\w.-]+/[\w./-]+\] |(?:\x1b\[[\d;]*m)?[\w.-]+ +\|(?: \x1b\[0m|\x1b\[0m | |\x1b\[0m)?)?(?:\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d) (?:std(?:out|err) F )?)?`)
 
 const maxPrefix = 400
 
@@ -94,7 +94,7 @@ func cutPrefix(line []byte) (container string, rest []byte) {
 		return "", line
 	}
 	at := prefix.FindSubmatchIndex(line[:min(len(line), maxPrefix)])
-	return string(line[:max(at[3], 0)]), line[at[1]:]
+	return string(bytes.TrimSpace(line[:max(at[3], 0)])), line[at[1]:]
 }
 
 func (s *splitter) take(line []byte) error {
@@ -127,19 +127,25 @@ func isLogLine(line []byte) bool {
 // beginsDocument tells an array of objects from the [INFO] of a log.
 func beginsDocument(text []byte) bool {
 	inner := bytes.TrimLeft(text, "[ \t")
-	return len(inner) == 0 || inner[0] == '{' || inner[0] == ']'
+	return len(inner) == 0 || inner[0] == '{' || inner[0] == ']' && len(inner) < len(text)
+}
+
+// isClosed spares the count of brackets for the usual line, which is a whole document.
+func isClosed(text []byte) bool {
+	first, last := text[0], text[len(text)-1]
+	return first == '{' && last == '}' || first == '[' && last == ']'
 }
 
 func (s *splitter) begin(container string, text []byte, last bool) error {
 	switch {
-	case text[0] == '{' && text[len(text)-1] == '}':
-		return s.add(document{text: bytes.Clone(text), line: s.line, last: last})
+	case beginsDocument(text) && (last || isClosed(text)):
+		return s.add(document{text: text, line: s.line, last: last})
 	case beginsDocument(text):
-		s.open[container] = &openDocument{document: document{line: s.line, last: last}}
-		return s.extend(container, s.open[container], append(bytes.Clone(text), '\n'), text)
+		s.open[container] = &openDocument{document: document{line: s.line}}
+		return s.extend(container, s.open[container], slices.Concat(text, []byte("\n")), text)
 	}
 	if at := bytes.Index(text, []byte(`{"`)); at >= 0 && looksLikeTraces(text[at:]) {
-		return s.add(document{text: bytes.Clone(text[at:]), line: s.line, inLog: true})
+		return s.add(document{text: text[at:], line: s.line, inLog: true})
 	}
 	return s.nameUnreadable(text)
 }
@@ -156,7 +162,7 @@ func (s *splitter) extend(container string, d *openDocument, line, text []byte) 
 	if d.depth, d.tail = d.depth+change, text[len(text)-1]; d.depth > 0 && !inString {
 		return nil
 	}
-	d.last = line[len(line)-1] != '\n' || d.last
+	d.last = line[len(line)-1] != '\n'
 	return s.close(container)
 }
 

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -17,13 +19,53 @@ import (
 	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/klauspost/compress/zstd"
+	"go.uber.org/goleak"
 	"golang.org/x/text/encoding/unicode"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/tracefile"
 )
 
-var read = corpus.Parse
+// read returns the spans, the errors about parts that were skipped, and the error that ended the reading.
+func read(in io.Reader) (spans []genaiusage.Span, skipped []error, fatal error) {
+	for span, err := range tracefile.Read("file", in) {
+		switch {
+		case err == nil:
+			spans = append(spans, span)
+		case errors.Is(err, tracefile.ErrSkipped):
+			skipped = append(skipped, err)
+		default:
+			fatal = err
+		}
+	}
+	return spans, skipped, fatal
+}
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func zstded(text string) string {
+	return string(must(zstd.NewWriter(nil)).EncodeAll([]byte(text), nil))
+}
+
+// framed puts a length before each part, as the Collector's file exporter does.
+func framed(parts ...string) (text string) {
+	for _, part := range parts {
+		text += string(binary.BigEndian.AppendUint32(nil, uint32(len(part)))) + part
+	}
+	return text
+}
+
+// alternating returns the lines of two texts in turn.
+func alternating(a, b string) (text string) {
+	others := slices.Collect(strings.Lines(b))
+	for i, line := range slices.Collect(strings.Lines(a)) {
+		text += line + others[i%len(others)]
+	}
+	return text
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -75,12 +117,24 @@ func TestFormsReadLikeACleanFile(t *testing.T) {
 		"wrapped":          replace(clean, `(?m)^(.+)$`, `{"trace":$1}`),
 		"snake case": strings.NewReplacer("resourceSpans", "resource_spans", "scopeSpans", "scope_spans", "traceId", "trace_id",
 			"parentSpanId", "parent_span_id", "spanId", "span_id", "TimeUnixNano", "_time_unix_nano", "Value", "_value").Replace(clean),
-		"other signals too": `{"resourceLogs":[]}` + "\n" + clean,
-		"a long line":       `{"resourceSpans":[],"pad":"` + strings.Repeat("x", 3<<20) + `"}` + "\n" + clean,
+		"no newlines at all":     strings.ReplaceAll(clean, "\n", ""),
+		"no indentation":         replace(indented(clean), `(?m)^ +`, ""),
+		"zstd":                   zstded(clean),
+		"frames of zstd":         framed(zstded(clean), zstded("{}")),
+		"Python's NaN":           replace(clean, `"kind":\d`, `"kind": NaN`),
+		"between log lines":      "[INFO] starting {now}\n{'a': 1}\n" + `{"level":"info","trace_id":"0af7651916cd43dd8448eb211c80319c","span_id":"b7ad6b7169203331","name":"app","time":"2027-01-01T00:00:00Z"}` + "\n" + clean + "bye\n",
+		"log lines within":       alternating(indented(clean), "2027-01-01 12:00:00 INFO busy\n[WARN] still busy\n"),
+		"after a logger's words": replace(clean, `(?m)^\{`, "12:00:00 INFO exported: {"),
+		"kubectl logs":           replace(indented(clean), `(?m)^(.)`, "[pod/agent-7d9/app] 2027-01-01T12:00:00.123456789Z $1"),
+		"Compose":                alternating(replace(indented(clean), `(?m)^(.)`, "\x1b[36magent-1  | \x1b[0m$1"), "db-1     | {\ndb-1     |   \"ready\": true\ndb-1     | }\n") + "db-1     | }\n",
+		"Docker's log file":      regexp.MustCompile(`.+`).ReplaceAllStringFunc(clean, func(line string) string { return `{"log":` + string(must(json.Marshal(line))) + `}` }),
+		"a Markdown fence":       "```json\n" + clean + "```\n",
+		"other signals too":      `{"resourceLogs":[]}` + "\n" + clean,
+		"a long line":            `{"resourceSpans":[],"pad":"` + strings.Repeat("x", 3<<20) + `"}` + "\n" + clean,
 	} {
-		spans, cut, err := read(iotest.HalfReader(strings.NewReader(text)))
-		if diff := cmp.Diff(want, genaiusage.Analyze(spans)); diff != "" || cut != 0 || err != nil {
-			t.Errorf("%s: cut %d, %v\n%s", name, cut, err, diff)
+		spans, skipped, err := read(iotest.HalfReader(strings.NewReader(text)))
+		if diff := cmp.Diff(want, genaiusage.Analyze(spans)); diff != "" || skipped != nil || err != nil {
+			t.Errorf("%s: skipped %v, %v\n%.500s", name, skipped, err, diff)
 		}
 	}
 }
@@ -120,15 +174,41 @@ func TestValues(t *testing.T) {
 
 func TestCutOff(t *testing.T) {
 	line := file("basic-duplicated.otlp.jsonl")
-	lines := strings.Count(line, "\n")
+	place := fmt.Sprint("file:", strings.Count(line, "\n")+1, ":")
 	for size := 1; size < strings.IndexByte(line, '\n'); size++ {
-		if spans, cut, err := read(strings.NewReader(line + line[:size])); len(spans) != 6 || cut != lines+1 || err != nil {
-			t.Fatalf("after %q: %d spans, cut %d, %v", line[:size], len(spans), cut, err)
+		spans, skipped, err := read(strings.NewReader(line + line[:size]))
+		if len(spans) != 6 || len(skipped) != 1 || !errors.Is(skipped[0], tracefile.ErrCutOff) || !strings.HasPrefix(skipped[0].Error(), place) || err != nil {
+			t.Fatalf("after %q: %d spans, skipped %v, %v", line[:size], len(spans), skipped, err)
 		}
 	}
-	z := gzipped(line)
-	if spans, cut, err := read(strings.NewReader(z[:len(z)-4])); len(spans) != 6 || cut == 0 || err != nil {
-		t.Errorf("gzip: %d spans, cut %d, %v", len(spans), cut, err)
+	z, pb := gzipped(line), sample("otlp.binpb")
+	for want, text := range map[int]string{6: z[:len(z)-4], 4: pb + pb[:100], 8: framed(pb, pb, pb)[:2*len(pb)+50]} {
+		if spans, skipped, err := read(strings.NewReader(text)); len(spans) != want || !errors.Is(errors.Join(skipped...), tracefile.ErrCutOff) || err != nil {
+			t.Errorf("%d spans of %d, skipped %v, %v", len(spans), want, skipped, err)
+		}
+	}
+}
+
+func otlpSpan(fields string) string {
+	return `{"resourceSpans":[{"scopeSpans":[{"spans":[{` + fields + "}]}]}]}\n"
+}
+
+func TestABadPartIsNamedAndTheRestIsRead(t *testing.T) {
+	good := otlpSpan(`"spanId":"b7ad6b7169203331"`)
+	for bad, want := range map[string]string{
+		`{"resourceSpans":[}` + "\n":                         "file:2: broken JSON",
+		`{"resourceSp` + "\n":                                "file:2: broken JSON",
+		`{"resourceSpans":[{"a":1` + "\n":                    "file:2: broken JSON",
+		"{\n  \"resourceSpans\": [\n    {},\n    oops\n]}\n": "file:5: broken JSON",
+		otlpSpan(`"name":"chat","traceId":"abc"`):            `file:2: the span "chat" was skipped: its trace id is not 16 bytes`,
+		otlpSpan(`"endTimeUnixNano":"soon"`):                 `"soon" is not a time`,
+		otlpSpan(""):                                         "it has no id and no attribute",
+		sample("awkward/js-console.txt"):                     "Node's ConsoleSpanExporter",
+	} {
+		spans, skipped, err := read(strings.NewReader(good + bad + good))
+		if len(spans) != 2 || len(skipped) != 1 || !strings.Contains(skipped[0].Error(), want) || err != nil {
+			t.Errorf("%.60q gave %d spans, skipped %v, %v; want %q", bad, len(spans), skipped, err, want)
+		}
 	}
 }
 
@@ -136,37 +216,61 @@ type endless struct{}
 
 func (endless) Read(b []byte) (int, error) { return copy(b, bytes.Repeat([]byte{'x'}, len(b))), nil }
 
-func TestBadInput(t *testing.T) {
-	const good = `{"resourceSpans":[]}` + "\n"
-	span := func(fields string) string { return `{"resourceSpans":[{"scopeSpans":[{"spans":[{` + fields + `}]}]}]}` }
-	for text, want := range map[string]string{
-		good + good + `{"resourceSpans":[}` + "\n" + good:   "file:3: broken JSON",
-		good + `{"resourceSp` + "\n" + good:                 "file:2: broken JSON",
-		good + `{"resourceSpans":[` + "\n" + good:           "file:2: broken JSON",
-		"{\n  \"resourceSpans\": [\n    {},\n    oops\n]}":  "file:4: broken JSON",
-		`{"resourceSpans":[`:                                "ends inside its first document",
-		span(`"traceId":"abc"`):                             "traceId is not 16 bytes",
-		span(`"endTimeUnixNano":"soon"`):                    "endTimeUnixNano is not a time",
-		"\n\x9a\x01\n\x1c\n\x1a\n\x0cservice.name\x12\n":    "protobuf",
-		"\x00\x00\x01\x10\x28\xb5\x2f\xfd":                  "zstd",
-		"\x1f\x8bnot gzip at all":                           "broken gzip",
-		`{"data":[{"spans":[{"operationName":"x"}]}]}`:      "Jaeger",
-		`{"resourceLogs":[]}`:                               "holds OTLP logs",
-		`{"resourceMetrics":[]}`:                            "holds OTLP metrics",
-		good + `{"level":"info"}`:                           "file:2: not a trace file",
-		`{"x":` + strings.Repeat("[", 1_000_000):            "nested more than 1000",
-		strings.Repeat(`{"trace":`, 100_000):                "nested more than 1000",
-		span(`"attributes":[{"key":"k","value":{"a":1,}}]`): "broken JSON",
+func TestRefusals(t *testing.T) {
+	for _, c := range []struct {
+		text, want string
+		// unrelated is whether a folder may hold such a file and still be exact.
+		unrelated bool
+	}{
+		{`{"resourceSpans":[`, "file:1: broken JSON: the file ends inside", false},
+		{otlpSpan(`"attributes":[{"key":"k","value":{"a":1,}}]`), "broken JSON", false},
+		{"\n\x9a\x01\n\x1c\n\x1a\n\x0cservice.name\x12\n", "ends inside a message", false},
+		{"\n\x03\x12\x7f\x12", "broken protobuf", false},
+		{"\x1f\x8bnot gzip at all", "broken gzip", false},
+		{"PK\x03\x04\x00", "zip archive", false},
+		{sample("awkward/js-console.txt"), "genaiusage run", false},
+		{"name,context.span_id,start_time\nchat,1,2\n", "CSV", false},
+		{"2027-01-01T00:00:00Z\tinfo\tResourceSpans #0\n", "debug exporter", false},
+		{`{"resourceLogs":[]}`, "holds OTLP logs", true},
+		{`{"resourceMetrics":[]}`, "holds OTLP metrics", true},
+		{`{"level":"info"}`, "not a trace file", true},
+		{"an ordinary log, with trace_id=1 span_id=2\n", "not a trace file", true},
+		{"\x89PNG\r\n\x1a\n\x00\x00", "binary", true},
+		{`{"x":` + strings.Repeat("[", 1_000_000), "max depth", true},
 	} {
-		if _, _, err := read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.60q gave %v, want %q", text, err, want)
+		_, _, err := read(strings.NewReader(c.text))
+		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, tracefile.ErrNoTraces) != c.unrelated {
+			t.Errorf("%.60q gave %v, want %q", c.text, err, c.want)
 		}
-	}
-	if _, _, err := read(io.MultiReader(strings.NewReader(`{"x":"`), endless{})); err == nil || !strings.Contains(err.Error(), "larger than 256 MiB") {
-		t.Errorf("an endless document gave %v", err)
 	}
 	if _, _, err := read(iotest.ErrReader(os.ErrPermission)); !errors.Is(err, os.ErrPermission) {
 		t.Errorf("a failing read gave %v", err)
+	}
+}
+
+func TestInputPastALimitIsRefused(t *testing.T) {
+	emptySpans := protowire.AppendBytes([]byte{0x12}, bytes.Repeat([]byte{0x12, 0}, 1_000_000))
+	for want, in := range map[string]io.Reader{
+		"larger than 256 MiB":             io.MultiReader(strings.NewReader(`{"x":"`), endless{}),
+		"too many spans or attributes":    strings.NewReader(gzipped(otlpSpan(strings.Repeat("},{", 1_000_000)))),
+		"more than 10000 parts":           bytes.NewReader(protowire.AppendBytes([]byte{0x0a}, emptySpans)),
+		"expands far more than any trace": strings.NewReader(gzipped(strings.Repeat(otlpSpan(`"spanId":"b7ad6b7169203331"`), 110_000))),
+	} {
+		if _, _, err := read(in); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestTheCallerMayStopEarly(t *testing.T) {
+	spans := 0
+	for range tracefile.Read("file", strings.NewReader(strings.Repeat(file("basic-duplicated.otlp.jsonl"), 2000))) {
+		if spans++; spans == 3 {
+			break
+		}
+	}
+	if spans != 3 {
+		t.Errorf("got %d spans", spans)
 	}
 }
 
@@ -178,9 +282,12 @@ func FuzzRead(f *testing.F) {
 	}
 	first, _, _ := strings.Cut(file("go-anthropic-rollup.stdout.json"), "\n")
 	f.Add(first)
+	for _, c := range samples(f) {
+		f.Add(sample(c.File))
+	}
 	f.Fuzz(func(t *testing.T, text string) {
-		spans, cut, _ := read(strings.NewReader(text))
-		if cut != 0 && json.Valid([]byte(text)) {
+		spans, skipped, _ := read(strings.NewReader(text))
+		if errors.Is(errors.Join(skipped...), tracefile.ErrCutOff) && json.Valid([]byte(text)) {
 			t.Error("valid JSON was taken to be cut off")
 		}
 		r := genaiusage.Analyze(spans)

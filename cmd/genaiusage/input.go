@@ -124,7 +124,9 @@ func (l *loader) read(name string, in io.Reader) error {
 		switch {
 		case err == nil:
 			l.analyzer.Add(span)
-			l.tick()
+			if l.tick(); l.spans%gcStep == 0 {
+				paceGC(l.spans)
+			}
 		case errors.Is(err, tracefile.ErrSkipped):
 			l.noteGap(err)
 		default:

@@ -27,14 +27,20 @@ const (
 )
 
 func main() {
-	if os.Getenv("GOGC") == "" {
-		// Nearly all of the heap lives to the end, so room for garbage is wasted.
-		debug.SetGCPercent(gcPercent)
-	}
+	paceGC(0)
 	os.Exit(execute(os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr, os.Stdout}))
 }
 
-const gcPercent = 6
+// paceGC leaves some tens of megabytes for garbage, however many spans are held. Nearly
+// all of the heap lives to the end, so room that grew with it would be wasted.
+func paceGC(spans int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(max(12_000_000/max(spans, gcStep), 6))
+	}
+}
+
+// gcStep is the number of spans after which the pace is set anew.
+const gcStep = 1 << 14
 
 // streams are the process's own, and the one that takes the report.
 type streams struct {

@@ -24,6 +24,9 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == "agent" {
+		os.Exit(agentProgram(os.Args[2:]))
+	}
 	dir, err := os.MkdirTemp("", "genaiusage")
 	if err != nil {
 		panic(err)
@@ -70,7 +73,7 @@ func contents(t *testing.T, name string) string {
 }
 
 func TestCorpusGivesWhatTheLibraryGives(t *testing.T) {
-	batch := filepath.Join(corpus.Dir(), "..", "batch-by-messages.otlp.jsonl")
+	batch := filepath.Join(corpus.Dir(), "..", "formats", "awkward", "batch-by-messages.jsonl")
 	for _, c := range append(corpus.All(t), corpus.Case{Name: "batch", Path: batch, Spans: corpus.ReadFile(t, batch), ToolCalls: 2}) {
 		got, status := auditJSON(t, "", c.Path)
 		want := genaiusage.Analyze(c.Spans)

@@ -40,6 +40,10 @@ var fromInstrumentations = []producer{
 			"traceloop.span.kind": {"workflow": isWorkflow, "task": isStep, "agent": isAgent, "tool": isTool},
 		},
 	},
+	{ // AGNTCY's Observe SDK.
+		keys:  keys{entity: {"ioa_observe.entity.name"}},
+		kinds: kinds{"ioa_observe.span.kind": {"tool": isTool, "agent": isAgent, "workflow": isWorkflow, "task": isStep}},
+	},
 	{ // OpenLLMetry's JavaScript package for Anthropic, which Laminar bundles.
 		signs:  signs{scopes: []string{"@traceloop/instrumentation-anthropic"}},
 		habits: habits{leavesOutCache: anyRoute, since: "0.27"},
