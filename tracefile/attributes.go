@@ -63,7 +63,7 @@ func (p *parser) keyOf(written []byte) knownKey {
 	return known
 }
 
-const maxKeys, attributeCost = 4096, 80
+const maxKeys, attributeCost = 4096, 64
 
 // attributes consumes a list of attributes, a map of them, or a string that holds either.
 func (p *parser) attributes() []attribute.KeyValue {
@@ -134,7 +134,9 @@ func (p *parser) appendValue(list []attribute.KeyValue, key knownKey, value attr
 	if !key.kept {
 		return list
 	}
-	p.spend(attributeCost)
+	if p.spend(attributeCost); len(list) > maxFields {
+		p.fail(errTooMany)
+	}
 	return append(list, attribute.KeyValue{Key: key.key, Value: value})
 }
 

@@ -22,8 +22,8 @@ const (
 	zstdMagic = "\x28\xb5\x2f\xfd"
 	// maxWrappings allows for frames of zstd in a file that was then gzipped.
 	maxWrappings = 4
-	// maxExpansion applies once a file has expanded to more than maxDocument.
-	maxExpansion = 500
+	// A file may expand without bound only as long as it gives a span now and then.
+	maxExpansion, expansionOnTrust, expansionPerSpan = 200, 32 << 20, 1 << 20
 )
 
 // unreadable names the binary files that may hold traces, by how they begin.
@@ -39,8 +39,6 @@ var unreadable = map[string]string{
 type counter struct {
 	in    io.Reader
 	bytes int64
-	// expanded counts what has been decompressed from that.
-	expanded int64
 }
 
 func (c *counter) Read(b []byte) (int, error) {
@@ -51,16 +49,16 @@ func (c *counter) Read(b []byte) (int, error) {
 
 // expansion is a decompressor that gives up on a bomb.
 type expansion struct {
-	in     io.Reader
-	source *counter
+	in io.Reader
+	*reading
 }
 
 func (e expansion) Read(b []byte) (int, error) {
-	if e.source.expanded > max(maxDocument+1<<20, maxExpansion*e.source.bytes) {
+	if e.expanded > max(expansionOnTrust+expansionPerSpan*int64(e.spans), maxExpansion*e.source.bytes) {
 		return 0, errBomb
 	}
 	n, err := e.in.Read(b)
-	e.source.expanded += int64(n)
+	e.expanded += int64(n)
 	return n, err
 }
 
@@ -79,7 +77,7 @@ func (r *reading) readAny(in io.Reader, wrappings int) error {
 		if err != nil {
 			return fmt.Errorf("broken gzip: %w", err)
 		}
-		return r.readAny(expansion{z, &r.source}, wrappings+1)
+		return r.readAny(expansion{z, r}, wrappings+1)
 	case strings.HasPrefix(head, zstdMagic):
 		return r.readZstd(buffered, wrappings)
 	case isFramed(head):
@@ -98,7 +96,7 @@ func (r *reading) readZstd(in io.Reader, wrappings int) error {
 		return err
 	}
 	defer z.Close()
-	return r.readAny(expansion{z, &r.source}, wrappings+1)
+	return r.readAny(expansion{z, r}, wrappings+1)
 }
 
 // isFramed reports whether a length comes first, as the Collector's file exporter

@@ -147,12 +147,20 @@ func (p *parser) readContext(o *object) {
 }
 
 func (p *parser) readStatus(o *object) {
-	v := p.value()
-	if v.IsObject() {
-		o.Status = statusOf(cmp.Or(v.Get("code").String(), v.Get("Code").String(), v.Get("status_code").Str))
-		o.StatusDescription = cmp.Or(v.Get("message").Str, v.Get("description").Str, v.Get("Description").Str)
+	if p.in.PeekKind() == '{' {
+		p.fields(func(name []byte) {
+			switch string(name) {
+			case "code", "Code", "status_code":
+				o.Status = statusOf(p.value().String())
+			case "message", "description", "Description":
+				o.StatusDescription = p.value().Str
+			default:
+				p.raw()
+			}
+		})
 		return
 	}
+	v := p.value()
 	if o.Status = statusOf(v.String()); v.Str == "PARTIAL" {
 		o.partial = "the export is marked PARTIAL, so it lacks spans: raise Tempo's max_bytes_per_trace"
 	}
@@ -280,7 +288,7 @@ func (o *object) setService(name string) {
 // resource returns one slice for each distinct resource. Its attributes may have a
 // field of their own, with the service beside them.
 func (p *parser) resource() []attribute.KeyValue {
-	raw := p.raw()
+	raw := p.kept()
 	if list, ok := p.resources[string(raw)]; ok || p.err != nil {
 		return list
 	}
@@ -291,7 +299,6 @@ func (p *parser) resource() []attribute.KeyValue {
 	if service := whole.Get("serviceName").Str; service != "" {
 		list = append(slices.DeleteFunc(list, func(kv attribute.KeyValue) bool { return kv.Key == "serviceName" }), serviceKey.String(service))
 	}
-	p.spend(len(whole.Raw))
 	p.resources[whole.Raw] = list
 	return list
 }

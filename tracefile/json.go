@@ -2,7 +2,6 @@ package tracefile
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -61,9 +60,9 @@ type parser struct {
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
-const maxParsed = 300 << 20
+const maxParsed, maxValue = 360 << 20, 16 << 20
 
-var errTooMany = errors.New("a document holds too many spans or attributes: write one export request a line")
+var errTooMany = errors.New("a document holds too many spans or attributes, or a value above 16 MiB: write one export request a line, and shorten its values")
 
 func (b batch) parse(keep func(string) bool) *harvest {
 	p := parser{harvest: new(harvest), keep: keep, keys: map[string]knownKey{}, resources: map[string][]attribute.KeyValue{}}
@@ -152,7 +151,11 @@ func (p *parser) within(text []byte, read func()) error {
 	return err
 }
 
-func (p *parser) fail(err error) { p.err = cmp.Or(p.err, err) }
+func (p *parser) fail(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+}
 
 // spend fails once a document has taken more memory than its share.
 func (p *parser) spend(bytes int) {
@@ -171,7 +174,17 @@ func (p *parser) raw() []byte {
 }
 
 // value consumes a value that is small, or that is needed whole.
-func (p *parser) value() gjson.Result { return gjson.ParseBytes(p.raw()) }
+func (p *parser) value() gjson.Result { return gjson.ParseBytes(p.kept()) }
+
+// kept is like raw, for a value that is about to be copied.
+func (p *parser) kept() []byte {
+	raw := p.raw()
+	if len(raw) > maxValue {
+		p.fail(errTooMany)
+		return nil
+	}
+	return raw
+}
 
 // each consumes an object or an array, and calls read until it ends. It passes over any other value.
 func (p *parser) each(opening, closing jsontext.Kind, read func()) {

@@ -44,7 +44,7 @@ const (
 	maxDepth = 12
 	// maxPartDepth allows for the events and links of those.
 	maxPartDepth = maxDepth + 4
-	spanCost     = 600
+	spanCost     = 300
 )
 
 // search consumes a value, and adds the spans in it. An OTLP list has only spans.

@@ -25,7 +25,7 @@ import (
 
 // An empty message takes two bytes on the wire and hundreds in memory. So a request is not
 // unmarshalled whole, but one span at a time, and a span's size is bounded.
-const maxMessage = 8 << 20
+const maxMessage, maxFields = 8 << 20, 100_000
 
 // In ResourceSpans and in ScopeSpans alike, field 1 describes the items of field 2.
 const describing, listing protowire.Number = 1, 2
@@ -58,12 +58,13 @@ func (r *reading) readResourceSpans(message []byte) error {
 		return err
 	}
 	var resource resourcepb.Resource
+	var scope commonpb.InstrumentationScope
 	var attributes []attribute.KeyValue
 	err := eachListed(message, &resource, func(scopeSpans []byte) error {
 		if attributes == nil {
 			attributes = r.attributesOf(resource.GetAttributes())
 		}
-		var scope commonpb.InstrumentationScope
+		scope.Reset()
 		return eachListed(scopeSpans, &scope, func(span []byte) error {
 			s, err := r.spanOf(span)
 			if err != nil {
@@ -105,9 +106,23 @@ func eachField(message []byte, wanted protowire.Number, read func([]byte) error)
 	return nil
 }
 
+func hasTooManyFields(message []byte) bool {
+	if len(message) <= 2*maxFields {
+		return false
+	}
+	for range maxFields {
+		_, _, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return false
+		}
+		message = message[size:]
+	}
+	return true
+}
+
 func unmarshal(message []byte, into proto.Message) error {
-	if len(message) > maxMessage {
-		return fmt.Errorf("it is larger than %d MiB", maxMessage>>20)
+	if len(message) > maxMessage || hasTooManyFields(message) {
+		return fmt.Errorf("it is larger than %d MiB, or has more than %d attributes and events", maxMessage>>20, maxFields)
 	}
 	if (proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: 8 * maxNesting}).Unmarshal(message, into) != nil {
 		return errBrokenProtobuf

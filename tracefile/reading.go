@@ -30,6 +30,8 @@ type reading struct {
 	keep   func(string) bool
 	yield  func(genaiusage.Span, error) bool
 	source counter
+	// expanded counts the bytes that have been decompressed from the source.
+	expanded int64
 
 	batch   batch
 	parsing []chan *harvest // in the order of the input

@@ -154,6 +154,9 @@ func (s *splitter) extend(container string, d *openDocument, line, text []byte) 
 	if s.held += len(line); s.held > maxDocument {
 		return &Error{Name: s.name, Line: d.line, Err: errTooLarge}
 	}
+	if len(d.text)+len(line) > cap(d.text) {
+		d.text = slices.Grow(d.text, min(3*len(d.text), maxDocument-len(d.text))) // append would copy a large one too often
+	}
 	d.text = append(d.text, line...)
 	if len(text) == 0 {
 		return nil

@@ -15,7 +15,7 @@ import (
 // which is how the library reads those.
 
 func (p *parser) plainValue() attribute.Value {
-	raw := p.raw()
+	raw := p.kept()
 	switch jsontext.Value(raw).Kind() {
 	case '"':
 		p.unquoted, _ = jsontext.AppendUnquote(p.unquoted[:0], raw) // it mends what is not UTF-8
@@ -82,7 +82,9 @@ func (p *parser) heldValue(isMap bool) attribute.Value {
 	if kind := p.in.PeekKind(); kind != '{' && kind != '[' {
 		return p.plainValue()
 	}
-	return attribute.StringValue(string(appendItems(nil, p.value(), isMap, 0)))
+	held := p.value()
+	p.spend(2 * len(held.Raw))
+	return attribute.StringValue(string(appendItems(nil, held, isMap, 0)))
 }
 
 // maxNesting bounds the levels of a structured value. Deeper ones are null.

@@ -22,6 +22,7 @@ var proseExtensions = []string{".md", ".rst", ".html", ".ipynb", ".py", ".js", "
 // loader feeds files or requests to an analyzer.
 type loader struct {
 	analyzer *genaiusage.Analyzer
+	by       []string
 	seen     map[string]bool
 	progress
 
@@ -34,7 +35,7 @@ type loader struct {
 }
 
 func newLoader(o *options) *loader {
-	return &loader{analyzer: genaiusage.NewAnalyzer(o.analysis()...), seen: map[string]bool{}}
+	return &loader{analyzer: genaiusage.NewAnalyzer(o.analysis()...), by: o.by, seen: map[string]bool{}}
 }
 
 // loadFiles reads every file that was named.
@@ -120,7 +121,7 @@ func (l *loader) readFile(path string) error {
 }
 
 func (l *loader) read(name string, in io.Reader) error {
-	for span, err := range tracefile.Read(name, in, tracefile.WithAttributeFilter(l.analyzer.Reads)) {
+	for span, err := range tracefile.Read(name, in, tracefile.WithAttributeFilter(l.reads)) {
 		switch {
 		case err == nil:
 			l.analyzer.Add(span)
@@ -134,6 +135,12 @@ func (l *loader) read(name string, in io.Reader) error {
 		}
 	}
 	return nil
+}
+
+// reads leaves out prompts, which are most of a file. They only tell which call consumed the
+// result of a tool, and no report shows that.
+func (l *loader) reads(key string) bool {
+	return l.analyzer.Reads(key) && (key != "gen_ai.input.messages" || slices.Contains(l.by, key))
 }
 
 const maxGaps = 1000

@@ -32,9 +32,11 @@ func main() {
 }
 
 // paceGC leaves some tens of megabytes for garbage, however many spans are held. Nearly
-// all of the heap lives to the end, so room that grew with it would be wasted.
+// all of the heap lives to the end, so room that grew with it would be wasted. The
+// soft limit is for a large document, which fills the heap before it gives a span.
 func paceGC(spans int) {
-	if os.Getenv("GOGC") == "" {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(600<<20 + 2000*int64(spans))
 		debug.SetGCPercent(max(12_000_000/max(spans, gcStep), 6))
 	}
 }
