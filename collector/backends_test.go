@@ -3,6 +3,7 @@
 package genaiusageprocessor
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
@@ -111,7 +112,7 @@ func isFurther(a, b, bill [2]int64) bool {
 
 // checkBackend holds that a repair makes no case worse, and at least 95% of those that
 // the backend reads right. The manual must show the backend's row.
-func checkBackend(t *testing.T, name string, b backend) {
+func checkBackend(t *testing.T, name string, b backend) []sentCase {
 	t.Helper()
 	cases := capturedAndExact(t)
 	for _, c := range cases {
@@ -151,11 +152,42 @@ func checkBackend(t *testing.T, name string, b backend) {
 	if !strings.Contains(string(must(os.ReadFile("../docs/repair.md"))), row) {
 		t.Errorf("docs/repair.md lacks the row\n%s", row)
 	}
+	return cases
 }
 
-func TestRepairInPhoenix(t *testing.T) { checkBackend(t, "Arize Phoenix", startPhoenix(t)) }
+// checkExport holds that the spans which a backend gives back have the total that they were sent with.
+// Neither backend keeps a span's scope.
+func checkExport(t *testing.T, cases []sentCase, export []byte) {
+	t.Helper()
+	traces := corpus.ByTrace(corpus.Read(t, bytes.NewReader(export)))
+	for _, c := range cases {
+		var spans []genaiusage.Span
+		for _, s := range spansOf(c.batches[asItIs]) {
+			spans = append(spans, traces[s.TraceID().String()]...)
+			delete(traces, s.TraceID().String())
+		}
+		unscoped := slices.Clone(c.Spans)
+		for i := range unscoped {
+			unscoped[i].Scope, unscoped[i].ScopeVersion = "", ""
+		}
+		switch got, want := genaiusage.Analyze(spans).Total, genaiusage.Analyze(unscoped).Total; {
+		case corpus.Bill(got) != corpus.Bill(want):
+			t.Errorf("%s: the export has %v, want %v", c.Name, got, want)
+		case corpus.Bill(got) != corpus.Bill(c.Billed):
+			t.Logf("%s: without its scopes it has %v, for a bill of %v", c.Name, got, c.Billed)
+		}
+	}
+}
 
-func TestRepairInMLflow(t *testing.T) { checkBackend(t, "MLflow", startMLflow(t)) }
+func TestRepairInPhoenix(t *testing.T) {
+	p := startPhoenix(t)
+	checkExport(t, checkBackend(t, "Arize Phoenix", p), p.export(t))
+}
+
+func TestRepairInMLflow(t *testing.T) {
+	m := startMLflow(t)
+	checkExport(t, checkBackend(t, "MLflow", m), m.export(t))
+}
 
 func TestRepairInAModelOfLangfuse(t *testing.T) {
 	checkBackend(t, "A model of Langfuse's rule", langfuseModel{})

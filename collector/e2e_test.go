@@ -53,6 +53,7 @@ func choosePorts(ports ...*int) {
 	}
 }
 
+// launch starts a Collector from a file in config, and any further lines of config.
 func launch(t *testing.T, config string, env ...string) *collector {
 	t.Helper()
 	if testing.Short() {
@@ -61,7 +62,7 @@ func launch(t *testing.T, config string, env ...string) *collector {
 	if out, err := build(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	c := &collector{t: t, config: config, env: env, output: filepath.Join(t.TempDir(), "out.jsonl")}
+	c := &collector{t: t, config: "config/" + config, env: env, output: filepath.Join(t.TempDir(), "out.jsonl")}
 	choosePorts(&c.grpc, &c.http, &c.metrics)
 	c.env = append(c.env, fmt.Sprint("GRPC_PORT=", c.grpc), fmt.Sprint("HTTP_PORT=", c.http), fmt.Sprint("METRICS_PORT=", c.metrics), "OUTPUT="+c.output)
 	c.start()
@@ -71,7 +72,11 @@ func launch(t *testing.T, config string, env ...string) *collector {
 
 func (c *collector) start() {
 	c.t.Helper()
-	c.cmd = exec.Command("_build/otelcol-genai", "--config", "config/"+c.config)
+	var args []string
+	for config := range strings.Lines(c.config) {
+		args = append(args, "--config", strings.TrimSpace(config))
+	}
+	c.cmd = exec.Command("_build/otelcol-genai", args...)
 	c.cmd.Env, c.cmd.Stderr = c.env, &c.log
 	must(0, c.cmd.Start())
 	c.await("the Collector to listen", func() bool { return c.post(nil) == nil })
@@ -265,5 +270,21 @@ func TestAWorkerStopsMidway(t *testing.T) {
 	want := []int64{240, int64(40+forgotten) * 4200, 40 * 4200, int64(40 - forgotten)}
 	if diff := cmp.Diff(want, got); diff != "" || forgotten == 0 {
 		t.Errorf("spans, flat sum, total and events, with %d traces forgotten:\n%s", forgotten, diff)
+	}
+}
+
+func TestEachFormatOfTheFileExporterIsRead(t *testing.T) {
+	c := corpus.Load(t, "js-strands-and-anthropicsdk-cache")
+	want := genaiusage.Analyze(c.Spans)
+	for _, settings := range []string{"format: json", "format: proto", "format: json, compression: zstd", "format: proto, compression: zstd"} {
+		collector := launch(t, "single.yaml\nyaml:exporters::file: {append: false, "+settings+"}")
+		for part := range slices.Chunk(c.Spans, 3) {
+			must(0, collector.post(part))
+		}
+		collector.stop()
+		got := genaiusage.Analyze(corpus.ReadFile(t, collector.output))
+		if got.Total != want.Total || got.Spans != want.Spans || len(got.Findings) != len(want.Findings) {
+			t.Errorf("%s: total %v of %d spans, want %v of %d", settings, got.Total, got.Spans, want.Total, want.Spans)
+		}
 	}
 }

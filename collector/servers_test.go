@@ -147,6 +147,14 @@ func (p phoenix) totals(t *testing.T) map[pcommon.TraceID][2]int64 {
 	return totals
 }
 
+func (p phoenix) export(t *testing.T) (all []byte) {
+	t.Helper()
+	for id := range p.traces {
+		all = append(all, must(p.request(t, http.MethodGet, "/v1/projects/default/spans?limit=1000&trace_id="+id.String(), nil))...)
+	}
+	return all
+}
+
 type mlflow struct{ server }
 
 func startMLflow(t *testing.T) mlflow {
@@ -183,4 +191,12 @@ func (m mlflow) totals(t *testing.T) map[pcommon.TraceID][2]int64 {
 		totals[id] = [2]int64{usage.Input, usage.Output}
 	}
 	return totals
+}
+
+func (m mlflow) export(t *testing.T) (all []byte) {
+	t.Helper()
+	for id := range m.traces {
+		all = append(all, must(m.request(t, http.MethodGet, "/ajax-api/3.0/mlflow/get-trace-artifact?request_id=tr-"+id.String(), nil))...)
+	}
+	return all
 }

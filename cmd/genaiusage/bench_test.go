@@ -58,7 +58,7 @@ func writeRuns(b *testing.B, size, sentences int) (path string, spans int) {
 func measure(b *testing.B, name string, args ...string) (seconds, megabytes float64) {
 	b.Helper()
 	cmd, start := exec.CommandContext(b.Context(), name, args...), time.Now()
-	if err := cmd.Run(); err != nil && cmd.ProcessState.ExitCode() != exitFindings {
+	if err := cmd.Run(); err != nil && (name != binary || cmd.ProcessState.ExitCode() != exitFindings) {
 		b.Fatal(err)
 	}
 	usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
@@ -68,7 +68,10 @@ func measure(b *testing.B, name string, args ...string) (seconds, megabytes floa
 const flatSum = `reduce (inputs | .resourceSpans[].scopeSpans[].spans[].attributes[]?
 	| select(.key == "gen_ai.usage.input_tokens") | .value.intValue | tonumber) as $n (0; . + $n)`
 
-// BenchmarkAgainstJQ sets an audit beside a flat sum by jq of the same file.
+const flatSumInSQL = `select sum(a.value.intValue::bigint) from (select unnest(s.attributes) a from (select unnest(ss.spans) s from
+	(select unnest(rs.scopeSpans) ss from (select unnest(resourceSpans) rs from read_json('%s'))))) where a.key = 'gen_ai.usage.input_tokens'`
+
+// BenchmarkAgainstJQ sets an audit beside a flat sum of the same file by jq, and by DuckDB if that is installed.
 func BenchmarkAgainstJQ(b *testing.B) {
 	if _, err := exec.LookPath("jq"); err != nil {
 		b.Skip("needs jq")
@@ -87,6 +90,10 @@ func BenchmarkAgainstJQ(b *testing.B) {
 				b.ReportMetric(float64(c.size)/1e6/seconds, "MB/s")
 				b.ReportMetric(jq/seconds, "x-jq")
 				b.ReportMetric(peak, "peak-MB")
+				if _, err := exec.LookPath("duckdb"); err == nil {
+					duckDB, _ := measure(b, "duckdb", "-c", fmt.Sprintf(flatSumInSQL, path))
+					b.ReportMetric(duckDB/seconds, "x-duckdb")
+				}
 			}
 		})
 	}

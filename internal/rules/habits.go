@@ -13,7 +13,7 @@ type Habits map[habitKey]dialect.Flags
 
 type habitKey struct {
 	scope, service string
-	model          dialect.ID
+	model, stem    dialect.ID
 	seen           seenOn
 }
 
@@ -27,11 +27,19 @@ const (
 	onAnyModel
 )
 
-func habitKeyOf(f *dialect.Fact) habitKey {
-	if f.Role == dialect.Call || f.Role == dialect.None {
-		return habitKey{f.Scope, f.Service, f.Subject, onCall}
+func habitKeyOf(f *dialect.Fact, seen seenOn) habitKey {
+	key := habitKey{scope: f.Scope, service: f.Service, model: f.Subject, seen: seen}
+	if f.Scope == "" {
+		key.stem = f.Stem // some exports drop the scope, and then only names tell producers apart
 	}
-	return habitKey{f.Scope, f.Service, f.Subject, onTotal}
+	return key
+}
+
+func kindOfWitness(f *dialect.Fact) seenOn {
+	if f.Role == dialect.Call || f.Role == dialect.None {
+		return onCall
+	}
+	return onTotal
 }
 
 const provenHabit = dialect.CacheOutside | dialect.ReasoningOutside | dialect.RefutesHabit
@@ -53,13 +61,13 @@ func (h *Habits) Learn(f *dialect.Fact) {
 	if *h == nil {
 		*h = Habits{}
 	}
-	(*h)[habitKeyOf(f)] |= proved
+	(*h)[habitKeyOf(f, kindOfWitness(f))] |= proved
 	(*h)[habitKey{scope: f.Scope, seen: onAnyModel}] |= proved
 }
 
 // like returns what spans of the same service, scope and model as f have proved.
 func (h Habits) like(f *dialect.Fact) dialect.Flags {
-	return h[habitKey{f.Scope, f.Service, f.Subject, onCall}] | h[habitKeyOf(f)]
+	return h[habitKeyOf(f, onCall)] | h[habitKeyOf(f, kindOfWitness(f))]
 }
 
 const unsettled = dialect.CacheUnsettled | dialect.ReasoningUnsettled

@@ -13,6 +13,11 @@ func TestWhetherCacheIsInsideInput(t *testing.T) {
 			  chat 200-300 100/10 cache=40 model=m -> 140/10 error exclusive_usage
 			  chat 400-500 100/10 cache=40 model=other -> 100/10 +40/0 warning exclusive_usage
 			  chat 600-700 100/10 cache=40 model=m scope=other`,
+		"without scopes, a span of another name may be another producer's": `
+			root 0-900
+			  chat 0-100 100/10 cache=400 scope= -> 500/10 error exclusive_usage
+			  chat 200-300 100/10 cache=40 scope= -> 140/10 error exclusive_usage
+			  chat 400-500 100/10 cache=40 scope= name=create -> 100/10 +40/0 warning exclusive_usage`,
 		"it is a hint for other traces of the service": `
 			` + proof + `
 			chat 200-300 100/10 cache=40 model=m -> 100/10 +40/0 warning exclusive_usage
