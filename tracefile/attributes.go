@@ -9,6 +9,22 @@ import (
 	"go.opentelemetry.io/otel/codes"
 )
 
+// filter says which attributes are kept.
+type filter struct {
+	keep           func(string) bool
+	withoutPrompts bool
+}
+
+// passesOver reports whether key is that of a prompt, going by the attributes before it.
+// On a tool span the same key may list the calls that it answers.
+func (f filter) passesOver(key attribute.Key, before []attribute.KeyValue) bool {
+	return f.withoutPrompts && key == "gen_ai.input.messages" && slices.ContainsFunc(before, func(kv attribute.KeyValue) bool {
+		return kv.Key == "gen_ai.operation.name" && slices.Contains(prompted, kv.Value.AsString())
+	})
+}
+
+var prompted = []string{"chat", "generate_content", "text_completion", "invoke_agent"}
+
 // knownKey is an attribute's key, and whether it is kept.
 type knownKey struct {
 	key  attribute.Key
@@ -99,6 +115,7 @@ func (p *parser) appendItem(list []attribute.KeyValue) []attribute.KeyValue {
 		switch string(name) {
 		case "key", "Key":
 			key = p.key()
+			key.kept = key.kept && !p.passesOver(key.key, list)
 		case "value", "Value":
 			if key.kept || key.key == "" {
 				value = p.typedValue()
@@ -151,7 +168,7 @@ func (p *parser) appendPlain(list []attribute.KeyValue, key knownKey, depth int)
 		p.fields(func(name []byte) {
 			list = p.appendPlain(list, p.keyOf(slices.Concat([]byte(key.key), []byte("."), name)), depth+1)
 		})
-	case key.kept:
+	case key.kept && !p.passesOver(key.key, list):
 		list = p.appendValue(list, key, p.plainValue())
 	default:
 		p.raw()

@@ -44,7 +44,7 @@ type parser struct {
 	err error
 	*harvest
 	document *document
-	keep     func(string) bool
+	filter
 	// room is how many more bytes the document may take once it is read.
 	room int
 
@@ -64,8 +64,8 @@ const maxParsed, maxValue = 360 << 20, 16 << 20
 
 var errTooMany = errors.New("a document holds too many spans or attributes, or a value above 16 MiB: write one export request a line, and shorten its values")
 
-func (b batch) parse(keep func(string) bool) *harvest {
-	p := parser{harvest: new(harvest), keep: keep, keys: map[string]knownKey{}, resources: map[string][]attribute.KeyValue{}}
+func (b batch) parse(f filter) *harvest {
+	p := parser{harvest: new(harvest), filter: f, keys: map[string]knownKey{}, resources: map[string][]attribute.KeyValue{}}
 	for i := 0; i < len(b.documents) && p.fatal == nil; i++ {
 		p.parseDocument(&b.documents[i])
 	}
@@ -92,7 +92,7 @@ func (p *parser) parseDocument(d *document) {
 	switch {
 	case errors.Is(err, errTooMany):
 		p.spans, p.fatal = nil, &problem{line: d.line, err: err}
-	case err != nil && !(d.inLog && len(p.spans) > spans):
+	case err != nil && (!d.inLog || len(p.spans) == spans):
 		p.noteBroken(d, err)
 	}
 }

@@ -170,7 +170,7 @@ func unixTime(nanoseconds uint64) time.Time {
 
 func (r *reading) attributesOf(list []*commonpb.KeyValue) (kept []attribute.KeyValue) {
 	for _, kv := range list {
-		if kv.GetKey() != "" && (r.keep == nil || r.keep(kv.GetKey())) {
+		if kv.GetKey() != "" && (r.keep == nil || r.keep(kv.GetKey())) && !r.passesOver(attribute.Key(kv.GetKey()), kept) {
 			kept = append(kept, attribute.KeyValue{Key: attribute.Key(kv.GetKey()), Value: valueOf(kv.GetValue())})
 		}
 	}

@@ -26,8 +26,8 @@ var (
 
 // reading is one input on its way to the caller.
 type reading struct {
-	name   string
-	keep   func(string) bool
+	name string
+	filter
 	yield  func(genaiusage.Span, error) bool
 	source counter
 	// expanded counts the bytes that have been decompressed from the source.
@@ -76,7 +76,7 @@ const largeDocument = 8 << 20
 // add queues a JSON document, whose text it does not keep. Batches of them are parsed on every core.
 func (r *reading) add(d document) error {
 	if len(d.text) > largeDocument {
-		return cmp.Or(r.drain(), r.take(batch{documents: []document{d}}.parse(r.keep)))
+		return cmp.Or(r.drain(), r.take(batch{documents: []document{d}}.parse(r.filter)))
 	}
 	if r.batch.add(d); !r.batch.isFull() {
 		return nil
@@ -91,7 +91,7 @@ func (r *reading) add(d document) error {
 func (r *reading) startBatch() {
 	b, done := r.batch, make(chan *harvest, 1)
 	r.batch, r.parsing = batch{}, append(r.parsing, done)
-	go func() { done <- b.parse(r.keep) }()
+	go func() { done <- b.parse(r.filter) }()
 }
 
 func (r *reading) takeOldest() error {

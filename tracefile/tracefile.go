@@ -60,6 +60,10 @@ func WithAttributeFilter(keep func(key string) bool) Option {
 	return func(r *reading) { r.keep = keep }
 }
 
+// WithoutPrompts lets the reader pass over gen_ai.input.messages on model calls and agents,
+// which is most of a file. No total or finding depends on it, but [genaiusage.ToolCall.ConsumedBy] may.
+func WithoutPrompts() Option { return func(r *reading) { r.withoutPrompts = true } }
+
 // Read yields the spans of an input, whose name is used in errors. The spans may be kept.
 //
 // Each error is an [*Error], and comes with a zero span. After one that matches

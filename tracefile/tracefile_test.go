@@ -264,8 +264,8 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 
 func TestTheCallerMayStopEarly(t *testing.T) {
 	spans := 0
-	for range tracefile.Read("file", strings.NewReader(strings.Repeat(file("basic-duplicated.otlp.jsonl"), 2000))) {
-		if spans++; spans == 3 {
+	for _, err := range tracefile.Read("file", strings.NewReader(strings.Repeat(file("basic-duplicated.otlp.jsonl"), 2000))) {
+		if spans++; spans == 3 || err != nil {
 			break
 		}
 	}

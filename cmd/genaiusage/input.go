@@ -22,7 +22,7 @@ var proseExtensions = []string{".md", ".rst", ".html", ".ipynb", ".py", ".js", "
 // loader feeds files or requests to an analyzer.
 type loader struct {
 	analyzer *genaiusage.Analyzer
-	by       []string
+	reading  []tracefile.Option
 	seen     map[string]bool
 	progress
 
@@ -35,7 +35,10 @@ type loader struct {
 }
 
 func newLoader(o *options) *loader {
-	return &loader{analyzer: genaiusage.NewAnalyzer(o.analysis()...), by: o.by, seen: map[string]bool{}}
+	l := &loader{analyzer: genaiusage.NewAnalyzer(o.analysis()...), seen: map[string]bool{}}
+	// A prompt only tells which call consumed the result of a tool, and no report shows that.
+	l.reading = []tracefile.Option{tracefile.WithAttributeFilter(l.analyzer.Reads), tracefile.WithoutPrompts()}
+	return l
 }
 
 // loadFiles reads every file that was named.
@@ -121,7 +124,7 @@ func (l *loader) readFile(path string) error {
 }
 
 func (l *loader) read(name string, in io.Reader) error {
-	for span, err := range tracefile.Read(name, in, tracefile.WithAttributeFilter(l.reads)) {
+	for span, err := range tracefile.Read(name, in, l.reading...) {
 		switch {
 		case err == nil:
 			l.analyzer.Add(span)
@@ -135,12 +138,6 @@ func (l *loader) read(name string, in io.Reader) error {
 		}
 	}
 	return nil
-}
-
-// reads leaves out prompts, which are most of a file. They only tell which call consumed the
-// result of a tool, and no report shows that.
-func (l *loader) reads(key string) bool {
-	return l.analyzer.Reads(key) && (key != "gen_ai.input.messages" || slices.Contains(l.by, key))
 }
 
 const maxGaps = 1000

@@ -192,7 +192,10 @@ func TestListen(t *testing.T) {
 	} {
 		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, url+c.path, c.body))
 		request.Header.Set("Content-Type", c.mediaType)
-		response := must(http.DefaultClient.Do(request))
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if must(0, response.Body.Close()); response.StatusCode != c.want {
 			t.Errorf("%s as %s: %s", c.path, c.mediaType, response.Status)
 		}

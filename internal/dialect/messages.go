@@ -52,8 +52,7 @@ type mentions struct {
 func readMessages(s *Span, role Role) *Messages {
 	var m mentions
 	for i := range s.Attributes {
-		// A prompt on a tool span holds the results of other tools.
-		if kv := &s.Attributes[i]; HoldsMessages(kv.Key) && (role != Tool || kv.Key != semconv.GenAIInputMessagesKey) {
+		if kv := &s.Attributes[i]; HoldsMessages(kv.Key) {
 			m.addAttribute(kv)
 		}
 	}

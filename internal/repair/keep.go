@@ -115,7 +115,7 @@ func (x *Exports) shareOfCall(e *rules.Entry) Target {
 // shortfall returns what e must keep for spans that have not left with their tokens,
 // unless a total beneath it has kept that already.
 func (x *Exports) shortfall(e *rules.Entry) figure.Pair {
-	repeats := e.Sources()
+	repeats := e.Sources().Include
 	short := x.Short.Plus(x.missing(e, repeats))
 	for i := 0; i < len(e.Account.Entries) && short.Any(); i++ {
 		total := &e.Account.Entries[i]

@@ -62,29 +62,35 @@ func (e *Entry) MayHold(other *Entry) bool {
 	if e.IsCall || e.Role == dialect.Tool || e.Meaning == OwnBill && !e.Doubt.Any() {
 		return false
 	}
-	return other.under(e) || other.Within(e.Period) || e.Sources()(other)
+	return other.under(e) || other.Within(e.Period) || e.Sources().Include(other)
 }
 
-// Sources returns a test of whether the figure of e, which is a copy, may hold what a span counts for.
-func (e *Entry) Sources() func(*Entry) bool {
-	switch {
-	case e.Meaning == Mirrored:
-		return func(other *Entry) bool { return other == e.source || other.under(e.source) && !e.source.IsCall }
-	case e.holdsCallsElsewhere():
-		return func(other *Entry) bool { return !e.under(other) }
-	}
-	return func(other *Entry) bool { return other.under(e) }
+// Sources are the spans whose tokens the figure of a copy may hold.
+type Sources struct {
+	copied *Entry
+	// during and before are whether those may be anywhere in the trace, at those times.
+	during, before bool
 }
 
-// holdsCallsElsewhere reports whether e, or a total beneath it, repeats calls that are not beneath it.
-func (e *Entry) holdsCallsElsewhere() bool {
+// Sources returns those of e. A total beneath it hands up any calls that it has elsewhere.
+func (e *Entry) Sources() Sources {
+	s := Sources{copied: e, before: e.Meaning == RunningTotal}
 	for i := range e.Account.Entries {
 		total := &e.Account.Entries[i]
 		if !total.IsCall && !total.copiedUsage.empty() && (total == e || total.under(e)) {
-			return true
+			s.during, s.before = true, s.before || isWrittenAfterwards(total.Fact)
 		}
 	}
-	return e.Meaning == RunningTotal
+	return s
+}
+
+// Include reports whether other is one of s.
+func (s Sources) Include(other *Entry) bool {
+	e := s.copied
+	if e.Meaning == Mirrored {
+		return other == e.source || other.under(e.source) && !e.source.IsCall
+	}
+	return other.under(e) || !e.under(other) && (s.before || s.during && other.Overlaps(e.Period))
 }
 
 // MayCountFor returns what e counts for, with the doubtful part of it that a total may hold.
