@@ -65,7 +65,7 @@ func init() {
 		"ScopeVersion": small(func(o *object, v gjson.Result) { o.ScopeVersion = v.Str }),
 
 		"type":                       observed(func(o *observation, v gjson.Result) { o.kind = v.Str }),
-		"level":                      observed(func(o *observation, v gjson.Result) { o.failed = v.Str == "ERROR" }),
+		"level":                      observed(func(o *observation, v gjson.Result) { o.hasLevel, o.failed = true, v.Str == "ERROR" }),
 		"model providedModelName":    observed(func(o *observation, v gjson.Result) { o.model = v.Str }),
 		"metadata":                   observed(func(o *observation, v gjson.Result) { o.metadata = v.String() }),
 		"usageDetails usage_details": observed(func(o *observation, v gjson.Result) { o.usage = v.String() }),
@@ -77,6 +77,7 @@ func init() {
 		"scopeSpans scope_spans instrumentationLibrarySpans": (*parser).readScopeSpans,
 		"message @message log raw_otel_json":                 (*parser).searchText,
 		"input output":                                       func(p *parser, _ *object) { p.raw() },
+		"msg severity levelname severity_text severityText":  func(p *parser, o *object) { p.raw(); o.isLogRecord = true },
 		"next_cursor next_page_token":                        small(readCursor),
 	} {
 		for name := range strings.FieldsSeq(names) {

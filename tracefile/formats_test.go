@@ -76,7 +76,7 @@ func TestEachWayToWriteOneSpan(t *testing.T) {
 			"startTime":1800000000000000,"duration":1500000,"processID":"p1","logs":[{"timestamp":1,"fields":[{"key":"event","type":"string","value":"e"},{"key":"n","type":"int64","value":1}]}],
 			"tags":[{"key":"a.b","type":"int64","value":7},{"key":"error","type":"bool","value":true},{"key":"otel.status_description","value":"timeout"},{"key":"otel.library.name","value":"lib"}]}],
 			"processes":{"p1":{"serviceName":"app","tags":[]}}}]}`,
-		"ClickHouse": `{"Timestamp":"2027-01-15 08:00:00.000000000","TraceId":` + a + `,"SpanId":` + b + `,"ParentSpanId":` + c + `,"SpanName":"chat","ServiceName":"app","ScopeName":"lib",
+		"ClickHouse": `{"Timestamp":"2027-01-15 09:00:00.000000000+0100","TraceId":` + a + `,"SpanId":` + b + `,"ParentSpanId":` + c + `,"SpanName":"chat","ServiceName":"app","ScopeName":"lib",
 			"SpanAttributes":{"a.b":"7"},"Duration":"1500000000","StatusCode":"STATUS_CODE_ERROR","StatusMessage":"timeout","Events.Name":["e"],"Events.Attributes":[{"n":"1"}]}`,
 		"JavaScript": `{"_spanContext":{"traceId":` + a + `,"spanId":` + b + `},"parentSpanContext":{"spanId":` + c + `},"name":"chat","startTime":[1800000000,0],"endTime":[1800000001,500000000],
 			"attributes":{"a.b":7},"status":{"code":2,"message":"timeout"},"events":[{"name":"e","attributes":{"n":1},"time":[1,2]}],

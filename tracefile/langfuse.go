@@ -14,7 +14,8 @@ type observation struct {
 	kind, model, metadata string
 	// usage may be Langfuse's own estimate, and providedUsage is what the span reported.
 	usage, providedUsage string
-	failed               bool
+	// A line of a log has a level too.
+	hasLevel, failed bool
 }
 
 func observed(set func(*observation, gjson.Result)) fieldReader {

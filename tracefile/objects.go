@@ -25,6 +25,7 @@ type object struct {
 	timestamp                         time.Time
 	duration                          time.Duration
 	hasStart, hasDuration             bool
+	isLogRecord                       bool
 	hasAttributes                     bool
 	bad                               error
 
@@ -62,7 +63,7 @@ func (p *parser) search(depth int, inOTLP bool) {
 
 // searchText searches a string that holds JSON, as log shippers wrap a line.
 func (p *parser) searchText(o *object) {
-	if p.in.PeekKind() != '"' {
+	if o.isLogRecord = true; p.in.PeekKind() != '"' {
 		p.search(o.depth+1, false)
 		return
 	}
@@ -83,6 +84,8 @@ func (p *parser) readObject(o *object) {
 	case o.isSpan():
 		p.spans = p.spans[:first] // those are its content, such as the result of a tool
 		p.addSpan(o)
+	case o.seemsASpan() && len(p.spans) == first:
+		p.skipSpan(errStrange)
 	default:
 		o.lendTo(p.spans[first:])
 		if o.partial != "" && len(p.spans) > first {
@@ -118,6 +121,13 @@ func (o *object) isSpan() bool {
 		return timed || o.Name != "" && o.hasAttributes && o.timestamp.IsZero()
 	}
 	return o.bareID.Exists() && o.traceID.Exists() && timed
+}
+
+var errStrange = errors.New("an object has the ids of a span, in a format that is not read: export OTLP")
+
+// seemsASpan reports whether an object that is no span may be one of another format.
+func (o *object) seemsASpan() bool {
+	return (o.spanID.Exists() || o.bareID.Exists() && o.traceID.Exists()) && o.parentID.Exists() && !o.isLogRecord && (o.observation == nil || !o.observation.hasLevel)
 }
 
 // processKey stands in for the resource of a Jaeger span until its trace has been read.

@@ -67,7 +67,8 @@ func (o *object) timeOf(v gjson.Result, inNanoseconds bool) time.Time {
 	return t
 }
 
-var timeLayouts = []string{time.RFC3339Nano, "2006-01-02 15:04:05.999999999Z07:00", "2006-01-02T15:04:05.999999999", "2006-01-02 15:04:05.999999999"}
+// zones are the ways to end a date. Parsing takes a fraction of a second without being told.
+var zones = []string{"Z07:00", "", "Z0700", "Z07"}
 
 // timeOf reads a date, [seconds, nanoseconds], or a number since 1970. A time with no zone is in UTC.
 func timeOf(v gjson.Result, inNanoseconds bool) (t time.Time, ok bool) {
@@ -78,8 +79,8 @@ func timeOf(v gjson.Result, inNanoseconds bool) (t time.Time, ok bool) {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return time.Unix(0, n*unitOf(float64(n), inNanoseconds)), true
 	}
-	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, v.Str); err == nil {
+	for _, zone := range zones {
+		if t, err := time.Parse("2006-01-02T15:04:05"+zone, strings.Replace(v.Str, " ", "T", 1)); err == nil {
 			return t, true
 		}
 	}

@@ -126,7 +126,7 @@ func isLogLine(line []byte) bool {
 
 // beginsDocument tells an array of objects from the [INFO] of a log.
 func beginsDocument(text []byte) bool {
-	inner := bytes.TrimLeft(text, "[ \t")
+	inner := bytes.TrimLeft(text, "[ \t\r")
 	return len(inner) == 0 || inner[0] == '{' || inner[0] == ']' && len(inner) < len(text)
 }
 

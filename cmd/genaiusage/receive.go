@@ -54,7 +54,9 @@ func create(path string) (*os.File, error) {
 func (in *inbox) Export(request []byte) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.requests++
+	if in.requests++; string(bytes.TrimSpace(request)) == "{}" {
+		return nil // as a file, this would be about something else
+	}
 	spans := in.spans
 	if err := in.read(fmt.Sprint("request ", in.requests), bytes.NewReader(request)); err != nil {
 		in.noteGap(err)

@@ -183,6 +183,7 @@ func TestListen(t *testing.T) {
 	}{
 		{"/v1/traces", "application/json; charset=utf-8", strings.NewReader(spans), http.StatusOK},
 		{"/v1/traces", "application/x-protobuf", http.NoBody, http.StatusOK},
+		{"/v1/traces", "application/json", strings.NewReader("{}"), http.StatusOK},
 		{"/v1/metrics", "application/x-protobuf", strings.NewReader("anything"), http.StatusOK},
 		{"/v1/logs", "application/json", strings.NewReader(`{"resourceLogs":[]}`), http.StatusOK},
 		{"/v1/traces", "text/plain", strings.NewReader(spans), http.StatusUnsupportedMediaType},
