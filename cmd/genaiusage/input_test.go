@@ -32,7 +32,7 @@ func TestAMixedFolder(t *testing.T) {
 		must(0, json.Unmarshal(must(os.ReadFile(path)), &c))
 		want = [2]int64{want[0] + corpus.Bill(c.Billed)[0], want[1] + corpus.Bill(c.Billed)[1]}
 	}
-	if r, _ := auditJSON(t, "", dir); corpus.Bill(r.Total) != want || !r.Exact || r.Files != 16 {
+	if r, _ := auditJSON(t, "", dir); corpus.Bill(r.Total) != want || !r.Exact || r.Files != 16 || r.ToolCalls != 13+2 {
 		t.Errorf("total %v from %d files, want %v; unread: %v", r.Total, r.Files, want, r.Unread)
 	}
 	fileWith(t, dir, "node.txt", string(must(os.ReadFile(filepath.Join(formats, "awkward", "js-console.txt")))))

@@ -32,6 +32,12 @@ type Form uint32
 // maxCounter is the most digits of an id that a server may well give twice.
 const maxCounter = 6
 
+// IsCounter reports whether an id ends in a small number, as call_0 does.
+func IsCounter(id string) bool {
+	_, small := formOf(id)
+	return small
+}
+
 // formOf returns the form of an id, which is its prefix or else its length, and
 // whether the rest of it is a small number.
 func formOf(id string) (form Form, small bool) {

@@ -154,9 +154,17 @@ func (p pair) cannotBeOneExecution() bool {
 	return !p.oneSubject() || p.earlier.CallID.Conflicts(p.later.CallID) || !p.oneWithinOther()
 }
 
-// shareCallID needs more across traces, where ids such as call_0 recur.
+// shareCallID needs more across traces, where ids such as call_0 recur: two agents that
+// run side by side both have one.
 func (p pair) shareCallID() bool {
-	return p.earlier.CallID.Matches(p.later.CallID) && (p.oneTrace() && p.overlap() || p.together())
+	switch {
+	case !p.earlier.CallID.Matches(p.later.CallID):
+		return false
+	case p.oneTrace():
+		return p.overlap() || p.together()
+	}
+	twoAgents := p.earlier.enclosure != nil && p.later.enclosure != nil && dialect.IsCounter(p.later.More().CallID)
+	return p.together() && !twoAgents
 }
 
 func (p pair) shareToolName() bool {

@@ -71,6 +71,11 @@ func TestExecutions(t *testing.T) {
 		"a client and a server in different traces are one execution": `
 			tool 0-100 call=toolu_a -> -
 			tool 5-95 call=toolu_a scope=server` + alone,
+		"two agents that run side by side each have their own call_0": `
+			agent 0-900 -> -
+			  tool 0-100 call=call_0` + alone + `
+			agent 0-900 scope=other -> -
+			  tool 0-100 call=call_0 scope=other` + alone,
 		"of two records, the one with a call id stands for both": `
 			agent 0-900 -> -
 			  tool 0-100 call= scope=sdk -> -
