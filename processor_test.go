@@ -76,11 +76,9 @@ func TestDescendantThatStartsAfterTheRootEnded(t *testing.T) {
 }
 
 func TestHugeTracesInTheProcess(t *testing.T) {
-	const n = 100_000
-	for name, c := range hugeTraces(n) {
-		if !slices.Contains(list("plain chain", "chain of totals", "cycle", "fan"), name) {
-			continue
-		}
+	// Each span in a chain of totals is judged with its 32 nearest ancestors, which is slow under the race detector.
+	for name, n := range map[string]int{"plain chain": 100_000, "chain of totals": 10_000, "cycle": 100_000, "fan": 100_000} {
+		c := hugeTraces(n)[name]
 		for _, order := range list("parents first", "children first") {
 			t.Run(name+", "+order, func(t *testing.T) {
 				t.Parallel()
@@ -90,7 +88,7 @@ func TestHugeTracesInTheProcess(t *testing.T) {
 				}
 				p := genaiusage.NewRepairProcessor(new(genaiusage.Processor))
 				corpus.Replay(sdktrace.NewTracerProvider(corpus.KeepIDs(), sdktrace.WithSpanProcessor(p)), spans)
-				if s := p.Stats(); s.Spans != n || s.Evictions != 0 || name != "cycle" && (s.Findings > 0) != (name != "fan") {
+				if s := p.Stats(); s.Spans != int64(n) || s.Evictions != 0 || name != "cycle" && (s.Findings > 0) != (name != "fan") {
 					t.Errorf("stats %+v", s)
 				}
 			})

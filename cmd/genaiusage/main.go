@@ -37,12 +37,12 @@ func main() {
 func paceGC(spans int) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(600<<20 + 2000*int64(spans))
-		debug.SetGCPercent(max(22_000_000/max(spans, gcStep), 6))
+		debug.SetGCPercent(max(12_000_000/max(spans, gcStep), 6))
 	}
 }
 
 // gcStep is the number of spans after which the pace is set anew.
-const gcStep = 1 << 15
+const gcStep = 1 << 14
 
 // streams are the process's own, and the one that takes the report.
 type streams struct {

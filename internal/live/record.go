@@ -185,8 +185,8 @@ func (t *traceLog) tie(r *record, position int32) {
 		if rules.AreApart(&before.Fact, &r.Fact) {
 			continue
 		}
-		switch rules.TieOf(&before.Fact, &r.Fact) {
-		case rules.Untied:
+		switch t.tieOf(before, r) {
+		case rules.Untied, rules.FirstMayTotal, rules.SecondMayTotal:
 		case rules.Context:
 			r.from = min(r.from, p)
 		case rules.Tied:
@@ -195,6 +195,15 @@ func (t *traceLog) tie(r *record, position int32) {
 			r.from, r.matters, before.matters = t.unfolded, true, true
 		}
 	}
+}
+
+// tieOf settles what the facts alone cannot tell.
+func (t *traceLog) tieOf(before, r *record) rules.Tie {
+	tie := rules.TieOf(&before.Fact, &r.Fact)
+	if tie == rules.FirstMayTotal && !t.nodes[before.node].claimsBeneath || tie == rules.SecondMayTotal && !t.nodes[r.node].claimsBeneath {
+		return rules.Tied
+	}
+	return tie
 }
 
 // tellAncestors notes on the ancestors of span i the first record at or beneath it,

@@ -41,6 +41,10 @@ const (
 	Untied Tie = iota
 	// Context matters only if the first span needs the rules for some other reason.
 	Context
+	// In these two, the first or the second span may be a total that stands beside the
+	// other. That ties them only if it has no claim beneath it.
+	FirstMayTotal
+	SecondMayTotal
 	// Tied spans must be judged together.
 	Tied
 	// TiedThroughAll must be judged together with every other span.
@@ -69,7 +73,21 @@ func TieOf(before, f *dialect.Fact) Tie {
 		}
 		return Untied
 	}
-	return tieIf(IsClaim(before) && IsClaim(f) && claimsAreTied(before, f))
+	return tieOfClaims(before, f)
+}
+
+func tieOfClaims(before, f *dialect.Fact) Tie {
+	switch {
+	case !IsClaim(before) || !IsClaim(f):
+		return Untied
+	case claimsAreTied(before, f), mayStandBeside(before, f) && mayStandBeside(f, before):
+		return Tied
+	case mayStandBeside(before, f):
+		return FirstMayTotal
+	case mayStandBeside(f, before):
+		return SecondMayTotal
+	}
+	return Untied
 }
 
 func tieIf(tied bool) Tie {
@@ -84,16 +102,16 @@ func claimsAreTied(a, b *dialect.Fact) bool {
 	case a.ResponseID.Matches(b.ResponseID), provenHabits(b) != 0 && a.Has(unsettled):
 		return true
 	case a.Role == dialect.Call && b.Role == dialect.Call:
-		return a.Overlaps(b.Period) && a.Scope != b.Scope || mayStandBeside(a, b) || mayStandBeside(b, a)
+		return a.Overlaps(b.Period) && a.Scope != b.Scope
 	case a.Role == dialect.Tool || b.Role == dialect.Tool:
 		return true // a tool span may mirror any call
 	}
-	return a.Overlaps(b.Period) || mayStandBeside(a, b) || mayStandBeside(b, a) || mayHoldEarlierRun(a, b) || mayHoldEarlierRun(b, a)
+	return a.Overlaps(b.Period) || mayHoldEarlierRun(a, b) || mayHoldEarlierRun(b, a)
 }
 
 // mayStandBeside reports whether total may hold a call that is not beneath it.
 func mayStandBeside(total, call *dialect.Fact) bool {
-	if total.Role == call.Role && total.Stem == call.Stem || total.ResponseID != 0 {
+	if total.Role == call.Role && total.Stem == call.Stem || total.ResponseID != 0 || !MayBeCall(call) {
 		return false
 	}
 	return call.Within(total.Period) || isWrittenAfterwards(total) && call.Start < total.Start-period.Slack
