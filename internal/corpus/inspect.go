@@ -12,6 +12,7 @@ import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/period"
 )
 
 // Fingerprints describes spans in full, but for finding events and finding spans.
@@ -21,7 +22,7 @@ func Fingerprints(spans []genaiusage.Span) (lines []string) {
 			events := slices.DeleteFunc(slices.Clone(s.Events), func(e sdktrace.Event) bool { return e.Name == finding.EventName })
 			set := attribute.NewSet(slices.Clone(s.Attributes)...)
 			lines = append(lines, fmt.Sprint(s.TraceID, s.SpanID, s.ParentID, s.Name, s.Scope,
-				s.Start.UnixNano(), s.End.UnixNano(), s.Status, len(events), set.Encoded(attribute.DefaultEncoder())))
+				period.Of(s.Start, s.End), s.Status, len(events), set.Encoded(attribute.DefaultEncoder())))
 		}
 	}
 	slices.Sort(lines)
