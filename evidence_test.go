@@ -259,3 +259,41 @@ func TestTheReportGivesItsShareOfDoubt(t *testing.T) {
 		t.Errorf("%d of %d traces are exact\n%s", r.ExactTraces, r.GenAITraces, diff)
 	}
 }
+
+// withoutScopes returns spans as Phoenix exports them.
+func withoutScopes(spans []genaiusage.Span) []genaiusage.Span {
+	spans = slices.Clone(spans)
+	for i := range spans {
+		s := &spans[i]
+		s.Scope, s.ScopeVersion, s.Resource, s.ScopeLost = "", "", nil, true
+	}
+	return spans
+}
+
+func TestCapturedCasesThatLostTheirScopes(t *testing.T) {
+	for _, c := range corpus.All(t) {
+		if c.Origin != "captured" || c.Undetectable {
+			continue
+		}
+		whole, r := genaiusage.Analyze(c.Spans), genaiusage.Analyze(withoutScopes(c.Spans))
+		if !corpus.Honest(r, c.Billed) || r.ToolExecutions != whole.ToolExecutions {
+			t.Errorf("%s: %v with %v unresolved and %d tools, for a bill of %v", c.Name, r.Total, r.Unresolved, r.ToolExecutions, c.Billed)
+		}
+	}
+}
+
+// The simulator writes every layer in one style, which is the hardest case.
+func TestSimulatedRunsThatLostTheirScopes(t *testing.T) {
+	const runs = 1000
+	hidden := 0
+	for seed, n := uint64(0), 0; n < runs; seed++ {
+		if run := sim.New(seed); run.Decidable && len(run.Habits.Layers) < 2 {
+			if n++; !corpus.Honest(genaiusage.Analyze(withoutScopes(run.Spans)), run.Billed) {
+				hidden++
+			}
+		}
+	}
+	if hidden > runs/100 {
+		t.Errorf("doubt is hidden on %d of %d runs", hidden, runs)
+	}
+}

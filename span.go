@@ -32,6 +32,9 @@ type Span struct {
 	Links      []sdktrace.Link
 	// StatusDescription helps to tell a call that was refused from one that was cancelled.
 	StatusDescription string
+	// ScopeLost says that the span came through an export which drops the scope.
+	// Instrumentations are then told apart by how they name and write their spans.
+	ScopeLost bool
 }
 
 // FromReadOnly converts the SDK's spans, and passes over nil ones. The result

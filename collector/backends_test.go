@@ -156,26 +156,26 @@ func checkBackend(t *testing.T, name string, b backend) []sentCase {
 }
 
 // checkExport holds that the spans which a backend gives back have the total that they were sent with.
-// Neither backend keeps a span's scope.
+// Neither backend keeps a span's scope, so a habit that only the scope tells of becomes a doubt.
 func checkExport(t *testing.T, cases []sentCase, export []byte) {
 	t.Helper()
-	traces := corpus.ByTrace(corpus.Read(t, bytes.NewReader(export)))
+	traces, doubted := corpus.ByTrace(corpus.Read(t, bytes.NewReader(export))), 0
 	for _, c := range cases {
 		var spans []genaiusage.Span
 		for _, s := range spansOf(c.batches[asItIs]) {
 			spans = append(spans, traces[s.TraceID().String()]...)
 			delete(traces, s.TraceID().String())
 		}
-		unscoped := slices.Clone(c.Spans)
-		for i := range unscoped {
-			unscoped[i].Scope, unscoped[i].ScopeVersion = "", ""
+		r := genaiusage.Analyze(spans)
+		switch {
+		case !corpus.Honest(r, c.Billed):
+			t.Errorf("%s: the export has %v with %v unresolved, for a bill of %v", c.Name, r.Total, r.Unresolved, c.Billed)
+		case corpus.Bill(r.Total) != corpus.Bill(c.Billed):
+			doubted++
 		}
-		switch got, want := genaiusage.Analyze(spans).Total, genaiusage.Analyze(unscoped).Total; {
-		case corpus.Bill(got) != corpus.Bill(want):
-			t.Errorf("%s: the export has %v, want %v", c.Name, got, want)
-		case corpus.Bill(got) != corpus.Bill(c.Billed):
-			t.Logf("%s: without its scopes it has %v, for a bill of %v", c.Name, got, c.Billed)
-		}
+	}
+	if t.Logf("%d of %d exports are in doubt", doubted, len(cases)); doubted*20 > len(cases) {
+		t.Error("that is more than 5%")
 	}
 }
 

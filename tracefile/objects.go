@@ -143,7 +143,7 @@ func (o *object) lendTo(spans []genaiusage.Span) {
 			s.Resource = o.processes[s.Resource[0].Value.AsString()]
 		}
 		if s.Scope == "" {
-			s.Scope, s.ScopeVersion = o.Scope, o.ScopeVersion
+			s.Scope, s.ScopeVersion, s.ScopeLost = o.Scope, o.ScopeVersion, s.ScopeLost && o.Scope == ""
 		}
 	}
 }
@@ -195,6 +195,7 @@ func (o *object) complete() error {
 	}
 	o.liftTags()
 	o.addSpanKind()
+	o.ScopeLost = !o.inOTLP && o.Scope == ""
 	if err == nil && !o.SpanID.IsValid() && len(o.Attributes) == 0 {
 		return errBlank
 	}

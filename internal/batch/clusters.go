@@ -51,15 +51,15 @@ type survey struct {
 }
 
 type scopes struct {
-	first   *string
+	first   *dialect.Labels
 	several bool
 }
 
-func (s *scopes) add(scope *string) {
+func (s *scopes) add(l *dialect.Labels) {
 	if s.first == nil {
-		s.first = scope
+		s.first = l
 	}
-	s.several = s.several || *scope != *s.first
+	s.several = s.several || l.Recorder != s.first.Recorder || l.ScopeIsLost()
 }
 
 func surveyOf(traces []*traceFacts) (s survey) {
@@ -77,9 +77,9 @@ func (s *survey) add(t *traceFacts, r *record) {
 	}
 	s.linked, s.totals = s.linked || r.More().Links != nil, s.totals || rules.MayBeTotal(&r.Fact)
 	if r.Role == dialect.Tool {
-		s.toolScopes.add(&r.Scope)
+		s.toolScopes.add(r.Labels)
 	} else if rules.IsClaim(&r.Fact) {
-		s.claimScopes.add(&r.Scope)
+		s.claimScopes.add(r.Labels)
 	}
 	if rules.MayBeCall(&r.Fact) && !r.parent.IsValid() {
 		if s.adrift == nil {

@@ -72,7 +72,7 @@ func (all *agents) add(f *dialect.Fact) {
 		}
 		all.byName[f.Agent] = a
 	}
-	a.several, a.hasTotal = a.several || f.Scope != a.first.Scope || f.Service != a.first.Service, a.hasTotal || f.Usage.Any()
+	a.several, a.hasTotal = a.several || f.MayBeRemoteFrom(&a.first.Names), a.hasTotal || f.Usage.Any()
 	all.anyRemote = all.anyRemote || a.several && a.hasTotal
 }
 

@@ -63,7 +63,7 @@ func (t *Trace) layersBeside() int {
 	for i := range t.Entries {
 		e := &t.Entries[i]
 		if e.Witness == nil && e.Repeats() {
-			scopes.add(e.Scope)
+			scopes.add(e.Recorder)
 		}
 		if e.IsCall && e.IsBest() {
 			scopes.addOtherTraces(e)
@@ -72,9 +72,9 @@ func (t *Trace) layersBeside() int {
 	return len(scopes)
 }
 
-type scopeSet []string
+type scopeSet []dialect.ID
 
-func (s *scopeSet) add(scope string) {
+func (s *scopeSet) add(scope dialect.ID) {
 	if len(*s) < maxLayers && !slices.Contains(*s, scope) {
 		*s = append(*s, scope)
 	}
@@ -84,7 +84,7 @@ func (s *scopeSet) add(scope string) {
 func (s *scopeSet) addOtherTraces(call *rules.Entry) {
 	for _, record := range call.Group.Latest() {
 		if record.Account != call.Account && record.Usage.Any() {
-			s.add(record.Scope)
+			s.add(record.Recorder)
 		}
 	}
 }

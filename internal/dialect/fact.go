@@ -33,6 +33,7 @@ type Span struct {
 	TraceState        string
 	Links             []sdktrace.Link
 	StatusDescription string
+	ScopeLost         bool
 }
 
 // Fact is what one span says. It shares no memory with the span, and nothing

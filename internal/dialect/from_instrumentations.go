@@ -71,7 +71,7 @@ var fromInstrumentations = []producer{
 			compactionInput:  {"anthropic.usage.compaction.input_tokens"},
 			compactionOutput: {"anthropic.usage.compaction.output_tokens"},
 		},
-		signs:  signs{scopes: []string{"com.anthropic.sdk.*"}},
+		signs:  signs{scopes: []string{"com.anthropic.sdk.*"}, spanName: "anthropic.messages.create"},
 		habits: habits{holdsCache: anyRoute},
 	},
 }

@@ -17,6 +17,8 @@ type Labels struct {
 	Reporter ID
 	// Stem identifies the span's name, less any digits.
 	Stem ID
+	// Recorder identifies the instrumentation: by its scope, or by its style if that was lost.
+	Recorder ID
 
 	toolFlags Flags
 	route     route
@@ -32,6 +34,16 @@ type Names struct {
 	Threshold uint64
 
 	isTool bool
+	// style stands for the keys that the span is written with. It is zero unless the scope was lost.
+	style uint32
+}
+
+// ScopeIsLost reports whether an export dropped the scope of the span.
+func (n *Names) ScopeIsLost() bool { return n.style != 0 }
+
+// MayBeRemoteFrom reports whether another scope or another service may have made the two spans.
+func (n *Names) MayBeRemoteFrom(other *Names) bool {
+	return n.Scope != other.Scope || n.Service != other.Service || n.ScopeIsLost() && n.Service == ""
 }
 
 // The limits keep a prompt that was used as a name from being retained. The
@@ -53,10 +65,14 @@ func newLabels(n *Names) *Labels {
 	l := &Labels{Names: Names{
 		Name: Bounded(n.Name, maxName), Scope: Bounded(n.Scope, maxName), ScopeVersion: Bounded(n.ScopeVersion, maxName),
 		Service: Bounded(n.Service, maxName), Model: Bounded(n.Model, maxName), Provider: Bounded(n.Provider, maxName),
-		Agent: Bounded(n.Agent, maxName), Tool: Bounded(n.Tool, maxToolName), Threshold: n.Threshold, isTool: n.isTool,
+		Agent: Bounded(n.Agent, maxName), Tool: Bounded(n.Tool, maxToolName), Threshold: n.Threshold, isTool: n.isTool, style: n.style,
 	}}
 	l.Subject, l.Reporter = IDOf(undated(n.Model)), IDOf(cmp.Or(n.Agent, n.Name))
 	l.Stem = IDOf(strings.Map(dropDigit, l.Name))
+	if l.Recorder = IDOf(n.Scope); n.ScopeIsLost() {
+		verb, _, _ := strings.Cut(l.Name, " ") // the rest is a model or a tool
+		l.Recorder = IDOf(strings.Map(dropDigit, verb)) + ID(n.style)
+	}
 	l.route, l.habits = routeOf(l.Model, l.Provider), habitsByNames(n)
 	if n.isTool {
 		l.Subject, l.toolFlags = IDOf(n.Tool), flagsOfToolName(n.Tool)

@@ -41,11 +41,18 @@ func (t *Table) Read(a *Attributes, s *Span, f *Fact) {
 		f.Labels = labels.labelsOf(&names)
 		return
 	}
-	a.readRole(f, &names)
+	if a.readRole(f, &names); s.ScopeLost && s.Scope == "" {
+		names.style = a.style()
+	}
 	f.Labels = labels.labelsOf(&names)
 	f.Flags |= f.toolFlags
 	t.readUsage(a, f)
 	a.readRest(s, f)
+}
+
+// style goes by the keys that are written as a span starts, since a call that fails lacks the others.
+func (a *Attributes) style() uint32 {
+	return (31*a.textRanks[kind-numbers]+a.textRanks[provider-numbers])<<1 | 1
 }
 
 func (a *Attributes) readRole(f *Fact, n *Names) {

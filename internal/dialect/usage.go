@@ -151,7 +151,7 @@ func (r *reading) weighHabits() {
 	}
 	f.Flags |= r.cacheFlags()
 	// The conventions say nothing of keys that are not theirs.
-	if !r.thoughts.settled && (r.does(h.mayLeaveOutReasoning) || r.does(gemini) && r.isByWords(output)) {
+	if !r.thoughts.settled && (r.does(h.mayLeaveOutReasoning) || r.does(gemini) && (r.isByWords(output) || r.mayHideHabit())) {
 		f.Flags |= ReasoningMayBeOutside
 	}
 	if f.Role == Call && !f.Has(Embedding) && r.dropsAPart() {
@@ -173,11 +173,14 @@ func (r *reading) cacheFlags() Flags {
 	case r.cache.settled:
 	case r.does(h.leavesOutCache):
 		return CacheOutsideByHabit
-	case r.does(h.mayLeaveOutCache), r.does(cacheApart) && r.isByWords(input):
+	case r.does(h.mayLeaveOutCache), r.does(cacheApart) && (r.isByWords(input) || r.mayHideHabit()):
 		return CacheMayBeOutside
 	}
 	return 0
 }
+
+// mayHideHabit reports whether the span may be of a producer that only its scope would have given away.
+func (r *reading) mayHideHabit() bool { return r.fact.ScopeIsLost() && r.standard.In.OK() }
 
 func (r *reading) dropsAPart() bool {
 	u, scope := &r.fact.Usage, r.fact.Scope

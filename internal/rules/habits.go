@@ -12,9 +12,9 @@ import (
 type Habits map[habitKey]dialect.Flags
 
 type habitKey struct {
-	scope, service string
-	model, stem    dialect.ID
-	seen           seenOn
+	service         string
+	recorder, model dialect.ID
+	seen            seenOn
 }
 
 // seenOn says what kind of span showed a habit.
@@ -28,9 +28,9 @@ const (
 )
 
 func habitKeyOf(f *dialect.Fact, seen seenOn) habitKey {
-	key := habitKey{scope: f.Scope, service: f.Service, model: f.Subject, seen: seen}
+	key := habitKey{recorder: f.Recorder, service: f.Service, model: f.Subject, seen: seen}
 	if f.Scope == "" {
-		key.stem = f.Stem // some exports drop the scope, and then only names tell producers apart
+		key.recorder += f.Stem // with no scope, a span of another name may be another producer's
 	}
 	return key
 }
@@ -62,7 +62,7 @@ func (h *Habits) Learn(f *dialect.Fact) {
 		*h = Habits{}
 	}
 	(*h)[habitKeyOf(f, kindOfWitness(f))] |= proved
-	(*h)[habitKey{scope: f.Scope, seen: onAnyModel}] |= proved
+	(*h)[habitKey{recorder: f.Recorder, seen: onAnyModel}] |= proved
 }
 
 // like returns what spans of the same service, scope and model as f have proved.
@@ -87,7 +87,7 @@ func correct(f *dialect.Fact, ofTrace, ofOthers Habits) (usage figure.Figure, do
 	case hinted&dialect.ReasoningOutside != 0, f.Has(dialect.ReasoningMayBeOutside):
 		doubt.Out = usage[figure.Reasoning]
 	}
-	hinted |= ofTrace[habitKey{scope: f.Scope, seen: onAnyModel}]
+	hinted |= ofTrace[habitKey{recorder: f.Recorder, seen: onAnyModel}]
 	switch outside, refuted := proved&dialect.CacheOutside != 0, proved&dialect.RefutesHabit != 0; {
 	case !f.Has(dialect.CacheUnsettled), refuted && !outside:
 	case !refuted && (outside || f.Has(dialect.CacheOutsideByHabit)):
@@ -105,11 +105,13 @@ func (e *Entry) isRaised() bool { return e.Usage[figure.Input] != e.Fact.Usage[f
 func (e *Entry) mayLackCache() bool { return e.Has(dialect.CacheUnsettled) && !e.isRaised() }
 
 // refuteHabits takes the cache off a call again if another record of it shows the
-// same input, and is known to hold the cache.
+// same input, and is known to hold the cache, or comes to that input with its cache.
 func (a *Account) refuteHabits() {
 	for _, e := range a.calls {
 		shown := e.Fact.Usage[figure.Input]
-		refutes := func(other *Entry) bool { return other.Has(dialect.CacheInside) && other.Usage[figure.Input] == shown }
+		refutes := func(other *Entry) bool {
+			return other.Usage[figure.Input] == shown && (other.Has(dialect.CacheInside) || other.Shown.In < shown)
+		}
 		if !e.isRaised() || !slices.ContainsFunc(e.Group.Latest(), refutes) {
 			continue
 		}

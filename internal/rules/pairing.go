@@ -71,7 +71,7 @@ func namesSeveralCalls(records []*Entry) bool {
 			metered = e
 		}
 		repeats := func(earlier *Entry) bool {
-			return earlier.Scope == e.Scope && !earlier.Overlaps(e.Period) && e.Duration() > earlier.Duration()/2
+			return earlier.Recorder == e.Recorder && !earlier.Overlaps(e.Period) && e.Duration() > earlier.Duration()/2
 		}
 		if e.Has(dialect.SmallID) && !e.Has(dialect.ReadBack) && slices.ContainsFunc(records[:min(i, maxRecords)], repeats) {
 			return true
@@ -129,7 +129,7 @@ func tellingCountOf(e *Entry) uint64 {
 }
 
 func hasSeveralScopes(records []*Entry) bool {
-	return slices.ContainsFunc(records, func(e *Entry) bool { return e.Scope != records[0].Scope })
+	return slices.ContainsFunc(records, func(e *Entry) bool { return e.Recorder != records[0].Recorder || e.ScopeIsLost() })
 }
 
 // sweepTraces pairs the calls of different scopes within each trace.
@@ -163,24 +163,24 @@ func sweepWide(records []*Entry, least likeness) {
 		sweep(records, least)
 		return
 	}
-	var scopes []string
+	var scopes []dialect.ID
 	for _, e := range records {
-		if len(scopes) < maxScopes && !slices.Contains(scopes, e.Scope) {
-			scopes = append(scopes, e.Scope)
+		if len(scopes) < maxScopes && !slices.Contains(scopes, e.Recorder) {
+			scopes = append(scopes, e.Recorder)
 		}
 	}
 	for i, one := range scopes {
 		for _, other := range scopes[:i] {
-			sweepUnmatched(records, [2]string{one, other}, least)
+			sweepUnmatched(records, [2]dialect.ID{one, other}, least)
 		}
 	}
 }
 
-func sweepUnmatched(records []*Entry, scopes [2]string, least likeness) {
+func sweepUnmatched(records []*Entry, scopes [2]dialect.ID, least likeness) {
 	var unmatched [2][]*Entry
 	for _, e := range records {
-		side := slices.Index(scopes[:], e.Scope)
-		if side < 0 || slices.ContainsFunc(e.Group.Latest(), func(record *Entry) bool { return record.Scope == scopes[1-side] }) {
+		side := slices.Index(scopes[:], e.Recorder)
+		if side < 0 || slices.ContainsFunc(e.Group.Latest(), func(record *Entry) bool { return record.Recorder == scopes[1-side] }) {
 			continue
 		}
 		others := unmatched[1-side]

@@ -70,9 +70,8 @@ func equalsRunElsewhere(c claim, x *Explanation) bool {
 		return false
 	}
 	for _, r := range slices.Backward(endedBy(c.ledger.evidence.Runs[runKey{c.Agent, c.figure.in, c.figure.out}], c.End+period.Slack)) {
-		remote := r.Scope != c.Scope || r.Service != c.Service
 		// Of two totals, the later is the copy.
-		if remote && r.End >= c.Start-maxDelay && (r.hasCalls || r.End < c.End) {
+		if r.MayBeRemoteFrom(&c.Names) && r.End >= c.Start-maxDelay && (r.hasCalls || r.End < c.End) {
 			x.Meaning, x.source, x.copiedUsage, x.Doubt = Restated, r.Entry, c.figure, c.Usage.Pair()
 			return true
 		}

@@ -39,6 +39,8 @@ var sameCall = []pairCase{
 	{pair.areLinked, identified},
 	{pair.cannotBeTwins, distinct},
 	{pair.haveOtherIDsOfOneForm, distinct},
+	{pair.matchButForScopes, agreeing},
+	{pair.mayBeOneScope, distinct},
 	{pair.matchButForIDs, agreeing},
 	{pair.match, matching},
 	{pair.cannotBeCompared, distinct},
@@ -98,7 +100,7 @@ func (p pair) shareIDInDoubt() bool {
 
 // areLinked asks for more than the link, since retries and judges link to other calls too.
 func (p pair) areLinked() bool {
-	elsewhere := !p.oneScope() || p.earlier.Service != p.later.Service
+	elsewhere := p.earlier.MayBeRemoteFrom(&p.later.Names) || !p.oneScope()
 	return (linksTo(p.earlier, p.later) || linksTo(p.later, p.earlier)) && elsewhere && p.overlap() && p.countsAgree()
 }
 
@@ -127,6 +129,11 @@ func (p pair) match() bool {
 		return p.oneSubject() && p.distance() <= p.longest()/2
 	}
 	return p.countsAgree() && (p.oneSubject() || p.outputTells())
+}
+
+// matchButForScopes holds where nothing but the lost scopes could tell twins from parallel calls.
+func (p pair) matchButForScopes() bool {
+	return p.mayBeOneScope() && p.oneWithinOther() && p.oneSubject() && p.agreeInOneProcess()
 }
 
 // matchButForIDs holds where other records of the two calls have ids, and none in common.
@@ -168,7 +175,7 @@ func (p pair) shareCallID() bool {
 }
 
 func (p pair) shareToolName() bool {
-	return p.oneTrace() && p.earlier.Subject.Matches(p.later.Subject) && p.overlap()
+	return p.oneTrace() && p.earlier.Subject.Matches(p.later.Subject) && p.overlap() && !p.mayBeOneScope()
 }
 
 // isToolLayer reports whether inner is outer seen by another layer, as with an
@@ -182,12 +189,19 @@ func isToolLayer(outer, inner *Entry) bool {
 }
 
 func (p pair) shareID() bool    { return p.earlier.ResponseID.Matches(p.later.ResponseID) }
-func (p pair) oneScope() bool   { return p.earlier.Scope == p.later.Scope }
 func (p pair) oneTrace() bool   { return p.earlier.Account == p.later.Account }
 func (p pair) oneSubject() bool { return !p.earlier.Subject.Conflicts(p.later.Subject) }
 func (p pair) overlap() bool    { return p.earlier.Overlaps(p.later.Period) }
 func (p pair) distance() int64  { return p.earlier.Distance(p.later.Period) }
 func (p pair) longest() int64   { return max(p.earlier.Duration(), p.later.Duration()) }
+
+func (p pair) oneScope() bool { return p.earlier.Recorder == p.later.Recorder && !p.mayBeOneScope() }
+
+// mayBeOneScope holds for records of one style that have lost their scopes. Parallel
+// calls of one instrumentation lie equally deep, so those are taken to be of one.
+func (p pair) mayBeOneScope() bool {
+	return p.later.ScopeIsLost() && p.earlier.Recorder == p.later.Recorder && p.earlier.Depth != p.later.Depth
+}
 
 // seenByTwo reports whether two instrumentations made the records at one time.
 func (p pair) seenByTwo() bool { return p.overlap() && !p.oneScope() }

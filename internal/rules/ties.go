@@ -102,7 +102,7 @@ func claimsAreTied(a, b *dialect.Fact) bool {
 	case a.ResponseID.Matches(b.ResponseID), provenHabits(b) != 0 && a.Has(unsettled):
 		return true
 	case a.Role == dialect.Call && b.Role == dialect.Call:
-		return a.Overlaps(b.Period) && a.Scope != b.Scope
+		return a.Overlaps(b.Period) && a.Recorder != b.Recorder
 	case a.Role == dialect.Tool || b.Role == dialect.Tool:
 		return true // a tool span may mirror any call
 	}
