@@ -64,7 +64,7 @@ func (e expansion) Read(b []byte) (int, error) {
 
 // readAny reads an input that has been taken out of so many wrappings.
 func (r *reading) readAny(in io.Reader, wrappings int) error {
-	buffered := bufio.NewReaderSize(in, 16<<10)
+	buffered := bufio.NewReaderSize(in, 64<<10)
 	peeked, err := buffered.Peek(512)
 	if len(peeked) == 0 && !errors.Is(err, io.EOF) {
 		return err // otherwise it comes again with the next read

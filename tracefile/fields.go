@@ -174,8 +174,11 @@ func readCursor(o *object, v gjson.Result) {
 }
 
 func (p *parser) readAttributes(o *object) {
-	o.hasAttributes = true
-	o.Attributes = append(o.Attributes, p.attributes()...)
+	list := p.attributes()
+	if o.hasAttributes = true; o.Attributes != nil {
+		list = append(o.Attributes, list...)
+	}
+	o.Attributes = list
 }
 
 const eventCost, linkCost = 200, 200

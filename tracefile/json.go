@@ -65,7 +65,8 @@ const maxParsed, maxValue = 360 << 20, 16 << 20
 var errTooMany = errors.New("a document holds too many spans or attributes, or a value above 16 MiB: write one export request a line, and shorten its values")
 
 func (b batch) parse(f filter) *harvest {
-	p := parser{harvest: new(harvest), filter: f, keys: map[string]knownKey{}, resources: map[string][]attribute.KeyValue{}}
+	p := parser{filter: f, keys: map[string]knownKey{}, resources: map[string][]attribute.KeyValue{}}
+	p.harvest, _ = harvests.Get().(*harvest)
 	for i := 0; i < len(b.documents) && p.fatal == nil; i++ {
 		p.parseDocument(&b.documents[i])
 	}
@@ -174,7 +175,13 @@ func (p *parser) raw() []byte {
 }
 
 // value consumes a value that is small, or that is needed whole.
-func (p *parser) value() gjson.Result { return gjson.ParseBytes(p.kept()) }
+func (p *parser) value() gjson.Result {
+	raw := string(p.kept())
+	if strings.HasPrefix(raw, `"`) && strings.IndexByte(raw, '\\') < 0 { // it has been scanned once already
+		return gjson.Result{Type: gjson.String, Raw: raw, Str: raw[1 : len(raw)-1]}
+	}
+	return gjson.Parse(raw)
+}
 
 // kept is like raw, for a value that is about to be copied.
 func (p *parser) kept() []byte {

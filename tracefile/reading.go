@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
+	"sync"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/ahead"
 )
 
 // The limits of an input.
@@ -34,7 +35,7 @@ type reading struct {
 	expanded int64
 
 	batch   batch
-	parsing []chan *harvest // in the order of the input
+	parsing ahead.Queue[*harvest]
 
 	spans, skipped int
 	// early holds the problems that came before any span. If none comes, the first is the refusal.
@@ -52,6 +53,8 @@ type harvest struct {
 	// fatal ends the reading.
 	fatal *problem
 }
+
+var harvests = sync.Pool{New: func() any { return new(harvest) }}
 
 type problem struct {
 	line int
@@ -82,22 +85,27 @@ func (r *reading) add(d document) error {
 		return nil
 	}
 	r.startBatch()
-	if len(r.parsing) <= 2*runtime.GOMAXPROCS(0) {
+	if !r.parsing.IsFull() {
 		return nil
 	}
 	return r.takeOldest()
 }
 
 func (r *reading) startBatch() {
-	b, done := r.batch, make(chan *harvest, 1)
-	r.batch, r.parsing = batch{}, append(r.parsing, done)
-	go func() { done <- b.parse(r.filter) }()
+	b := r.batch
+	r.batch = batch{}
+	r.parsing.Start(func() *harvest { return b.parse(r.filter) })
 }
 
 func (r *reading) takeOldest() error {
-	h := <-r.parsing[0]
-	r.parsing = r.parsing[1:]
-	return r.take(h)
+	h := r.parsing.Take()
+	err := r.take(h)
+	if cap(h.spans) <= batchDocuments {
+		clear(h.spans[:cap(h.spans)])
+		*h = harvest{spans: h.spans[:0]}
+		harvests.Put(h)
+	}
+	return err
 }
 
 // drain waits for every document that has been queued, so that no goroutine is left.
@@ -105,7 +113,7 @@ func (r *reading) drain() error {
 	if r.batch.documents != nil {
 		r.startBatch()
 	}
-	for len(r.parsing) > 0 {
+	for !r.parsing.IsEmpty() {
 		_ = r.takeOldest() // it stays in r.ended
 	}
 	return r.ended

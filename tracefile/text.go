@@ -38,7 +38,8 @@ type splitter struct {
 	open map[string]*openDocument
 	held int
 	// named holds the unreadable forms that have been reported.
-	named map[string]bool
+	named      map[string]bool
+	lastPrefix string
 }
 
 func (r *reading) readText(in io.Reader) error {
@@ -89,17 +90,26 @@ var prefix = regexp.MustCompile(`^(\[[\w.-]+/[\w./-]+\] |(?:\x1b\[[\d;]*m)?[\w.-
 
 const maxPrefix = 400
 
-func cutPrefix(line []byte) (container string, rest []byte) {
-	if strings.IndexByte("{} \t\r\n\"", line[0]) >= 0 {
+func (s *splitter) cutPrefix(line []byte) (container string, rest []byte) {
+	if beginsWithJSON(line) {
 		return "", line
 	}
+	// Most lines are of the same container as the one before.
+	if rest, ok := bytes.CutPrefix(line, []byte(s.lastPrefix)); ok && strings.HasSuffix(s.lastPrefix, "| ") && beginsWithJSON(rest) {
+		return strings.TrimSpace(s.lastPrefix), rest
+	}
 	at := prefix.FindSubmatchIndex(line[:min(len(line), maxPrefix)])
-	return string(bytes.TrimSpace(line[:max(at[3], 0)])), line[at[1]:]
+	s.lastPrefix = string(line[:max(at[3], 0)])
+	return strings.TrimSpace(s.lastPrefix), line[at[1]:]
+}
+
+func beginsWithJSON(line []byte) bool {
+	return len(line) > 0 && strings.IndexByte("{} \t\r\n\"", line[0]) >= 0
 }
 
 func (s *splitter) take(line []byte) error {
 	last := line[len(line)-1] != '\n'
-	container, line := cutPrefix(line)
+	container, line := s.cutPrefix(line)
 	text := bytes.Trim(line, " \t\r\n\ufeff\x1e")
 	d := s.open[container]
 	switch {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -18,6 +19,9 @@ func (p *parser) plainValue() attribute.Value {
 	raw := p.kept()
 	switch jsontext.Value(raw).Kind() {
 	case '"':
+		if text := raw[1 : len(raw)-1]; bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
+			return attribute.StringValue(string(text))
+		}
 		p.unquoted, _ = jsontext.AppendUnquote(p.unquoted[:0], raw) // it mends what is not UTF-8
 		return attribute.StringValue(string(p.unquoted))
 	case '{', '[':

@@ -37,7 +37,7 @@ func main() {
 func paceGC(spans int) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(600<<20 + 2000*int64(spans))
-		debug.SetGCPercent(max(12_000_000/max(spans, gcStep), 6))
+		debug.SetGCPercent(max(24_000_000/max(spans, 4*gcStep), 10))
 	}
 }
 

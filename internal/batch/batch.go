@@ -3,9 +3,6 @@
 package batch
 
 import (
-	"bytes"
-	"cmp"
-	"iter"
 	"slices"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -123,45 +120,4 @@ func (b *Batch) traceOf(id trace.TraceID, first period.Period) *traceFacts {
 		b.byID[id], b.traces = b.last, append(b.traces, b.last)
 	}
 	return b.last
-}
-
-// Traces judges the spans that have been added, and yields each trace in start
-// order. A Trace is valid until the next is asked for.
-func (b *Batch) Traces() iter.Seq[*Trace] {
-	return func(yield func(*Trace) bool) {
-		b.sort()
-		b.completeEvidence()
-		alone, clusters := newSitting(), clustersOf(b.traces)
-		defer alone.close(b.size)
-		judged := map[*traceFacts]*Trace{} // ahead of their turn, with their clusters
-		for i, t := range b.traces {
-			b.judgeCluster(clusters[i], judged)
-			next := judged[t]
-			if delete(judged, t); next == nil {
-				next = &alone.judge(b.traces[i:i+1], b)[0]
-			}
-			if !yield(next) {
-				return
-			}
-		}
-	}
-}
-
-func (b *Batch) judgeCluster(cluster []*traceFacts, judged map[*traceFacts]*Trace) {
-	if cluster == nil {
-		return
-	}
-	members := new(sitting).judge(cluster, b)
-	for i := range members {
-		judged[members[i].facts] = &members[i]
-	}
-}
-
-func (b *Batch) sort() {
-	slices.SortFunc(b.traces, func(s, t *traceFacts) int {
-		if s.Start != t.Start {
-			return cmp.Compare(s.Start, t.Start)
-		}
-		return bytes.Compare(s.id[:], t.id[:])
-	})
 }

@@ -1,6 +1,8 @@
 package batch
 
 import (
+	"slices"
+
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
@@ -11,8 +13,8 @@ import (
 // clustersOf finds the traces that may hold records of one call, and so must be
 // judged together. Most traces are in no cluster, and are judged one at a time in
 // little memory. traces are in start order, and each cluster is returned under
-// the position of its first.
-func clustersOf(traces []*traceFacts) map[int][]*traceFacts {
+// each of its members.
+func clustersOf(traces []*traceFacts) map[*traceFacts][]*traceFacts {
 	if len(traces) < 2 {
 		return nil
 	}
@@ -28,17 +30,7 @@ func clustersOf(traces []*traceFacts) map[int][]*traceFacts {
 	if (s.claimScopes.several || s.totals) && s.adrift != nil {
 		joinAroundAdrift(sets, traces, s.adrift)
 	}
-	clusters := map[int][]*traceFacts{}
-	for i, t := range traces {
-		first := sets.first(i)
-		if first != i && clusters[first] == nil {
-			clusters[first] = []*traceFacts{traces[first]}
-		}
-		if first != i {
-			clusters[first] = append(clusters[first], t)
-		}
-	}
-	return clusters
+	return sets.clusters(traces)
 }
 
 // survey is what decides which ways of joining traces are worth trying.
@@ -188,4 +180,22 @@ func (s disjointSets) first(i int) int {
 func (s disjointSets) join(i, j int) {
 	i, j = s.first(i), s.first(j)
 	s[max(i, j)] = int32(min(i, j))
+}
+
+// clusters returns each set of several traces under each of its members.
+func (s disjointSets) clusters(traces []*traceFacts) map[*traceFacts][]*traceFacts {
+	later := map[int][]*traceFacts{}
+	for i, t := range traces {
+		if first := s.first(i); first != i {
+			later[first] = append(later[first], t)
+		}
+	}
+	clusters := map[*traceFacts][]*traceFacts{}
+	for first, members := range later {
+		members = slices.Insert(members, 0, traces[first])
+		for _, t := range members {
+			clusters[t] = members
+		}
+	}
+	return clusters
 }

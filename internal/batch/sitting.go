@@ -3,7 +3,6 @@ package batch
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/rules"
@@ -16,25 +15,6 @@ type sitting struct {
 	index  tree.Index
 	inputs []rules.Trace
 	traces []Trace
-}
-
-// sittings spares a caller who checks one small trace after another most of the allocation.
-var sittings sync.Pool
-
-const maxPooledSpans = 1000
-
-func newSitting() *sitting {
-	if s, ok := sittings.Get().(*sitting); ok {
-		return s
-	}
-	return new(sitting)
-}
-
-// close ends the use of s on a batch of that size.
-func (s *sitting) close(size Size) {
-	if size.Spans <= maxPooledSpans {
-		sittings.Put(s)
-	}
 }
 
 func (s *sitting) judge(traces []*traceFacts, b *Batch) []Trace {
