@@ -46,7 +46,7 @@ func TestTheWrappersTotalRaisesTheEvent(t *testing.T) {
 		t.Error(diff)
 	}
 	r := genaiusage.Analyze(genaiusage.FromReadOnly(recorder.Ended()))
-	want := [][2]int64{{10500, 920}, {6300, 560}, {6300, 560}}
+	want := [][2]int64{{8401, 833}, {5099, 512}, {5099, 512}}
 	if diff := cmp.Diff(want, [][2]int64{corpus.Bill(r.FlatSum), corpus.Bill(r.Total), corpus.Bill(ledger)}); diff != "" || !r.Exact() {
 		t.Errorf("flat sum, total and ledger:\n%s", diff)
 	}
@@ -71,7 +71,7 @@ func TestToolCallsAreTracedThroughMessages(t *testing.T) {
 	run(t, false, recorder, option.WithOpenTelemetryTracesContentMode(option.OpenTelemetryContentModeContent))
 	calls, err := genaiusage.AttributeTokens(genaiusage.FromReadOnly(recorder.Ended()))
 	unconsumed := func(c genaiusage.ToolCall) bool { return c.Consumption != genaiusage.Consumed }
-	if err != nil || len(calls) != 3 || slices.ContainsFunc(calls, unconsumed) || corpus.Bill(calls[1].Inner) != [2]int64{2100, 200} {
+	if err != nil || len(calls) != 3 || slices.ContainsFunc(calls, unconsumed) || corpus.Bill(calls[1].Inner) != [2]int64{1797, 191} {
 		t.Errorf("got %+v, %v", calls, err)
 	}
 }

@@ -1,0 +1,51 @@
+"""Takes out of a capture what is the machine's, and what is a third party's prose."""
+
+import ast
+import contextlib
+import functools
+import json
+import re
+import socket
+
+DROPPED_KEYS = re.compile(r"host\.|process\.|os\.|code\.file|exception\.stacktrace|mlflow\.(user|source)")
+# These keep their words: usage, and the errors that tell a refused call from a cancelled one.
+WHOLE_KEYS = re.compile(r"usage|(exception|error)\.message", re.IGNORECASE)
+PATH = re.compile(r"(?<![\w:/.])/(?:home|root|tmp|usr|opt|var|work|Users)/[^\s\"',)]*")
+MAX_WORDS = 4
+
+
+def scrub_request(request: dict) -> dict:
+    """Scrubs an OTLP/JSON export request."""
+    return _otlp(request, whole=False)
+
+
+def _otlp(node, whole):
+    if isinstance(node, list):
+        kept = [item for item in node if not DROPPED_KEYS.match(item.get("key", ""))]
+        return [_otlp(item, whole or WHOLE_KEYS.search(item.get("key", ""))) for item in kept]
+    if not isinstance(node, dict):
+        return _anonymous(node) if isinstance(node, str) else node
+    if "stringValue" in node and not whole:
+        return {"stringValue": _text(node["stringValue"])}
+    return {key: _otlp(value, whole) for key, value in node.items()}
+
+
+def _text(text: str) -> str:
+    """JSON and Python's literals keep their shape, since usage and the ids of tool calls stand in them."""
+    for read, write in [(json.loads, functools.partial(json.dumps, separators=(",", ":"))), (ast.literal_eval, repr)]:
+        with contextlib.suppress(ValueError, SyntaxError):
+            if text[:1] in '{["':
+                return write(_json(read(text)))
+    return _anonymous(text) if len(text.split()) <= MAX_WORDS and len(text) < 200 else f"[{len(text)} characters]"
+
+
+def _json(value):
+    if isinstance(value, dict):
+        return {key: _json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_json(item) for item in value]
+    return _text(value) if isinstance(value, str) else value
+
+
+def _anonymous(text: str) -> str:
+    return re.sub(rf"\b{re.escape(socket.gethostname())}\b", "host", PATH.sub("[path]", text))
