@@ -199,7 +199,11 @@ func TestDialects(t *testing.T) {
 			`{"usage_metadata":{"prompt_token_count":70,"candidates_token_count":50,"thoughts_token_count":8,"tool_use_prompt_token_count":4,"total_token_count":132}}`)), short(74, 58)},
 		{"Langfuse", "", attrs{
 			str("langfuse.observation.type", "generation"), str("langfuse.observation.usage_details", `{"input":70,"output":5,"input_cached_tokens":30}`),
+		}, account{Total: usage(100, 5)}},
+		{"usage that Python has printed", "", attrs{
+			str("llm.anthropic.usage", `{'input_tokens': 70, 'cache_read_input_tokens': 30, 'output_tokens': 5, 'service_tier': None}`),
 		}, short(100, 5)},
+		{"usage that a class has printed", "", attrs{str("usage", `TokenUsage { inputTokenCount = 70, outputTokenCount = 5 }`)}, account{Total: usage(70, 5)}},
 		{"MLflow", "", attrs{str("mlflow.spanType", `"CHAT_MODEL"`), str("mlflow.chat.tokenUsage", `{"input_tokens": 70, "output_tokens": 5}`)}, account{Total: usage(70, 5)}},
 	} {
 		t.Run(c.reason, func(t *testing.T) {

@@ -77,7 +77,6 @@ func TestAProducerWithNoRow(t *testing.T) {
 				t.Errorf("%s in spelling %d is wrong and exact: %v, billed %v", c.Name, i, r.Total, c.Billed.Plus(ordinary.Billed))
 			}
 			if !isRight {
-				t.Logf("%s in spelling %d is doubted", c.Name, i)
 				continue
 			}
 			if right++; r.Exact() {

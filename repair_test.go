@@ -228,7 +228,7 @@ func TestAnExactTraceIsRepairedInAnyEndOrder(t *testing.T) {
 	for _, c := range corpus.All(t) {
 		for _, spans := range corpus.ByTrace(c.Spans) {
 			r := genaiusage.Analyze(spans)
-			if !r.Exact() || awaitsNothing(spans, &r) {
+			if !r.Exact() || r.Traces == nil || awaitsNothing(spans, &r) {
 				continue
 			}
 			for seed := range uint64(10) {

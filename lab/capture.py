@@ -25,7 +25,7 @@ def capture(producer: catalog.Producer, scenario: catalog.Scenario) -> tuple[str
         subprocess.run(
             command + producer.command(scenario),
             cwd=home,
-            env=environment.variables(mock, home),
+            env=environment.variables(mock, home) | scenario.variables(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -34,6 +34,8 @@ def capture(producer: catalog.Producer, scenario: catalog.Scenario) -> tuple[str
         )
         requests = [scrub.scrub_request(json.loads(line)) for line in saved.read_text().splitlines()]
         calls = environment.ledger(mock)
+    if not calls:
+        raise subprocess.CalledProcessError(0, producer.name, stderr="It made no call to the mock.")
     billed = {key: sum(call["usage"][key] for call in calls) for key in calls[0]["usage"]}
     want = {
         "origin": "captured",
@@ -47,18 +49,42 @@ def capture(producer: catalog.Producer, scenario: catalog.Scenario) -> tuple[str
     return "".join(json.dumps(request, separators=(",", ":")) + "\n" for request in requests), want | scenario.truth
 
 
+def score(spans: str, want: dict) -> tuple[str, bool]:
+    """Says what a flat sum and the library make of a case, and whether it passes."""
+    audit = subprocess.run(
+        [GENAIUSAGE, "audit", "--json", "-"], input=spans, capture_output=True, text=True, check=False
+    )
+    if not audit.stdout:
+        return audit.stderr.strip(), False
+    report = json.loads(audit.stdout)
+    bill, flat, total = (
+        f"{usage.get('input_tokens', 0)}/{usage.get('output_tokens', 0)}"
+        for usage in (want["billed"], report["flat_sum"], report["total"])
+    )
+    verdict = "right" if total == bill else "wrong and exact" if report["exact"] else "doubted"
+    passes = total == bill if want["recoverable"] else not report["exact"]
+    line = f"{verdict}: bill {bill}, flat sum {flat}, counted {total}, {report['tool_calls']} tool calls"
+    return line, passes and report["tool_calls"] == want["tool_calls"]
+
+
 def run(producer: catalog.Producer, scenario: catalog.Scenario, check: bool) -> bool:
+    """Captures and scores one case, beside the one that is stored."""
     name = f"{producer.prefix}-{producer.name}-{scenario.name.replace('_', '-')}"
+    spans_file, want_file = CORPUS / f"{name}.otlp.jsonl", CORPUS / f"{name}.want.json"
     try:
         spans, want = capture(producer, scenario)
-    except subprocess.CalledProcessError as failure:
-        print(f"{name}: the run failed\n{failure.stderr[-900:]}", flush=True)
+    except subprocess.SubprocessError as failure:
+        print(f"{name} did not run: {failure}\n{(failure.stderr or '')[-2000:]}", flush=True)
         return False
-    except Exception as e:
-        print(name, repr(e)); return False
-    (CORPUS / f"{name}.otlp.jsonl").write_text(spans)
-    (CORPUS / f"{name}.want.json").write_text(json.dumps(want, indent=1) + "\n")
-    return True
+    line, passes = score(spans, want)
+    before = score(spans_file.read_text(), json.loads(want_file.read_text()))[0] if spans_file.exists() else None
+    drift = f"\n  it was {before}" if before not in (None, line) else ""
+    print(f"{name} {'is' if passes else 'FAILS, and is'} {line}{drift}", flush=True)
+    if check:
+        return passes and before == line
+    spans_file.write_text(spans)
+    want_file.write_text(json.dumps(want, indent=1) + "\n")
+    return passes
 
 
 def main() -> int:
@@ -68,6 +94,8 @@ def main() -> int:
     parser.add_argument("--newest", action="store_true", help="take the newest versions, and pin those")
     parser.add_argument("--check", action="store_true", help="write no case, and fail if one has drifted")
     args = parser.parse_args()
+    if args.newest and args.check:
+        parser.error("--newest rewrites the pins, so it cannot be used with --check")
     runs = [
         (p, s)
         for p in producers.values()

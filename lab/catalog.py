@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-
 import tomllib
 
 LAB = pathlib.Path(__file__).resolve().parent
@@ -25,6 +24,7 @@ STORIES = {
     "claude_stream": "Claude streams its replies, with a small cache.",
     "bedrock_cache": "Claude, through Bedrock, with a cache that is smaller than the rest of the prompt.",
     "gemini_thoughts": "Gemini thinks, and reports its thoughts apart from its output.",
+    "fixed": "A tool loop with the setting that mends this producer, or the SDK beneath it.",
     "doubled": "A tool loop under two instrumentations at once.",
 }
 
@@ -33,7 +33,11 @@ STORIES = {
 class Scenario:
     name: str
     story: str
-    truth: dict[str, bool | int]
+    truth: dict[str, bool | int | str]
+
+    def variables(self) -> dict[str, str]:
+        """Returns the part of its setting that is for the environment."""
+        return dict(re.findall(r"\b([A-Z_]+)=(\S+)", self.truth.get("setting", "")))
 
 
 class Producer:
@@ -61,8 +65,20 @@ class Producer:
 
     def install(self, newest: bool) -> None:
         if newest or not self.pins.exists():
-            compile_ = [UV, "pip", "compile", "-", "--quiet", "--no-header", "--no-annotate", "--python", sys.executable]
-            self.pins.write_text(subprocess.check_output(compile_, input="\n".join(self.dependencies + EXPORTER), text=True))
+            compile_ = [
+                UV,
+                "pip",
+                "compile",
+                "-",
+                "--quiet",
+                "--no-header",
+                "--no-annotate",
+                "--python",
+                sys.executable,
+            ]
+            self.pins.write_text(
+                subprocess.check_output(compile_, input="\n".join(self.dependencies + EXPORTER), text=True)
+            )
         subprocess.run([UV, "venv", "--quiet", "--allow-existing", "--python", sys.executable, self.env], check=True)
         subprocess.run([UV, "pip", "sync", "--quiet", "--python", self.env, self.pins], check=True)
 

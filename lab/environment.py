@@ -25,7 +25,14 @@ QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "TRACELOOP_TELEMETRY": "false",
 }
-KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
+KEYS = [
+    "OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+]
 
 
 def variables(mock: str, home: str) -> dict[str, str]:

@@ -61,7 +61,7 @@ def flights(city: str) -> str:
 TOOLS = [weather, hotels, flights]
 
 
-def scenario(**_truth: bool | int):
+def scenario(**_truth: bool | int | str):
     """Marks a scenario. The README says what the arguments are, which capture.py reads from the source."""
     return lambda run: run
 

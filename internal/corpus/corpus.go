@@ -25,6 +25,9 @@ type Case struct {
 	Name, Path   string
 	Spans        []genaiusage.Span
 	Origin       string           `json:"origin"`
+	Title        string           `json:"title"`
+	Producer     string           `json:"producer"`
+	Setting      string           `json:"setting"`
 	Billed       genaiusage.Usage `json:"billed"`
 	ToolCalls    int              `json:"tool_calls"`
 	Recoverable  *bool            `json:"recoverable"`

@@ -32,12 +32,13 @@ const (
 var wholeValue = []block{{}}
 
 // setUsageJSON notes an object under a key that no row has, and that is named for usage.
-func (a *Attributes) setUsageJSON(key, text string) {
+func (a *Attributes) setUsageJSON(key, written string) {
 	var b blockCounts
+	text := asJSON(written)
 	if b.read(key, text, ""); b.largest == [sides]Unread{} || !a.keepText(usageJSON, text, 1) {
 		return
 	}
-	a.blocks, a.texts[usageKey-numbers] = wholeValue, key
+	a.blocks, a.texts[usageKey-numbers], a.printed = wholeValue, key, text != written
 	if b.senses.isSurelyGenAI() || b.numbers[input].OK() && b.numbers[output].OK() {
 		a.flags |= GenAI
 	}
@@ -51,6 +52,8 @@ type blockCounts struct {
 	// of the other qualified counts.
 	toolUse figure.Count
 	parts   figure.Pair
+	// nestsParts is whether it has cache or reasoning within the details of a side, as OpenAI does.
+	nestsParts bool
 }
 
 // readJSON fills absent counters from JSON, and reports whether that keeps cache
@@ -78,6 +81,10 @@ func (a *Attributes) takeBlock(b *blockCounts, l layout) (disjoint bool) {
 	case !own.OK() || own == n[input]:
 		n[extraInput] = b.toolUse // Gemini's own prompt count leaves it out
 	}
+	if a.printed && !own.OK() {
+		a.flags |= Printed
+	}
+	a.nestsParts = b.nestsParts && !own.OK() && !disjoint
 	a.fill(&b.counts)
 	return disjoint
 }
@@ -111,6 +118,7 @@ func (b *blockCounts) readObject(key string, object gjson.Result, outer sense, d
 		s := countWords.read(outer, name.Str)
 		if count := parseCount(value.Raw); count.OK() && s.isCount() {
 			b.addCount(key, s, count, len(name.Str)+depth*maxName)
+			b.nestsParts = b.nestsParts || outer.has(saysInput|saysOutput) && s.has(saysCache|saysReasoning)
 		}
 		b.readObject(key, value, s, depth+1)
 	}

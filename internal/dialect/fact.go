@@ -95,7 +95,7 @@ func (f *Fact) Has(flags Flags) bool { return f.Flags&flags != 0 }
 
 // Flat returns what a backend that sums spans takes from this one.
 func (f *Fact) Flat() figure.Pair {
-	if f.Has(Repaired) {
+	if f.Has(Repaired | Printed) {
 		return f.Standard
 	}
 	return f.Shown
@@ -137,12 +137,14 @@ const (
 	Refused     // failed before the provider had billed anything
 	Interrupted // failed by a cancellation or a timeout, or after output had begun
 
+	CutShort     // has the figure that a stream had reached when its reader left
 	Invalid      // has a counter that is no token count
 	Zeros        // shows only zeros, which are read as absent
 	Suspect      // output exceeds max_tokens, or the parts exceed the total
 	AddedTwice   // held cache or reasoning twice
 	Aggregated   // its usage is under gen_ai.aggregated_usage
 	InEvent      // its usage is in an event
+	Printed      // its usage is in a text that no backend parses
 	HasUnread    // has a token count that is no part of its figure
 	UsageOffCall // has usage, and does not say that it is a model call
 

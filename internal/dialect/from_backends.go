@@ -16,6 +16,8 @@ var fromBackends = []producer{
 			"TOOL": isToolNamedBySpan, "AGENT": isAgent, "CHAIN": isStep,
 		}},
 		blocks: []block{{key: "mlflow.chat.tokenUsage", layout: unstated}},
+		signs:  signs{keys: []string{"mlflow.spanType"}},
+		habits: habits{holdsCache: anthropic | bedrock},
 	},
 	{ // Sentry.
 		keys: keys{

@@ -40,6 +40,9 @@ var fromInstrumentations = []producer{
 			"traceloop.span.kind": {"workflow": isWorkflow, "task": isStep, "agent": isAgent, "tool": isTool},
 		},
 	},
+	{ // LiteLLM's span of the provider's raw reply, which has no kind.
+		keys: keys{model: {"llm.openai.model", "llm.azure.model", "llm.anthropic.model"}},
+	},
 	{ // AGNTCY's Observe SDK.
 		keys:  keys{entity: {"ioa_observe.entity.name"}},
 		kinds: kinds{"ioa_observe.span.kind": {"tool": isTool, "agent": isAgent, "workflow": isWorkflow, "task": isStep}},
@@ -59,7 +62,20 @@ var fromInstrumentations = []producer{
 	},
 	{ // OpenLIT in Python.
 		signs:  signs{scopes: []string{"openlit*"}},
-		habits: habits{mayLeaveOutCache: cacheApart, mayLeaveOutReasoning: gemini},
+		habits: habits{leavesOutCache: anthropic | bedrock, mayLeaveOutCache: cacheApart, leavesOutReasoning: gemini},
+	},
+	{ // OpenInference's instrumentation of Agno.
+		signs:  signs{scopes: []string{"openinference.instrumentation.agno"}, spanNames: []string{"Gemini.invoke*", "Gemini.ainvoke*"}},
+		habits: habits{leavesOutCache: anthropic, mayLeaveOutCache: cacheApart, dropsReasoning: gemini},
+	},
+	{ // OpenTelemetry's instrumentation of Google's SDK.
+		signs:  signs{scopes: []string{"opentelemetry.instrumentation.google_genai"}},
+		habits: habits{cutsStreams: anyRoute},
+	},
+	{ // OpenTelemetry's instrumentation of botocore.
+		signs:  signs{scopes: []string{"opentelemetry.instrumentation.botocore*"}, keys: []string{"retry_attempts"}},
+		habits: habits{leavesOutCache: bedrock},
+		common: []attribute.Key{"retry_attempts"},
 	},
 	{ // OpenTelemetry's instrumentation of the AWS SDK.
 		signs:  signs{scopes: []string{"@opentelemetry/instrumentation-aws-sdk"}, keys: []string{"aws.request.id"}},
@@ -71,7 +87,7 @@ var fromInstrumentations = []producer{
 			compactionInput:  {"anthropic.usage.compaction.input_tokens"},
 			compactionOutput: {"anthropic.usage.compaction.output_tokens"},
 		},
-		signs:  signs{scopes: []string{"com.anthropic.sdk.*"}, spanName: "anthropic.messages.create"},
+		signs:  signs{scopes: []string{"com.anthropic.sdk.*"}, spanNames: []string{"anthropic.messages.create"}},
 		habits: habits{holdsCache: anyRoute},
 	},
 }

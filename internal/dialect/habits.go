@@ -51,7 +51,14 @@ type habits struct {
 	// leavesOutCache and holdsCache have been captured. The former is proof from
 	// the version since on, and a hint before it.
 	leavesOutCache, holdsCache route
-	since                      string
+	// leavesOutReasoning has been captured too.
+	leavesOutReasoning route
+	// since is the first version that was captured, and before the first with none of these habits.
+	since, before string
+	// holdsStandardCache is like holdsCache, for its spans that have the conventions' own keys for cache.
+	holdsStandardCache route
+	// variesByScope is whether only the scope tells it from a relative that holds the cache.
+	variesByScope bool
 	// These two are known from source, or from another route. They are hints.
 	mayLeaveOutCache, mayLeaveOutReasoning route
 	// passesTotalOn is where its total is the provider's own, so that it holds the cache.
@@ -62,6 +69,11 @@ type habits struct {
 	overstatesStreams route
 	// runsTotals is where it may add the earlier rounds of a loop into each call.
 	runsTotals route
+	// callsStandAlone is where a capture has refuted that.
+	callsStandAlone route
+	// cutsStreams is where it keeps the running figure of a stream that was not read to
+	// its end, and shows that only by the lack of a finish reason.
+	cutsStreams route
 }
 
 func (h *habits) merge(other *habits) {
@@ -69,37 +81,54 @@ func (h *habits) merge(other *habits) {
 	h.mayLeaveOutCache, h.mayLeaveOutReasoning = h.mayLeaveOutCache|other.mayLeaveOutCache, h.mayLeaveOutReasoning|other.mayLeaveOutReasoning
 	h.dropsCache, h.dropsReasoning = h.dropsCache|other.dropsCache, h.dropsReasoning|other.dropsReasoning
 	h.passesTotalOn, h.runsTotals = h.passesTotalOn|other.passesTotalOn, h.runsTotals|other.runsTotals
-	h.overstatesStreams |= other.overstatesStreams
+	h.overstatesStreams, h.cutsStreams = h.overstatesStreams|other.overstatesStreams, h.cutsStreams|other.cutsStreams
+	h.holdsStandardCache |= other.holdsStandardCache
+	h.leavesOutReasoning, h.callsStandAlone = h.leavesOutReasoning|other.leavesOutReasoning, h.callsStandAlone|other.callsStandAlone
 }
 
 // signs tell a producer from others. Any one is enough, since scopes are often
-// the application's own. A scope that ends in * is a prefix.
+// the application's own. A scope or a span name that ends in * is a prefix.
 type signs struct {
-	scopes, keys              []string
-	provider, agent, spanName string
+	scopes, keys, spanNames []string
+	provider, agent         string
 }
 
 func (s *signs) match(n *Names) bool {
-	matchesScope := func(scope string) bool {
-		prefix, isPrefix := strings.CutSuffix(scope, "*")
-		return n.Scope == scope || isPrefix && strings.HasPrefix(n.Scope, prefix)
-	}
 	equal := func(sign, name string) bool { return sign != "" && sign == name }
-	return slices.ContainsFunc(s.scopes, matchesScope) || equal(s.provider, n.Provider) || equal(s.agent, n.Agent) || equal(s.spanName, n.Name)
+	return isAmong(s.scopes, n.Scope) || isAmong(s.spanNames, n.Name) || equal(s.provider, n.Provider) || equal(s.agent, n.Agent)
+}
+
+func isAmong(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		prefix, isPrefix := strings.CutSuffix(pattern, "*")
+		return name == pattern || isPrefix && strings.HasPrefix(name, prefix)
+	})
 }
 
 // habitsByNames returns the habits of the producers that the names on a span point to.
 func habitsByNames(n *Names) (all habits) {
 	for i := range producers {
 		if p := &producers[i]; p.signs.match(n) {
-			h := p.habits
-			if isOlder(n.ScopeVersion, h.since) {
-				h.leavesOutCache, h.mayLeaveOutCache = 0, h.mayLeaveOutCache|h.leavesOutCache
-			}
+			h := p.habits.of(n)
 			all.merge(&h)
 		}
 	}
 	return all
+}
+
+// of returns the habits that hold for the version of a span's scope.
+func (h habits) of(n *Names) habits {
+	stated, older := numbersOf(n.ScopeVersion) != nil, isOlder(n.ScopeVersion, h.since)
+	if stated && h.before != "" && !isOlder(n.ScopeVersion, h.before) {
+		return habits{}
+	}
+	if older || h.variesByScope && n.ScopeIsLost() {
+		h.leavesOutCache, h.mayLeaveOutCache = 0, h.mayLeaveOutCache|h.leavesOutCache
+	}
+	if older || !stated {
+		h.callsStandAlone = 0
+	}
+	return h
 }
 
 // isOlder compares the numbers of two versions. A version that has none is not older.

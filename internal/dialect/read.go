@@ -161,8 +161,12 @@ func (a *Attributes) readRest(s *Span, f *Fact) {
 	if s.DroppedAttributes > 0 {
 		f.Flags |= Truncated
 	}
-	if a.habitsOf(f).runsTotals != 0 {
+	h := a.habitsOf(f)
+	if h.runsTotals&^h.callsStandAlone != 0 {
 		f.Flags |= MayRunTotals
+	}
+	if (h.cutsStreams&f.route != 0 || f.ScopeIsLost()) && isUnfinishedStream(s.Attributes) {
+		f.Flags |= CutShort
 	}
 	if a.numbers[retryIndex].OK() {
 		f.ownDetails().Retry = a.numbers[retryIndex]

@@ -19,6 +19,7 @@ const (
 	saysManaging
 	saysHosted
 	saysPhase
+	saysPreparing
 )
 
 var roleWords = newLexicon(0, map[sense]string{
@@ -35,6 +36,7 @@ var roleWords = newLexicon(0, map[sense]string{
 	saysTokenCount: "count_tokens token_count token_counter tokenize",
 	saysManaging:   "create update delete get list retrieve archive",
 	saysHosted:     "session sessions agent agents assistant assistants thread threads",
+	saysPreparing:  "prepare prepared",
 	saysPhase:      "start started success finish finished end error",
 })
 
@@ -111,6 +113,9 @@ func (a *Attributes) roleOf(op operation) Role {
 // name decides only where nothing but a model suggests a call.
 func (a *Attributes) operationWith(name string) operation {
 	op := a.statedOperation()
+	if op.role == Call && !a.hasUsage() && roleWords.read(0, name).has(saysPreparing) {
+		return isStep // an instrumentation that wraps every method of a model's class
+	}
 	stated := op.role != None
 	if op.role = a.roleOf(op); stated || op.role == Tool || op.role == Workflow || !a.has(model) {
 		return op

@@ -21,6 +21,9 @@ type Attributes struct {
 	strange       bool // whether a key that no row has may hold usage
 	flags         Flags
 	standard      figure.Pair
+	standardCache bool      // whether it has cache under the conventions' own keys
+	nestsParts    bool      // whether its usage is a block that has cache or reasoning as details of a side
+	printed       bool      // whether the field usageJSON was made from a printed object
 	blocks        []block   // of the JSON in the field usageJSON
 	marked        *producer // by one of its keys
 }
@@ -76,7 +79,7 @@ func (a *Attributes) noteStrange(kv *attribute.KeyValue) {
 		text := kv.Value.AsString()
 		if f := textFieldOf(key); f != noField {
 			a.keepText(f, text, uint32(max(byWords-len(key), 1)))
-		} else if text != "" && (isDigit(text[0]) || text[0] == '{') {
+		} else if text != "" && (isDigit(text[0]) || mayBeObject(text)) {
 			a.strange = a.strange || mentionsUsage(key)
 		}
 	}
@@ -88,7 +91,7 @@ func (a *Attributes) readByWords(kv *attribute.KeyValue) {
 	if strings.HasPrefix(key, ReportedPrefix) {
 		a.flags |= Repaired // even if an attribute limit has cut off its mark
 	}
-	count, isObject := countOf(&kv.Value), strings.HasPrefix(kv.Value.AsString(), "{")
+	count, isObject := countOf(&kv.Value), mayBeObject(kv.Value.AsString())
 	if !count.OK() && !isObject || strings.HasPrefix(key, ownPrefix) {
 		return
 	}
@@ -158,6 +161,8 @@ func (a *Attributes) noteStandard(f field, c figure.Count) {
 		a.standard.In = c
 	case output:
 		a.standard.Out = c
+	case cacheRead, cacheWrite:
+		a.standardCache = true
 	}
 }
 
@@ -176,7 +181,7 @@ func (a *Attributes) setText(m *meaning, text string) {
 	}
 	switch m.field {
 	case usageJSON:
-		a.blocks, a.texts[usageKey-numbers] = m.blocks, string(m.key)
+		a.blocks, a.texts[usageKey-numbers], a.printed = m.blocks, string(m.key), false
 	case repaired:
 		a.flags |= Repaired
 	}

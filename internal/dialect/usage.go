@@ -22,7 +22,7 @@ type reading struct {
 func (t *Table) readUsage(a *Attributes, f *Fact) {
 	disjoint := a.readJSON(f.Role)
 	n := &a.numbers
-	f.Shown, f.Standard = a.shown(f), a.standard
+	f.Shown, f.Standard, f.Flags = a.shown(f), a.standard, f.Flags|a.flags&Printed
 	switch {
 	case f.Has(Unbilled):
 		return
@@ -33,7 +33,9 @@ func (t *Table) readUsage(a *Attributes, f *Fact) {
 	default:
 		f.Usage = figure.Figure{f.Shown.In, f.Shown.Out, n[cacheRead], n[cacheWrite], cmp.Or(n[reasoning], n[outsideReasoning])}
 		r := reading{Attributes: a, table: t, fact: f, habits: a.habitsOf(f)}
-		r.bringPartsInside(disjoint)
+		if r.bringPartsInside(disjoint); disjoint {
+			f.Shown = f.Usage.Pair() // a backend that has such buckets adds them all
+		}
 	}
 	if a.strange || a.has(usageJSON) || f.Has(InEvent) || a.largest[EitherSide].Count > 0 {
 		a.noteUnread(f)
@@ -107,6 +109,10 @@ func (r *reading) bringPartsInside(disjoint bool) {
 	if disjoint {
 		r.cache.assume(0)
 	}
+	if r.nestsParts {
+		r.cache.assume(1)
+		r.thoughts.assume(1)
+	}
 	if disjoint || n[outsideReasoning].OK() {
 		r.thoughts.assume(0)
 	}
@@ -146,8 +152,11 @@ func (r *reading) does(habit route) bool { return habit&r.fact.route != 0 }
 // since other spans may refute it.
 func (r *reading) weighHabits() {
 	f, h := r.fact, &r.habits
-	if r.does(h.holdsCache) || r.does(h.passesTotalOn) && r.totalLessExtras() == r.cache.whole+r.thoughts.whole {
+	if r.does(h.holdsCache) || r.standardCache && r.does(h.holdsStandardCache) || r.does(h.passesTotalOn) && r.totalLessExtras() == r.cache.whole+r.thoughts.whole {
 		r.cache.assume(1)
+	}
+	if r.does(h.leavesOutReasoning) {
+		r.thoughts.assume(0)
 	}
 	f.Flags |= r.cacheFlags()
 	// The conventions say nothing of keys that are not theirs.
@@ -180,7 +189,7 @@ func (r *reading) cacheFlags() Flags {
 }
 
 // mayHideHabit reports whether the span may be of a producer that only its scope would have given away.
-func (r *reading) mayHideHabit() bool { return r.fact.ScopeIsLost() && r.standard.In.OK() }
+func (r *reading) mayHideHabit() bool { return r.fact.ScopeIsLost() && r.conventional }
 
 func (r *reading) dropsAPart() bool {
 	u, scope := &r.fact.Usage, r.fact.Scope

@@ -2,7 +2,6 @@ package manual
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/genaiusage/genaiusage"
@@ -67,7 +66,7 @@ var commonRules = []struct {
 	{"parent less its children", sumOf(func(s plainSpan, side int) int64 { return max(s.shown[side]-s.children[side], 0) })},
 }
 
-// TestAccuracy prints how many cases each rule totals right.
+// TestAccuracy writes how many cases each rule totals right.
 func TestAccuracy(t *testing.T) {
 	var sets [3][]corpus.Case
 	for _, c := range corpus.All(t) {
@@ -96,8 +95,5 @@ func TestAccuracy(t *testing.T) {
 		}
 		table += " |\n"
 	}
-	fmt.Print(table)
-	if !strings.Contains(page(t, "docs/accuracy.md"), table) {
-		t.Error("docs/accuracy.md has another table")
-	}
+	checkGenerated(t, "docs/accuracy.md", table)
 }

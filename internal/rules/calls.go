@@ -33,6 +33,8 @@ type nested struct {
 	direct [kinds]nestedOfKind
 	// These are the earliest times, or zero if there is none.
 	toolEnd, chatStart int64
+	// ownToolEnd is when the last tool that has no call id ended.
+	ownToolEnd int64
 	// endsWithTool is whether no chat has ended since the last tool.
 	endsWithTool bool
 }
@@ -144,6 +146,9 @@ func (n *nested) add(e *Entry) {
 	n.any = n.any || e.nested.any || e.IsCall || e.Usage.Any() && !e.Has(dialect.Aggregated)
 	if e.reach == direct && e.Role == dialect.Tool {
 		n.toolEnd, n.endsWithTool = earliest(n.toolEnd, e.End), true
+		if e.CallID == 0 {
+			n.ownToolEnd = max(n.ownToolEnd, e.End)
+		}
 	}
 	if max(e.reach, barrier(e.Role)) != direct {
 		return

@@ -103,7 +103,7 @@ func (e *Entry) lacksUsage() bool { return e.IsCall && e.IsBest() && !e.isComple
 // isComplete reports whether the call of e has all the usage that it should have.
 func (e *Entry) isComplete() bool {
 	full := &e.Group.Full
-	return full.Whole() || full[figure.Input].OK() && e.Has(dialect.Embedding)
+	return full.Whole() && !e.Group.isCutShort() || full[figure.Input].OK() && e.Has(dialect.Embedding)
 }
 
 // lacksOneSide reports whether e is a total that tells of calls without spans,

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
@@ -40,6 +41,13 @@ const maxRecords = 8
 
 // Latest returns the last few records, so that a loop over them is bounded.
 func (g *Group) Latest() []*Entry { return tree.Last(g.Records, maxRecords) }
+
+// isCutShort reports whether the output of g is that of a stream which was not read to its end.
+func (g *Group) isCutShort() bool {
+	return slices.ContainsFunc(g.Latest(), func(e *Entry) bool {
+		return e.Has(dialect.CutShort) && e.Usage[figure.Output] == g.Full[figure.Output]
+	})
+}
 
 // recordIn returns a record of g in a trace, if one of the latest is.
 func (g *Group) recordIn(a *Account) *Entry {

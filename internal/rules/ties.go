@@ -16,7 +16,7 @@ func IsClaim(f *dialect.Fact) bool {
 }
 
 // hints are the flags of a span whose figure is in doubt, or is corrected by the rules.
-const hints = dialect.HasUnread | dialect.ReadBack | dialect.MayLackAPart | dialect.MayOverstate |
+const hints = dialect.HasUnread | dialect.CutShort | dialect.ReadBack | dialect.MayLackAPart | dialect.MayOverstate |
 	dialect.CacheOutsideByHabit | dialect.CacheMayBeOutside | dialect.ReasoningMayBeOutside
 
 // NeedsRules reports whether f may break a rule by itself, given the habits of its trace.

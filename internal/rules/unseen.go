@@ -22,6 +22,8 @@ const (
 	unmeteredAgent
 	// overwritten is on a round of a loop that shows the figure of a later round.
 	overwritten
+	// innerLoop is on a call that went on after its own tools, with no record of the requests that it made.
+	innerLoop
 	// sampledOut is on the root of a trace that a sampler kept in place of others.
 	sampledOut
 )
@@ -52,6 +54,7 @@ func (a *Account) findUnseenCalls() {
 	case metered:
 		a.markOrphanedTools()
 		a.markUnmeteredAgents()
+		a.markInnerLoops()
 	case !called && runner != nil:
 		runner.unseen |= neverRecorded
 	}
@@ -86,6 +89,18 @@ const quickestCall = int64(50 * time.Millisecond)
 func followsAtOnce(tool *Entry, timeline []*Entry) bool {
 	last := tree.Last(endedBy(timeline, tool.Start), 1)
 	return len(last) > 0 && last[0] != tool && last[0].End >= tool.Start-quickestCall
+}
+
+// markInnerLoops finds the calls that an SDK ran a whole tool loop in. Such a
+// span has the id of one response, and its tools have none of the ids that a framework would pass on.
+func (a *Account) markInnerLoops() {
+	for _, e := range a.calls {
+		n := &e.nested
+		wentOn := n.ownToolEnd != 0 && !n.any && e.End-n.ownToolEnd >= quickestCall
+		if wentOn && e.ResponseID != 0 && e.Usage.Any() && len(e.Group.Records) == 1 {
+			e.unseen |= innerLoop
+		}
+	}
 }
 
 // markUnmeteredAgents marks the agents that must have called a model, and show no sign of it.

@@ -162,6 +162,10 @@ var usageMissing = &Rule{
 		Problem: "A model call lacks usage and lost attributes to the SDK's limit, so a flat sum may be short.",
 		Fix:     "Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT, or record messages in fewer attributes.",
 	}, {
+		holds: func(e *Entry) bool { return e.lacksUsage() && e.Group.Full.Whole() }, Severity: Warning,
+		Problem: "Its stream has no finish reason, so it shows only the output that had come when its reader left. A flat sum may be short.",
+		Fix:     "Read a stream to its end, or allow for cancelled streams when you compare with a bill.",
+	}, {
 		holds: func(e *Entry) bool { return e.lacksUsage() && e.Group.Full.Any() }, Severity: Warning, Fix: fixUsage,
 		Problem: "A model call lacks its input or output count, as when a stream breaks off, so a flat sum may be short.",
 	}, {
@@ -178,6 +182,10 @@ var usageMissing = &Rule{
 		holds: shows(lostWithParent), Severity: Warning,
 		Problem: "A tool span's parent is missing and no model call is beside it, so usage may have been lost with that parent.",
 		Fix:     "Check for dropped spans, and include every service's spans.",
+	}, {
+		holds: shows(innerLoop), Severity: Warning,
+		Problem: "This call ran tools and then went on, so it made several requests. It may show the usage of the last one only.",
+		Fix:     "Turn off the SDK's automatic function calling, or instrument each request.",
 	}, {
 		holds: shows(overwritten), Severity: Warning,
 		Problem: "This round of a tool loop shows the usage of a later round, so that of its own call is on no span.",

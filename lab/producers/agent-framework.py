@@ -50,3 +50,8 @@ async def claude_cache():
 @scenario()
 async def claude_stream():
     await kit.drain_async(agent(AnthropicClient(model=kit.CLAUDE)).run(kit.PLAN, stream=True))
+
+
+@scenario(setting="ANTHROPIC_OPEN_TELEMETRY=false")
+async def fixed():
+    await claude_cache()

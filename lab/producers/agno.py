@@ -59,3 +59,8 @@ def gemini_thoughts():
 def doubled():
     OpenAIInstrumentor().instrument()
     agent().run(kit.PLAN)
+
+
+@scenario(setting="ANTHROPIC_OPEN_TELEMETRY=false")
+def fixed():
+    claude_cache()

@@ -58,3 +58,8 @@ async def claude_cache():
 async def doubled():
     GoogleGenAiSdkInstrumentor().instrument()
     await kit.drain_async(events())
+
+
+@scenario(setting="ANTHROPIC_OPEN_TELEMETRY=false")
+async def fixed():
+    await claude_cache()

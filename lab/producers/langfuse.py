@@ -61,3 +61,8 @@ def gemini_thoughts():
 def doubled():
     create()
     graphs.run(graphs.gpt(), config={"callbacks": [CallbackHandler()]})
+
+
+@scenario(setting="ANTHROPIC_OPEN_TELEMETRY=false")
+def fixed():
+    claude_cache()

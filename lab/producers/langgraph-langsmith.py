@@ -50,3 +50,8 @@ def claude_cache():
 @scenario()
 def gemini_thoughts():
     graphs.run(graphs.gemini())
+
+
+@scenario(setting="ANTHROPIC_OPEN_TELEMETRY=false")
+def fixed():
+    claude_cache()

@@ -53,3 +53,8 @@ def gemini_thoughts():
 def doubled():
     OpenAIInstrumentor().instrument()
     graphs.run(graphs.gpt())
+
+
+@scenario(setting="ANTHROPIC_OPEN_TELEMETRY=false")
+def fixed():
+    claude_cache()

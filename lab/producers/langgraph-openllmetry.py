@@ -52,3 +52,8 @@ def gemini_thoughts():
 @scenario()
 def retry():
     graphs.run(graphs.gpt(), kit.BUSY, [kit.weather])
+
+
+@scenario(setting="ANTHROPIC_OPEN_TELEMETRY=false")
+def fixed():
+    claude_cache()

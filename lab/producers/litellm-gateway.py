@@ -21,8 +21,8 @@ import kit
 import loops
 from kit import scenario
 from openai import OpenAI
-from opentelemetry.instrumentation.httpx import HTTPX2ClientInstrumentor
 from opentelemetry.instrumentation.genai.openai import OpenAIInstrumentor
+from opentelemetry.instrumentation.httpx import HTTPX2ClientInstrumentor
 
 MODELS = {"fast": f"openai/{kit.GPT}", "careful": f"anthropic/{kit.CLAUDE}"}
 CONFIG = {

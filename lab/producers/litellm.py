@@ -62,3 +62,8 @@ def gemini_thoughts():
 def doubled():
     OpenAIInstrumentor().instrument()
     run(kit.GPT)
+
+
+@scenario(setting="USE_OTEL_LITELLM_REQUEST_SPAN=true", tool_calls=0)
+def fixed():
+    claude_cache()

@@ -57,3 +57,8 @@ async def claude_stream():
 @scenario(recoverable=False)
 async def gemini_thoughts():
     await run(GoogleGenAI(kit.GEMINI, max_tokens=1024, context_window=100_000))
+
+
+@scenario(setting="stream_options={'include_usage':True}")
+async def fixed():
+    await run(OpenAI(kit.GPT, additional_kwargs={"stream_options": {"include_usage": True}}), streaming=True)

@@ -69,3 +69,8 @@ def gemini_thoughts():
 def doubled():
     OpenAIInstrumentor().instrument()
     planner(f"openai-chat:{kit.GPT}").run_sync(kit.PLAN)
+
+
+@scenario(setting="ANTHROPIC_OPEN_TELEMETRY=false")
+async def fixed():
+    await stream()

@@ -62,3 +62,8 @@ def bedrock_cache():
 @scenario()
 def gemini_thoughts():
     agent(GeminiModel(model_id=kit.GEMINI))(kit.PLAN)
+
+
+@scenario(setting="OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_usage_on_model_spans_only ANTHROPIC_OPEN_TELEMETRY=false")
+def fixed():
+    claude_cache()
