@@ -18,10 +18,12 @@ type langfuseModel map[pcommon.TraceID][2]int64
 
 func (m langfuseModel) totals(*testing.T) map[pcommon.TraceID][2]int64 { return m }
 
-// misreads holds for cache writes under their current name, which are added to an input that holds them.
+// misreads holds for a span that is right, and that Langfuse adds to: it has cache under
+// a name that Langfuse does not know, or it only prepares a call and has its text counted.
 func (langfuseModel) misreads(attributes pcommon.Map) bool {
 	buckets := flatBuckets(attributes)
-	return buckets["cache_write.input_tokens"] > 0 || buckets["cache_write_input_tokens"] > 0
+	unknown := buckets["cache_write.input_tokens"] + buckets["cache_write_input_tokens"] + buckets["details.cache_read_input_tokens"]
+	return unknown > 0 || buckets == nil && textOf(attributes, "openinference.span.kind") == "LLM"
 }
 
 // store adds each bucket to the side that its name holds.

@@ -122,16 +122,17 @@ type Flags uint64
 
 // The flags.
 const (
-	GenAI     Flags = 1 << iota // has an attribute of a known dialect, or words that say so
-	Inferred                    // is taken for a GenAI span on words that other software uses too
-	Embedding                   // embeds text, or totals calls that do
-	Flow                        // is an agent that need not call a model
-	Unbilled                    // is an operation that is never billed
-	ReadBack                    // fetches a response that an earlier request was billed for
-	Unended                     // was exported at its start
-	Truncated                   // lost attributes to the SDK's limit
-	Repaired                    // was rewritten by a repair
-	SmallID                     // has a response id that is a small number
+	GenAI      Flags = 1 << iota // has an attribute of a known dialect, or words that say so
+	Inferred                     // is taken for a GenAI span on words that other software uses too
+	Embedding                    // embeds text, or totals calls that do
+	Flow                         // is an agent that need not call a model
+	Unbilled                     // is an operation that is never billed
+	ReadBack                     // fetches a response that an earlier request was billed for
+	Unofficial                   // is a call under an operation name that the conventions lack
+	Unended                      // was exported at its start
+	Truncated                    // lost attributes to the SDK's limit
+	Repaired                     // was rewritten by a repair
+	SmallID                      // has a response id that is a small number
 
 	Failed      // has an error status or error.type
 	Refused     // failed before the provider had billed anything

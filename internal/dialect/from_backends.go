@@ -16,7 +16,7 @@ var fromBackends = []producer{
 			"TOOL": isToolNamedBySpan, "AGENT": isAgent, "CHAIN": isStep,
 		}},
 		blocks: []block{{key: "mlflow.chat.tokenUsage", layout: unstated}},
-		signs:  signs{keys: []string{"mlflow.spanType"}},
+		signs:  signs{scopes: []string{"mlflow.tracing.provider"}},
 		habits: habits{holdsCache: anthropic | bedrock},
 	},
 	{ // Sentry.

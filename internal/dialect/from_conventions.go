@@ -59,7 +59,7 @@ var fromConventions = []producer{{
 	},
 	kinds: kinds{operationKey: {
 		"chat": isChat, "text_completion": isChat, "generate_content": isChat,
-		"completion": isChat, "acompletion": isChat, "generate": isChat, "chat.completions": isChat,
+		"completion": isUnofficialChat, "acompletion": isUnofficialChat, "generate": isUnofficialChat, "chat.completions": isUnofficialChat,
 		"embeddings": isEmbed, "embedding": isEmbed, "aembedding": isEmbed,
 		"execute_tool": isTool, "invoke_agent": isAgent,
 		"invoke_workflow": isWorkflow, "workflow": isWorkflow,

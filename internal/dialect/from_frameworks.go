@@ -18,7 +18,7 @@ var fromFrameworks = []producer{
 	},
 	{ // Strands.
 		signs:  signs{scopes: []string{"strands-agents", "strands.telemetry.tracer"}, provider: "strands-agents"},
-		habits: habits{leavesOutCache: anthropic, mayLeaveOutCache: cacheApart | otherRoute, passesTotalOn: bedrock, variesByScope: true},
+		habits: habits{leavesOutCache: anthropic, mayLeaveOutCache: cacheApart | otherRoute, passesTotalOn: bedrock, hasRelative: true},
 	},
 	{ // Strands in Python, whose scope has no version. Those with the conventions' keys for cache add it in.
 		signs:  signs{scopes: []string{"strands.telemetry.tracer"}},

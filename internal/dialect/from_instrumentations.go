@@ -65,7 +65,7 @@ var fromInstrumentations = []producer{
 		habits: habits{leavesOutCache: anthropic | bedrock, mayLeaveOutCache: cacheApart, leavesOutReasoning: gemini},
 	},
 	{ // OpenInference's instrumentation of Agno.
-		signs:  signs{scopes: []string{"openinference.instrumentation.agno"}, spanNames: []string{"Gemini.invoke*", "Gemini.ainvoke*"}},
+		signs:  signs{scopes: []string{"openinference.instrumentation.agno"}, spanNames: []string{"Gemini.invoke*", "Gemini.ainvoke*", "Claude.invoke*", "Claude.ainvoke*"}},
 		habits: habits{leavesOutCache: anthropic, mayLeaveOutCache: cacheApart, dropsReasoning: gemini},
 	},
 	{ // OpenTelemetry's instrumentation of Google's SDK.

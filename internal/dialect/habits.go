@@ -57,8 +57,8 @@ type habits struct {
 	since, before string
 	// holdsStandardCache is like holdsCache, for its spans that have the conventions' own keys for cache.
 	holdsStandardCache route
-	// variesByScope is whether only the scope tells it from a relative that holds the cache.
-	variesByScope bool
+	// hasRelative is whether only its scope and its keys tell it from a relative that holds the cache.
+	hasRelative bool
 	// These two are known from source, or from another route. They are hints.
 	mayLeaveOutCache, mayLeaveOutReasoning route
 	// passesTotalOn is where its total is the provider's own, so that it holds the cache.
@@ -82,7 +82,7 @@ func (h *habits) merge(other *habits) {
 	h.dropsCache, h.dropsReasoning = h.dropsCache|other.dropsCache, h.dropsReasoning|other.dropsReasoning
 	h.passesTotalOn, h.runsTotals = h.passesTotalOn|other.passesTotalOn, h.runsTotals|other.runsTotals
 	h.overstatesStreams, h.cutsStreams = h.overstatesStreams|other.overstatesStreams, h.cutsStreams|other.cutsStreams
-	h.holdsStandardCache |= other.holdsStandardCache
+	h.holdsStandardCache, h.hasRelative = h.holdsStandardCache|other.holdsStandardCache, h.hasRelative || other.hasRelative
 	h.leavesOutReasoning, h.callsStandAlone = h.leavesOutReasoning|other.leavesOutReasoning, h.callsStandAlone|other.callsStandAlone
 }
 
@@ -122,7 +122,7 @@ func (h habits) of(n *Names) habits {
 	if stated && h.before != "" && !isOlder(n.ScopeVersion, h.before) {
 		return habits{}
 	}
-	if older || h.variesByScope && n.ScopeIsLost() {
+	if older {
 		h.leavesOutCache, h.mayLeaveOutCache = 0, h.mayLeaveOutCache|h.leavesOutCache
 	}
 	if older || !stated {

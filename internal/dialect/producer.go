@@ -91,6 +91,7 @@ type operation struct {
 
 var (
 	isChat            = operation{role: Call}
+	isUnofficialChat  = operation{role: Call, flags: Unofficial}
 	isEmbed           = operation{role: Call, flags: Embedding}
 	isTool            = operation{role: Tool}
 	isToolNamedBySpan = operation{role: Tool, flags: NamedBySpan}

@@ -76,7 +76,7 @@ func (a *Attributes) noteStrange(kv *attribute.KeyValue) {
 	case attribute.INT64, attribute.FLOAT64:
 		a.strange = a.strange || mentionsUsage(key)
 	case attribute.STRING:
-		text := kv.Value.AsString()
+		text := unquoted(kv.Value.AsString())
 		if f := textFieldOf(key); f != noField {
 			a.keepText(f, text, uint32(max(byWords-len(key), 1)))
 		} else if text != "" && (isDigit(text[0]) || mayBeObject(text)) {
@@ -91,13 +91,14 @@ func (a *Attributes) readByWords(kv *attribute.KeyValue) {
 	if strings.HasPrefix(key, ReportedPrefix) {
 		a.flags |= Repaired // even if an attribute limit has cut off its mark
 	}
-	count, isObject := countOf(&kv.Value), mayBeObject(kv.Value.AsString())
+	text := unquoted(kv.Value.AsString())
+	count, isObject := countOf(&kv.Value), mayBeObject(text)
 	if !count.OK() && !isObject || strings.HasPrefix(key, ownPrefix) {
 		return
 	}
 	switch s := countWords.read(0, key); {
 	case isObject && s.namesUsage():
-		a.setUsageJSON(key, kv.Value.AsString())
+		a.setUsageJSON(key, text)
 	case isObject || !s.isCount():
 	case s.has(saysCounting):
 		a.flags |= Unbilled

@@ -180,9 +180,9 @@ func (r *reading) cacheFlags() Flags {
 	case inside:
 		return CacheInside
 	case r.cache.settled:
-	case r.does(h.leavesOutCache):
+	case r.does(h.leavesOutCache) && (!h.hasRelative || !r.fact.ScopeIsLost() && !r.isByWords(input)):
 		return CacheOutsideByHabit
-	case r.does(h.mayLeaveOutCache), r.does(cacheApart) && (r.isByWords(input) || r.mayHideHabit()):
+	case r.does(h.mayLeaveOutCache | h.leavesOutCache), r.does(cacheApart) && (r.isByWords(input) || r.mayHideHabit()):
 		return CacheMayBeOutside
 	}
 	return 0

@@ -10,14 +10,21 @@ import (
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
-// Both backends read a key of their own in preference to any other.
+// Each backend reads a key of its own in preference to any other.
 const (
-	mlflowKey   attribute.Key = "mlflow.chat.tokenUsage"
-	langfuseKey attribute.Key = "langfuse.observation.usage_details"
+	phoenixInputKey  attribute.Key = "llm.token_count.prompt"
+	phoenixOutputKey attribute.Key = "llm.token_count.completion"
+	mlflowKey        attribute.Key = "mlflow.chat.tokenUsage"
+	langfuseKey      attribute.Key = "langfuse.observation.usage_details"
 )
 
 // addForBackends says it again for a backend that would misread the repaired span.
 func (s *span) addForBackends(original []attribute.KeyValue) {
+	// Phoenix adds only the spans that it knows for calls, so a copy stands in for the others.
+	if s.Hidden.Any() {
+		s.addNew(phoenixInputKey.Int64(s.Hidden.In.N()))
+		s.addNew(phoenixOutputKey.Int64(s.Hidden.Out.N()))
+	}
 	// MLflow takes the topmost span with usage for its whole branch.
 	if branch := s.Usage.Pair().Plus(s.Beneath); s.Beneath.Any() {
 		s.addJSON(mlflowKey, fmt.Sprintf(`{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d}`, branch.In.N(), branch.Out.N(), branch.Size()))
@@ -30,18 +37,20 @@ func (s *span) addForBackends(original []attribute.KeyValue) {
 		s.addJSON(langfuseKey, fmt.Sprintf(`{"input":%d,"input_cached_tokens":%d,"input_cache_creation":%d,"output":%d,"output_reasoning_tokens":%d}`,
 			u[figure.Input].N()-u.Cache(), u[figure.CacheRead].N(), u[figure.CacheWrite].N(),
 			u[figure.Output].N()-u[figure.Reasoning].N(), u[figure.Reasoning].N()))
-	case !s.whole && !u.Any() && s.hasModel && slices.ContainsFunc(original, hasText):
+	case s.Hidden.Any(), !s.whole && !u.Any() && s.hasModel && slices.ContainsFunc(original, hasText):
 		s.addJSON(langfuseKey, `{"input":0,"output":0}`)
 	}
 }
 
-// addJSON adds an attribute, with an empty original unless it replaces one.
-func (s *span) addJSON(key attribute.Key, text string) {
-	if s.has(key) {
+func (s *span) addJSON(key attribute.Key, text string) { s.addNew(key.String(text)) }
+
+// addNew adds an attribute, with an empty original unless it replaces one.
+func (s *span) addNew(kv attribute.KeyValue) {
+	if s.has(kv.Key) {
 		return
 	}
-	if !s.has(dialect.ReportedPrefix + key) {
-		s.repaired = append(s.repaired, (dialect.ReportedPrefix + key).String(""))
+	if !s.has(dialect.ReportedPrefix + kv.Key) {
+		s.repaired = append(s.repaired, (dialect.ReportedPrefix + kv.Key).String(""))
 	}
-	s.repaired = append(s.repaired, key.String(text))
+	s.repaired = append(s.repaired, kv)
 }

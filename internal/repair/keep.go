@@ -37,6 +37,8 @@ type Target struct {
 	Usage  figure.Figure
 	// Beneath is what its descendants have left with, if it keeps a remainder over them.
 	Beneath figure.Pair
+	// Hidden is what it repeats of spans that do not say in the conventions' words that they are calls.
+	Hidden figure.Pair
 	// Tentative is whether its proof rests on a figure that many calls share, so that
 	// a span which has yet to end may overturn it.
 	Tentative bool
@@ -49,7 +51,22 @@ func (x *Exports) Keep(e *rules.Entry) Target {
 	if t.Usage.Pair().Exceeds(e.Shown) && x.hasLeftInATotal(e) {
 		return Target{AsItIs: true}
 	}
+	if e.Role == dialect.Call && e.Usage.Any() && !t.AsItIs && !t.Usage.Any() && !isHidden(e) {
+		t.Hidden = x.exportedByHidden(e)
+	}
 	return t
+}
+
+func isHidden(e *rules.Entry) bool { return e.Has(dialect.Unofficial | dialect.Printed) }
+
+// exportedByHidden returns what the hidden calls that e repeats have left with.
+func (x *Exports) exportedByHidden(e *rules.Entry) (gone figure.Pair) {
+	for i := range e.Account.Entries {
+		if other := &e.Account.Entries[i]; isHidden(other) && other.IsCall && (other.Group == e.Group || !e.IsCall && other.Under(&e.Place)) {
+			gone = gone.Plus(x.Exported(other))
+		}
+	}
+	return gone
 }
 
 func (x *Exports) hasLeftInATotal(e *rules.Entry) bool {
@@ -155,10 +172,10 @@ func (x *Exports) exportedByAll(call *rules.Group) (gone figure.Pair) {
 // other figures than they should, now that more is known.
 func (x *Exports) IsOvertaken(e *rules.Entry) bool {
 	if !e.IsCall || len(e.Group.Records) == 1 {
-		if !x.Exported(e).Any() {
-			return false
-		}
 		t := x.Keep(e)
+		if !x.Exported(e).Any() {
+			return e.IsCall && t.AsItIs && !x.target(e).AsItIs // it is in no sum, for fear of a total that has left
+		}
 		return !t.AsItIs && !e.Shows.Same(t.Usage.Pair())
 	}
 	return x.exportedByAll(e.Group).Exceeds(e.Group.Most())

@@ -129,6 +129,8 @@ func (f Finding) IsMended() bool {
 	return slices.ContainsFunc(e.Group.Latest(), (*Entry).isRewritten) && !e.Group.Full.Pair().Exceeds(shown) && !shown.Exceeds(e.Group.Most())
 }
 
-func (e *Entry) isRewritten() bool { return !e.Shows.Same(e.Shown) || e.Has(dialect.Repaired) }
+func (e *Entry) isRewritten() bool { return !e.Shows.Same(e.Flat()) || e.Has(dialect.Repaired) }
 
-func (e *Entry) isStripped() bool { return e.Shown.Size() > 0 && e.Shows.Size() == 0 }
+func (e *Entry) isStripped() bool {
+	return e.Shown.Size() > 0 && e.Shows.Size() == 0 && e.isRewritten()
+}
