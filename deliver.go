@@ -14,9 +14,10 @@ import (
 
 	"github.com/genaiusage/genaiusage/internal/finding"
 	"github.com/genaiusage/genaiusage/internal/live"
+	"github.com/genaiusage/genaiusage/internal/meter"
 )
 
-const scopeName = "github.com/genaiusage/genaiusage"
+const scopeName = meter.Scope
 
 // amended is an ended span with other events or attributes. The original is
 // shared with other processors, so nothing of it is changed in place.
@@ -71,9 +72,16 @@ func marksOf(events []sdktrace.Event) (marks []finding.Mark) {
 func (p *Processor) toRaise(out *live.Outcome, events []sdktrace.Event) []*finding.Finding {
 	raised, dropped := finding.Events(out.Findings, len(marksOf(events)))
 	if dropped > 0 {
-		p.dropped.Add(int64(dropped))
+		p.drop(meter.SpanIsFull, dropped)
 	}
 	return raised
+}
+
+func (p *Processor) drop(why meter.Reason, events int) {
+	p.dropped.Add(int64(events))
+	if m := p.counter.metrics(); m != nil {
+		m.Drop(why, events)
+	}
 }
 
 // raiseOnChild puts findings on a child of s, started through its own provider.
@@ -84,7 +92,7 @@ func (p *Processor) raiseOnChild(s sdktrace.ReadOnlySpan, end time.Time, host tr
 	}
 	tracer := p.tracers.of(host)
 	if tracer == nil {
-		p.dropped.Add(int64(len(raised)))
+		p.drop(meter.NotExported, len(raised))
 		return
 	}
 	at := trace.WithTimestamp(end)
@@ -94,7 +102,7 @@ func (p *Processor) raiseOnChild(s sdktrace.ReadOnlySpan, end time.Time, host tr
 		defer p.raisedSpans.Add(1)
 	}
 	if !child.IsRecording() || !child.SpanContext().IsSampled() {
-		p.dropped.Add(int64(len(raised)))
+		p.drop(meter.NotExported, len(raised))
 	}
 	for _, f := range raised {
 		child.AddEvent(finding.EventName, at, trace.WithAttributes(f.Attributes()...))

@@ -135,6 +135,7 @@ type pipeline struct {
 	sdk      *sdktrace.TracerProvider
 	exporter *tracetest.InMemoryExporter
 	stats    func() genaiusage.Stats
+	soFar    func(context.Context) genaiusage.Usage
 	findings collected[genaiusage.Finding]
 }
 
@@ -158,11 +159,11 @@ func attach(tb testing.TB, way string, sdkOpts []sdktrace.TracerProviderOption, 
 	case "wrap":
 		p.sdk.RegisterSpanProcessor(batch)
 		wrapped := genaiusage.Wrap(p.sdk, opts...)
-		p.TracerProvider, p.stats = wrapped, wrapped.Stats
+		p.TracerProvider, p.stats, p.soFar = wrapped, wrapped.Stats, wrapped.UsageSoFar
 	}
 	if processor != nil {
 		p.sdk.RegisterSpanProcessor(processor)
-		p.stats = processor.Stats
+		p.stats, p.soFar = processor.Stats, processor.UsageSoFar
 	}
 	tb.Cleanup(func() {
 		if err := p.sdk.Shutdown(context.Background()); err != nil {

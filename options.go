@@ -1,8 +1,10 @@
 package genaiusage
 
 import (
+	"log/slog"
 	"slices"
 
+	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
@@ -10,13 +12,16 @@ import (
 )
 
 type config struct {
-	policy      finding.Policy
-	custom      dialect.Custom
-	traceFilter func(trace.TraceID) bool
-	groupBy     []string
-	handler     func(Finding)
-	maxSpans    int
-	tolerance   float64
+	policy              finding.Policy
+	custom              dialect.Custom
+	traceFilter         func(trace.TraceID) bool
+	groupBy             []string
+	handler             func(Finding)
+	callHandler         func(Call)
+	meterProvider       metric.MeterProvider
+	logger              *slog.Logger
+	maxSpans, maxSeries int
+	tolerance           float64
 }
 
 // Option configures [Analyze] and the checks that are built on it.
@@ -63,10 +68,14 @@ func Ignore(rule Rule, scopes ...string) RuleOption {
 	return option(func(c *config) { c.policy.Ignored = append(c.policy.Ignored, ignore) })
 }
 
-// WithGroupBy adds to the report of [Analyze] a breakdown by each attribute, such
-// as a tenant. A span that lacks the attribute takes it from its nearest
-// ancestor that has it, or else from its resource.
-func WithGroupBy(keys ...string) Option {
+// WithGroupBy attributes each call to the values of these attributes, such as a tenant:
+// in the breakdowns of a report, in each [Call], and in the counters. A span that lacks
+// one takes it from its nearest ancestor that has it, or else from its resource.
+//
+// A call may be counted while its ancestors are still open, so set such an attribute
+// when a span starts. docs/counters.md says when a later one is seen.
+func WithGroupBy(keys ...string) RuleOption {
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "" })
 	return option(func(c *config) { c.groupBy = append(c.groupBy, keys...) })
 }
 

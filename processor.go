@@ -27,6 +27,8 @@ type Processor struct {
 	table   *dialect.Table
 	tracker *live.Tracker
 	handler func(Finding)
+	counter *counter  // nil unless calls are counted
+	log     *quietLog // nil unless findings are logged
 	tracers tracers
 	wrapped bool // whether a Provider may have judged a span before its end
 
@@ -65,10 +67,18 @@ func NewRepairProcessor(next sdktrace.SpanProcessor, opts ...ProcessorOption) *P
 
 func newProcessor(next sdktrace.SpanProcessor, repair bool, opts []ProcessorOption) *Processor {
 	c := configure(opts, ProcessorOption.applyProcessor)
-	p := &Processor{next: next, table: dialect.NewTable(c.custom), handler: c.handler}
-	p.tracker = live.New(live.Options{
-		Table: p.table, Policy: c.policy, MaxSpans: c.maxSpans, WantsInfo: c.handler != nil, Repair: repair, Release: p.release,
-	})
+	p := &Processor{next: next, table: dialect.NewTable(c.custom), handler: c.handler, counter: newCounter(c)}
+	tracking := live.Options{
+		Table: p.table, Policy: c.policy, MaxSpans: c.maxSpans, Repair: repair, Release: p.release,
+		WantsInfo: c.handler != nil || c.meterProvider != nil || c.logger != nil,
+	}
+	if p.counter != nil {
+		tracking.Sink = p.counter
+	}
+	if c.logger != nil {
+		p.log = &quietLog{logger: c.logger, kinds: map[kindOfFinding]*timesSeen{}}
+	}
+	p.tracker = live.New(tracking)
 	p.running.Store(true)
 	return p
 }
@@ -76,14 +86,14 @@ func newProcessor(next sdktrace.SpanProcessor, repair bool, opts []ProcessorOpti
 // OnStart notes the span's parent, and calls the next processor.
 func (p *Processor) OnStart(ctx context.Context, s sdktrace.ReadWriteSpan) {
 	if p.running.Load() {
-		p.start(s)
+		p.start(ctx, s)
 	}
 	if p.next != nil {
 		p.next.OnStart(ctx, s)
 	}
 }
 
-func (p *Processor) start(s sdktrace.ReadWriteSpan) {
+func (p *Processor) start(ctx context.Context, s sdktrace.ReadWriteSpan) {
 	defer contain("checking a span")
 	var id live.ID
 	readID(s, &id)
@@ -91,7 +101,14 @@ func (p *Processor) start(s sdktrace.ReadWriteSpan) {
 	if p.next == nil {
 		p.tracers.prepare(host)
 	}
-	p.tracker.Start(&id, s.Parent().SpanID(), host)
+	parentID := s.Parent().SpanID()
+	if !p.tracker.Start(&id, parentID, host, p.counter.originAtStart(s)) || sharesAttributes() {
+		return
+	}
+	// A handler often learns its tenant after middleware has started the span.
+	if parent, ok := trace.SpanFromContext(ctx).(sdktrace.ReadOnlySpan); ok && parent.SpanContext().SpanID() == parentID {
+		p.tracker.Describe(&live.ID{Trace: id.Trace, Span: parentID}, p.counter.originAtStart(parent))
+	}
 }
 
 // OnEnd checks the span, and hands it to the next processor.
@@ -121,6 +138,7 @@ func (p *Processor) end(s *sdktrace.ReadOnlySpan, out *live.Outcome) {
 	}
 	content := dialect.Span{Attributes: span.Attributes(), Events: span.Events()}
 	p.noteEvents(&id, content.Events)
+	export.Origin = p.counter.originAtEnd(span, &content)
 	parent := func() trace.SpanID { return span.Parent().SpanID() }
 	var a dialect.Attributes
 	if p.table.Scan(content.Attributes, content.Events, &a) {
@@ -172,12 +190,10 @@ func (p *Processor) read(s sdktrace.ReadOnlySpan, a *dialect.Attributes, state t
 	p.table.Read(a, span, fact)
 }
 
-// notify calls the handler, and reports the first eviction.
+// notify hands findings to whoever wants them, and reports the first eviction.
 func (p *Processor) notify(findings []finding.Finding) {
-	if p.handler != nil {
-		for i := range findings {
-			p.handle(&findings[i])
-		}
+	for i := range findings {
+		p.handle(&findings[i])
 	}
 	if p.tracker != nil && p.tracker.Evicted() && !p.warned.Load() && !p.warned.Swap(true) {
 		otel.Handle(errors.New("genaiusage: an open trace was evicted and may go unchecked: end every span, or raise WithMaxSpans"))
@@ -186,7 +202,15 @@ func (p *Processor) notify(findings []finding.Finding) {
 
 func (p *Processor) handle(f *finding.Finding) {
 	defer contain("the finding handler")
-	p.handler(findingOf(f))
+	if m := p.counter.metrics(); m != nil {
+		m.Find(f)
+	}
+	if p.log != nil {
+		p.log.log(f)
+	}
+	if p.handler != nil {
+		p.handler(findingOf(f))
+	}
 }
 
 // contain keeps a panic from reaching the host. It must be deferred.
@@ -196,7 +220,7 @@ func contain(what string) {
 	}
 }
 
-// Shutdown stops the checks, hands over the spans that wait, frees the state and
+// Shutdown stops the checks, does what ForceFlush does, frees the state and
 // shuts down the next processor. Later calls do nothing.
 func (p *Processor) Shutdown(ctx context.Context) error {
 	if !p.running.Swap(false) {
@@ -205,7 +229,8 @@ func (p *Processor) Shutdown(ctx context.Context) error {
 	return p.then(ctx, p.tracker.Close(ctx), sdktrace.SpanProcessor.Shutdown)
 }
 
-// ForceFlush hands over the spans that wait, unchanged, and flushes the next processor.
+// ForceFlush counts every span that has ended, hands over those that wait, unchanged,
+// and flushes the next processor.
 func (p *Processor) ForceFlush(ctx context.Context) error {
 	if !p.running.Load() {
 		return nil

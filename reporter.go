@@ -34,9 +34,9 @@ func (r *reporter) add(t *batch.Trace) {
 	}
 	exact := true
 	for c := range t.Calls() {
-		r.sums.AddCall(&c)
+		r.sums.AddCall(c)
 		exact = exact && c.Sum.Unknown == 0 && !c.Sum.Unresolved.Any()
-		report.Calls = append(grown(report.Calls), callOf(&c, r.analyzer.config.groupBy))
+		report.Calls = append(grown(report.Calls), callOf(c, r.analyzer.config.groupBy))
 	}
 	if report.Traces = append(report.Traces, Trace{t.ID, Shape(t.Shape()), exact, r.rowsOf(t)}); exact {
 		report.ExactTraces++
@@ -57,11 +57,11 @@ func (r *reporter) rowsOf(t *batch.Trace) []SpanUsage {
 	return rows
 }
 
-func callOf(c *batch.Call, groupBy []string) Call {
+func callOf(c *rules.Call, groupBy []string) Call {
 	call := Call{
-		TraceID: c.Account.ID, Span: refOf(c.Entry),
-		Service: c.Service, Provider: c.Provider, Model: c.Model, Agent: c.AgentName(), Tool: c.ToolName(),
-		Usage: usageOf(&c.Counted), Unresolved: usageOfPair(c.Sum.Unresolved), Unknown: c.Sum.Unknown > 0,
+		TraceID: c.Trace, Span: SpanRef{c.Span, c.Record.Name, c.Record.Scope},
+		Service: c.Record.Service, Provider: c.Provider, Model: c.Model, Agent: c.Agent, Tool: c.Tool,
+		Usage: usageOf(&c.Sum.Total), Unresolved: usageOfPair(c.Sum.Unresolved), Unknown: c.Sum.Unknown > 0,
 	}
 	call.Start, call.End = c.Times()
 	for i, value := range c.Groups {

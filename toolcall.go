@@ -28,6 +28,26 @@ type ToolCall struct {
 	// before and after. Parallel tools share them, so they are not for summing.
 	RequestedBy, ConsumedBy ModelCall
 	Consumption             Consumption
+	// Estimate is what its result cost as input. It is a part of the usage of the calls
+	// that follow, and no bill of its own.
+	Estimate ResultEstimate
+}
+
+// ResultEstimate is the input that a tool's result caused. It can be summed over tool calls.
+//
+// It is what the next prompt holds beyond the one before and the model's reply. Parallel
+// tools share that by the lengths of their results, or equally if their spans lack those.
+// It is absent if the history was trimmed, or if either call has no usage.
+type ResultEstimate struct {
+	// NextPrompt is what the result added to the next prompt.
+	NextPrompt Count `json:"next_prompt_tokens,omitzero"`
+	// RestOfRun is what it added to that prompt and to the agent's later ones, until the history was trimmed.
+	RestOfRun Count `json:"rest_of_run_tokens,omitzero"`
+}
+
+// Plus returns e and f added up. A count is absent only if both lack it.
+func (e ResultEstimate) Plus(f ResultEstimate) ResultEstimate {
+	return ResultEstimate{Count{e.NextPrompt.c.Plus(f.NextPrompt.c)}, Count{e.RestOfRun.c.Plus(f.RestOfRun.c)}}
 }
 
 // ModelCall is a model call and its usage. It is zero where there is none.
@@ -87,6 +107,7 @@ func appendToolCalls(calls []ToolCall, id trace.TraceID, executions []rules.Exec
 			ID: x.ID, Name: x.Name, Agent: x.Agent, TraceID: id, Span: refOf(x.Span),
 			Attempts: x.Attempts, Failed: x.Span != nil && x.Span.Has(dialect.Failed), Linked: usageOf(&x.Linked), Inner: usageOf(&x.Inner),
 			RequestedBy: modelCallOf(x.RequestedBy), ConsumedBy: modelCallOf(x.ConsumedBy), Consumption: consumptionOf(x),
+			Estimate: ResultEstimate{Count{x.Added}, Count{x.Carried}},
 		})
 	}
 	return calls

@@ -3,6 +3,7 @@ package genaiusage_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -149,5 +150,73 @@ func TestAToolThatRanElsewhere(t *testing.T) {
 	}
 	if calls, err = genaiusage.AttributeTokens(spans); err != nil || len(calls) != 1 || calls[0].Linked != usage(300, 30) {
 		t.Errorf("with retry indices, got %+v, %v", calls, err)
+	}
+}
+
+func estimates(t *testing.T, spans []genaiusage.Span) (lines []string) {
+	t.Helper()
+	calls, err := genaiusage.AttributeTokens(spans)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range calls {
+		lines = append(lines, fmt.Sprint(c.Name, " ", c.Estimate.NextPrompt, " ", c.Estimate.RestOfRun))
+	}
+	return lines
+}
+
+func TestWhatAToolsResultCosts(t *testing.T) {
+	result := func(size int) attribute.KeyValue {
+		return attribute.String("gen_ai.tool.call.result", strings.Repeat("x", size))
+	}
+	// loop returns an agent whose spans follow each other. Tools that follow each other run in parallel.
+	loop := func(steps ...attrs) []genaiusage.Span {
+		rows, at := []row{{0, "a", 0, 9000, agent(-1, -1)}}, 0
+		for i, step := range steps {
+			if i == 0 || step[0] != steps[i-1][0] || step[0] == op("chat")[0] {
+				at += 200
+			}
+			rows = append(rows, row{1, "a", at, at + 100 + i, step})
+		}
+		return spansOf(1, rows...)
+	}
+	thought := attribute.Int("gen_ai.usage.reasoning.output_tokens", 30)
+	for _, c := range []struct {
+		name  string
+		spans []genaiusage.Span
+		want  []string
+	}{
+		{"it is in each later prompt", loop(chat(100, 10), tool("a", "1"), chat(510, 20), tool("b", "2"), chat(600, 5), chat(700, 5)),
+			list("a 400 1200", "b 70 140")},
+		{"reasoning is not sent back", loop(chat(100, 40, thought), tool("a", "1"), chat(510, 20)), list("a 400 400")},
+		{"parallel tools share equally", loop(chat(100, 10), tool("a", "1"), tool("b", "2"), tool("c", "3"), chat(210, 5)),
+			list("a 33 33", "b 34 34", "c 33 33")},
+		{"or by the lengths of their results", loop(chat(100, 10), tool("a", "1", result(30)), tool("b", "2", result(90)), chat(510, 5)),
+			list("a 100 100", "b 300 300")},
+		{"a trim ends it", loop(chat(100, 10), tool("a", "1"), chat(510, 20), tool("b", "2"), chat(300, 5), tool("c", "3"), chat(355, 5)),
+			list("a 400 400", "b absent absent", "c 50 50")},
+		{"a call without usage tells nothing", loop(chat(-1, -1), tool("a", "1"), chat(510, 20)), list("a absent absent")},
+		{"nor does another model", loop(chat(100, 10, model("m")), tool("a", "1"), chat(510, 20, model("n"))), list("a absent absent")},
+		{"a last tool has no next prompt", loop(chat(100, 10), tool("a", "1")), list("a absent absent")},
+	} {
+		if diff := cmp.Diff(c.want, estimates(t, c.spans)); diff != "" {
+			t.Errorf("%s:\n%s", c.name, diff)
+		}
+	}
+}
+
+// The lab's tools return 399, 1,799 and 874 characters, and the mock bills a token for every four.
+func TestEstimatesOfCapturedRuns(t *testing.T) {
+	sizes := map[string]float64{"weather": 100, "hotels": 450, "flights": 219}
+	for _, scenario := range list("tools", "stream", "bedrock-cache", "gemini-thoughts", "doubled") {
+		calls, _ := genaiusage.AttributeTokens(corpus.Load(t, "py-pydantic-ai-"+scenario).Spans)
+		for _, c := range calls {
+			if n, _ := c.Estimate.NextPrompt.Value(); math.Abs(float64(n)/sizes[c.Name]-1) > 0.05 {
+				t.Errorf("%s: %s is estimated at %d tokens, and has %v", scenario, c.Name, n, sizes[c.Name])
+			}
+		}
+		if len(calls) != len(sizes) {
+			t.Errorf("%s has %d tool calls", scenario, len(calls))
+		}
 	}
 }

@@ -156,10 +156,11 @@ func (s *wrappedSpan) check(opts []trace.SpanEndOption) []finding.Finding {
 	)
 	content.End = end
 	state, _ := readID(span, &id)
+	origin := p.counter.originAtEnd(span, &content)
 	p.read(span, &a, state, &content, &fact)
 	events := content.Events
 	p.noteEvents(&id, events)
-	if p.tracker.EndEarly(&id, &fact, &out); out.Findings == nil {
+	if p.tracker.EndEarly(&id, &fact, origin, &out); out.Findings == nil {
 		return nil
 	}
 	raised := p.toRaise(&out, events)

@@ -8,8 +8,8 @@ import re
 import socket
 
 DROPPED_KEYS = re.compile(r"host\.|process\.|os\.|code\.file|exception\.stacktrace|mlflow\.(user|source)")
-# These keep their words: usage, and the errors that tell a refused call from a cancelled one.
-WHOLE_KEYS = re.compile(r"usage|(exception|error)\.message", re.IGNORECASE)
+# These keep their words: usage, the results of our own tools, and the errors that tell a refused call from a cancelled one.
+WHOLE_KEYS = re.compile(r"usage|tool\.call\.result|(exception|error)\.message", re.IGNORECASE)
 PATH = re.compile(r"(?<![\w:/.])/(?:home|root|tmp|usr|opt|var|work|Users)/[^\s\"',)]*")
 MAX_WORDS = 4
 

@@ -42,6 +42,7 @@ type report struct {
 	ByAgent     []line            `json:"by_agent"`
 	ByTool      []line            `json:"by_tool"`
 	ByAttribute map[string][]line `json:"by_attribute,omitempty"`
+	ToolResults []*toolResults    `json:"tool_results,omitempty"`
 }
 
 type line struct {
@@ -120,14 +121,17 @@ func tracesOf(analyzer *genaiusage.Analyzer) traces {
 }
 
 func newReport(o *options, l *loader) *report {
-	groups := findingGroups{}
-	counted := l.analyzer.Summary(func(d genaiusage.Details) { groups.add(d.Findings) })
+	groups, tools := findingGroups{}, toolRanking{}
+	counted := l.analyzer.Summary(func(d genaiusage.Details) {
+		groups.add(d.Findings)
+		tools.add(d.ToolCalls)
+	})
 	r := &report{
 		Version: 1, Total: counted.Total, Unresolved: counted.Unresolved, FlatSum: counted.FlatSum, UnknownCalls: counted.Unknown,
 		Exact: counted.Exact() && l.gaps == nil, Incomplete: l.gaps != nil, CutAt: l.cuts, Unread: l.gaps, UnreadCount: l.gapCount, Skipped: l.skipped,
 		Files: l.files, Requests: l.requests, Spans: counted.Spans, Traces: counted.GenAITraces, ExactTraces: counted.ExactTraces, SampledTraces: counted.SampledTraces,
 		ModelCalls: counted.ModelCalls, ToolCalls: counted.ToolExecutions,
-		Findings: groups.worstFirst(), ByAttribute: map[string][]line{},
+		Findings: groups.worstFirst(), ToolResults: tools.dearestFirst(), ByAttribute: map[string][]line{},
 		ByModel: linesOf(counted.ByModel), ByProvider: linesOf(counted.ByProvider), ByAgent: linesOf(counted.ByAgent), ByTool: linesOf(counted.ByTool),
 	}
 	for key, lines := range counted.ByAttribute {

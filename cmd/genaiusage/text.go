@@ -92,6 +92,7 @@ func (p printer) report(r *report, by []string) {
 	p.breakdown("model", r.ByModel, maxLines)
 	p.breakdown("agent", r.ByAgent, maxLines)
 	p.breakdown("enclosing tool", r.ByTool, maxLines)
+	p.toolResults(r.ToolResults)
 	for _, key := range by {
 		p.breakdown(key, r.ByAttribute[key], len(r.ByAttribute[key]))
 	}

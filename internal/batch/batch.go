@@ -66,7 +66,7 @@ func New(table *dialect.Table, groupBy []string) *Batch {
 
 // Reads reports whether [Batch.Add] has a use for an attribute, of a span, an event or a resource.
 func (b *Batch) Reads(key string) bool {
-	return b.table.Reads(key) || dialect.HoldsMessages(attribute.Key(key)) || slices.Contains(b.groups.keys, key) ||
+	return b.table.Reads(key) || dialect.OnlyReadWhole(attribute.Key(key)) || slices.Contains(b.groups.keys, key) ||
 		key == string(semconv.ServiceNameKey)
 }
 

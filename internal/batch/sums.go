@@ -5,27 +5,16 @@ import (
 	"slices"
 
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/rules"
 )
-
-// Sum is usage with its doubt.
-type Sum struct {
-	Total      figure.Figure
-	Unresolved figure.Pair
-	Unknown    int
-}
-
-func (a *Sum) add(b *Sum) {
-	a.Total.Add(&b.Total)
-	a.Unresolved, a.Unknown = a.Unresolved.Plus(b.Unresolved), a.Unknown+b.Unknown
-}
 
 // Sums adds up traces and their calls. genaiusage.Report documents the fields.
 type Sums struct {
-	Sum
-	Flat                     figure.Pair
-	Traces, SampledTraces    int
-	Spans, Calls, Executions int
-	Layers, Turns            int
+	rules.Sum
+	Flat                  figure.Pair
+	Traces, SampledTraces int
+	Spans, Executions     int
+	Layers, Turns         int
 
 	Models, Providers, Agents, Tools Breakdown
 	groups                           map[int]*Breakdown
@@ -52,18 +41,17 @@ func (s *Sums) AddTrace(t *Trace) {
 	if t.IsSampled() {
 		s.SampledTraces++
 	}
-	calls := t.countCalls()
-	s.Calls, s.Executions = s.Calls+calls, s.Executions+t.CountExecutions()
-	s.Turns, s.Layers = max(s.Turns, calls), max(s.Layers, t.countLayers())
+	s.Executions += t.CountExecutions()
+	s.Turns, s.Layers = max(s.Turns, t.countCalls()), max(s.Layers, t.countLayers())
 }
 
 // AddCall adds a call to the total and to each breakdown, so that they agree.
-func (s *Sums) AddCall(c *Call) {
-	s.add(&c.Sum)
+func (s *Sums) AddCall(c *rules.Call) {
+	s.Add(&c.Sum)
 	s.Models.add(c.Model, &c.Sum)
 	s.Providers.add(c.Provider, &c.Sum)
-	s.Agents.add(c.AgentName(), &c.Sum)
-	s.Tools.add(c.ToolName(), &c.Sum)
+	s.Agents.add(c.Agent, &c.Sum)
+	s.Tools.add(c.Tool, &c.Sum)
 	for i, value := range c.Groups {
 		s.Group(i).add(value, &c.Sum)
 	}
@@ -72,7 +60,7 @@ func (s *Sums) AddCall(c *Call) {
 // Line is one line of a breakdown. Its Name is empty for what has no value.
 type Line struct {
 	Name string
-	Sum
+	rules.Sum
 }
 
 // Breakdown sums usage by name.
@@ -84,7 +72,7 @@ type Breakdown struct {
 
 const fewLines = 8
 
-func (b *Breakdown) add(name string, a *Sum) {
+func (b *Breakdown) add(name string, a *rules.Sum) {
 	i := slices.IndexFunc(b.lines[:min(len(b.lines), fewLines)], func(l Line) bool { return l.Name == name })
 	if i < 0 {
 		i = b.index[name]
@@ -92,7 +80,7 @@ func (b *Breakdown) add(name string, a *Sum) {
 			i = b.addLine(name)
 		}
 	}
-	b.lines[i].add(a)
+	b.lines[i].Add(a)
 }
 
 func (b *Breakdown) addLine(name string) int {

@@ -15,6 +15,7 @@ type Trace struct {
 
 	facts     *traceFacts
 	groupKeys int
+	call      rules.Call
 	// These are by node.
 	records []*record
 	spans   []rules.Span
@@ -28,41 +29,23 @@ func (t *Trace) IsGenAI() bool {
 	})
 }
 
-// Call is a model call, or a figure that no call span explains.
-type Call struct {
-	*rules.Entry
-	Sum             Sum
-	Model, Provider string
-	// Groups holds its value of each key to group by.
-	Groups []string
-}
-
 // Calls yields what adds to the total of t or to its doubt, in the order of its entries.
-func (t *Trace) Calls() iter.Seq[Call] {
-	return func(yield func(Call) bool) {
+// Each is valid until the next is asked for.
+func (t *Trace) Calls() iter.Seq[*rules.Call] {
+	return func(yield func(*rules.Call) bool) {
 		groups := t.inheritedGroups()
 		for i := range t.Entries {
 			e := &t.Entries[i]
-			sum := sumOf(e)
-			if sum == (Sum{}) {
+			sum := e.Sum()
+			if sum == (rules.Sum{}) {
 				continue
 			}
-			c := Call{Entry: e, Sum: sum, Groups: t.groupsAt(groups, e.Node)}
-			if c.Model, c.Provider = e.ModelAndProvider(); !yield(c) {
+			t.call = e.AsCall(sum)
+			if t.call.Groups = t.groupsAt(groups, e.Node); !yield(&t.call) {
 				return
 			}
 		}
 	}
-}
-
-func sumOf(e *rules.Entry) (s Sum) {
-	if !e.Has(dialect.GenAI) && e.Parent != nil {
-		return s
-	}
-	if s.Total, s.Unresolved = e.Counted, e.Unresolved(); e.Unknown() {
-		s.Unknown = 1
-	}
-	return s
 }
 
 // Shape is how a trace reports its usage.

@@ -72,6 +72,8 @@ type Details struct {
 	CallID string
 	// Messages is nil unless the span has a prompt, or names tool calls.
 	Messages *Messages
+	// ResultSize is the length of a tool's result, if its span has that.
+	ResultSize int32
 }
 
 // Link names a span of any trace.

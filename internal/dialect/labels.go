@@ -33,9 +33,20 @@ type Names struct {
 	// trace was kept or the state does not say.
 	Threshold uint64
 
-	isTool bool
+	// asked is the request's model, if Model is the response's. responded is whether it is.
+	asked     string
+	responded bool
+	isTool    bool
 	// style stands for the keys that the span is written with. It is zero unless the scope was lost.
 	style uint32
+}
+
+// Models returns the model that was asked for, and the one that answered. A model that is not said to be either is the former.
+func (n *Names) Models() (request, response string) {
+	if n.responded {
+		return n.asked, n.Model
+	}
+	return n.Model, ""
 }
 
 // ScopeIsLost reports whether an export dropped the scope of the span.
@@ -61,11 +72,14 @@ func Bounded(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
+// BoundedName is [Bounded] at the limit of a name.
+func BoundedName(name string) string { return Bounded(name, maxName) }
+
 func newLabels(n *Names) *Labels {
 	l := &Labels{Names: Names{
 		Name: Bounded(n.Name, maxName), Scope: Bounded(n.Scope, maxName), ScopeVersion: Bounded(n.ScopeVersion, maxName),
 		Service: Bounded(n.Service, maxName), Model: Bounded(n.Model, maxName), Provider: Bounded(n.Provider, maxName),
-		Agent: Bounded(n.Agent, maxName), Tool: Bounded(n.Tool, maxToolName), Threshold: n.Threshold, isTool: n.isTool, style: n.style,
+		Agent: Bounded(n.Agent, maxName), Tool: Bounded(n.Tool, maxToolName), Threshold: n.Threshold, asked: Bounded(n.asked, maxName), responded: n.responded, isTool: n.isTool, style: n.style,
 	}}
 	l.Subject, l.Reporter = IDOf(undated(n.Model)), IDOf(cmp.Or(n.Agent, n.Name))
 	l.Stem = IDOf(strings.Map(dropDigit, l.Name))

@@ -35,8 +35,20 @@ func matches(patterns []indexed, key attribute.Key) bool {
 	})
 }
 
-// HoldsMessages reports whether the attribute of that key may name tool calls.
-func HoldsMessages(key attribute.Key) bool {
+// OnlyReadWhole reports whether [Table.ReadWhole] has a use for an attribute that [Table.Read] passes over.
+func OnlyReadWhole(key attribute.Key) bool { return holdsMessages(key) || holdsResult(key) }
+
+// holdsResult reports whether, on a tool span, the attribute of that key is its result.
+func holdsResult(key attribute.Key) bool {
+	switch key {
+	case semconv.GenAIToolCallResultKey, "ai.toolCall.result", "output.value", "gcp.vertex.agent.tool_response", "tool_response":
+		return true
+	}
+	return false
+}
+
+// holdsMessages reports whether the attribute of that key may name tool calls.
+func holdsMessages(key attribute.Key) bool {
 	return key == semconv.GenAIOutputMessagesKey || key == semconv.GenAIInputMessagesKey ||
 		strings.HasSuffix(string(key), "id") && (matches(askedKeys, key) || matches(echoedKeys, key))
 }
@@ -52,7 +64,7 @@ type mentions struct {
 func readMessages(s *Span, role Role) *Messages {
 	var m mentions
 	for i := range s.Attributes {
-		if kv := &s.Attributes[i]; HoldsMessages(kv.Key) {
+		if kv := &s.Attributes[i]; holdsMessages(kv.Key) {
 			m.addAttribute(kv)
 		}
 	}

@@ -56,9 +56,11 @@ const (
 )
 
 const (
-	kind      field = numbers + iota
-	looseKind       // under a key that no row has
+	kind          field = numbers + iota
+	looseKind           // under a key that no row has
+	answeredModel       // this and askedModel are read as the model too
 	model
+	askedModel
 	provider
 	agent
 	tool

@@ -2,6 +2,8 @@ package dialect
 
 import (
 	"cmp"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +26,12 @@ func (t *Table) ReadWhole(s *Span, f *Fact) {
 	if m := readMessages(s, f.Role); m != nil || f.CallID != 0 {
 		d := f.ownDetails()
 		d.CallID, d.Messages = Bounded(a.callID(f.Role), maxToolName), m
+	}
+	if f.Role != Tool {
+		return
+	}
+	if i := slices.IndexFunc(s.Attributes, func(kv attribute.KeyValue) bool { return holdsResult(kv.Key) }); i >= 0 {
+		f.ownDetails().ResultSize = int32(min(len(textOf(&s.Attributes[i].Value)), math.MaxInt32))
 	}
 }
 
@@ -63,6 +71,9 @@ func (a *Attributes) readRole(f *Fact, n *Names) {
 	f.Role, f.Flags = op.role, f.Flags|op.flags|a.flags&^Unbilled
 	f.CallID = IDOf(a.callID(f.Role))
 	n.Model, n.Provider, n.Agent = a.text(model), a.text(provider), a.text(agent)
+	if a.has(answeredModel) && a.text(answeredModel) == n.Model {
+		n.asked, n.responded = a.text(askedModel), true
+	}
 	switch f.Role {
 	case Tool:
 		a.readTool(f, n)

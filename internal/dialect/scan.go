@@ -183,6 +183,8 @@ func (a *Attributes) setText(m *meaning, text string) {
 	switch m.field {
 	case usageJSON:
 		a.blocks, a.texts[usageKey-numbers], a.printed = m.blocks, string(m.key), false
+	case answeredModel, askedModel:
+		a.keepText(model, text, m.rank)
 	case repaired:
 		a.flags |= Repaired
 	}

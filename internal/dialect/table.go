@@ -59,8 +59,9 @@ func (all meanings) of(key attribute.Key, f field) *meaning {
 }
 
 func (all meanings) add(p *producer) {
-	for f, spellings := range p.keys {
-		for _, key := range spellings {
+	// Of a producer's keys for the model, that of the answer ranks first.
+	for _, f := range slices.Sorted(maps.Keys(p.keys)) {
+		for _, key := range p.keys[f] {
 			all.of(key, f)
 		}
 	}

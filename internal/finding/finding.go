@@ -20,6 +20,8 @@ type Finding struct {
 	Severity      rules.Severity
 	TraceID       trace.TraceID
 	Span, Related Ref
+	// ScopeVersion is that of the scope of Span.
+	ScopeVersion string
 	// Shown, Counted and Unresolved are of Span. Compared is of Related, or of
 	// all that is beneath Span.
 	Shown, Counted, Unresolved, Compared figure.Pair
@@ -106,7 +108,7 @@ func (p *Policy) Detach(f rules.Finding) Finding {
 	e := f.Span
 	detached := Finding{
 		Rule: f.Rule, Case: f.Case, Severity: p.Severity(f), TraceID: e.Account.ID, Span: RefOf(e), Related: RefOf(f.Related),
-		IsEvent: p.IsEvent(f),
+		IsEvent: p.IsEvent(f), ScopeVersion: e.ScopeVersion,
 	}
 	if f.Rule.Family == rules.Tools {
 		detached.CallID = e.CallIDText()

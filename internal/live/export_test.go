@@ -32,7 +32,7 @@ func Play(opts Options, alwaysJudge bool, starts, ends []dialect.Span) (said []s
 	}
 	t := New(opts)
 	for _, s := range starts {
-		t.Start(&ID{s.TraceID, s.SpanID}, s.ParentID, nil)
+		t.Start(&ID{s.TraceID, s.SpanID}, s.ParentID, nil, nil)
 	}
 	for _, s := range ends {
 		var out Outcome

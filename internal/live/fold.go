@@ -21,13 +21,14 @@ func (t *traceLog) mustFold() bool { return len(t.records)-int(t.unfolded) >= ma
 func (s *shard) fold(log *traceLog, cut int32) {
 	v, to := &s.view, cut
 	for p := cut; int(p) < len(log.records); p++ {
-		if r := &log.records[p]; log.firstWith(r) < cut {
-			to, r.stale = p+1, r.stale || r.from < cut
+		if log.firstWith(&log.records[p]) < cut {
+			to = p + 1
 		}
 	}
 	v.clear()
 	v.addRecords(log, log.unfolded, to)
 	entries := v.judge(log).Entries
+	s.settle(log, entries, fresh)
 	chosen := v.chooseToFold(log, entries, cut)
 	var changed []*rules.Summary
 	for i := range entries {
@@ -40,6 +41,10 @@ func (s *shard) fold(log *traceLog, cut int32) {
 		if summary != nil {
 			summary.Detach()
 		}
+	}
+	for p := cut; p < to; p++ {
+		r := &log.records[p]
+		r.stale = r.stale || r.from < cut
 	}
 	log.unfolded = cut
 }

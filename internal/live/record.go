@@ -63,6 +63,7 @@ type ending struct {
 	node     int32
 	span     sdktrace.ReadOnlySpan
 	delivery *Delivery
+	origin   *Origin
 	// undecided is whether a repair has yet to say what it leaves with.
 	undecided bool
 }
@@ -77,6 +78,9 @@ func (s *shard) end(span ending, fact *dialect.Fact, out *Outcome) {
 		return
 	}
 	log.ended++
+	if e.origin != nil {
+		fact = e.noteOrigin(fact)
+	}
 	from, matters := log.record(e, fact)
 	e.undecided = s.opts.Repair && fact != nil && e.delivery != Never
 	waited := log.endWaits(e.node)
@@ -94,6 +98,16 @@ func (s *shard) end(span ending, fact *dialect.Fact, out *Outcome) {
 	if log.mustFold() {
 		s.fold(log, int32(len(log.records)-keptUnfolded))
 	}
+}
+
+// noteOrigin returns the fact to record. A plain span needs one if calls beneath it take their groups from it.
+func (e *ending) noteOrigin(fact *dialect.Fact) *dialect.Fact {
+	if e.log.nodes[e.node].origin = e.origin; fact == nil && e.origin.Own != nil {
+		return &dialect.Blank
+	}
+	// A call without usage has been counted too, so its trace must be there if it comes again.
+	e.log.hasUsage = e.log.hasUsage || fact != nil && fact.Role == dialect.Call
+	return fact
 }
 
 // admit reports whether the span is to be recorded, and clears its place if so.
@@ -131,7 +145,11 @@ func (t *traceLog) isBettered(i int32, fact *dialect.Fact) bool {
 func (t *traceLog) retract(i int32) {
 	if n := &t.nodes[i]; n.record != noRecord {
 		r := &t.records[n.record]
-		r.Fact, r.matters, n.note().rewrite = dialect.Blank, false, nil
+		if r.stage != settled {
+			t.unsettled--
+		}
+		n.note().counted, n.countedAsItIs = t.counted(i), false
+		r.Fact, r.matters, r.stage, n.notes.rewrite = dialect.Blank, false, settled, nil
 	}
 }
 
@@ -167,7 +185,7 @@ func (t *traceLog) recordFact(i int32, fact *dialect.Fact) *record {
 	n, position := &t.nodes[i], int32(len(t.records))
 	t.habits.Learn(fact)
 	t.hasUsage = t.hasUsage || fact.Usage.Any()
-	t.records = append(t.records, record{})
+	t.records, t.unsettled = append(t.records, record{}), t.unsettled+1
 	n.state, n.record = logged, position
 
 	r := &t.records[position]

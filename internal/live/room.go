@@ -23,9 +23,16 @@ func (s *shard) reopen(id *trace.TraceID) *traceLog {
 	return log
 }
 
-// settle makes an open trace the newest of its list, which may now be the finished ones.
-func (s *shard) settle(log *traceLog) {
+// file makes an open trace the newest of its list, which may now be the finished ones.
+func (s *shard) file(log *traceLog) {
 	finished := log.isFinished()
+	if log.unsettled > 0 && s.opts.Sink != nil {
+		if finished && !s.opts.EndsOnly {
+			s.settleTrace(log, fresh)
+		} else {
+			s.expectSweep()
+		}
+	}
 	if finished && !log.hasUsage {
 		s.drop(log) // nothing that comes late can be a copy of anything in it
 		return
@@ -55,6 +62,7 @@ func (s *shard) unlist(log *traceLog) {
 }
 
 func (s *shard) drop(log *traceLog) {
+	s.settleTrace(log, fresh)
 	s.unlist(log)
 	delete(s.traces, log.id)
 	s.last = nil
@@ -62,29 +70,50 @@ func (s *shard) drop(log *traceLog) {
 	s.recycle(log)
 }
 
-// makeRoom frees a little more than is needed, so that it seldom runs. It takes
-// the cheapest loss first: finished traces, then the ended spans of open traces,
-// then open traces.
+// makeRoom frees a little more than is needed, so that it seldom runs.
 func (t *Tracker) makeRoom() {
+	evictions := t.freeRoom()
+	if t.opts.Sink == nil {
+		return
+	}
+	t.each(func(*shard) {}) // which empties each outbox
+	if evictions > 0 {
+		t.opts.Sink.Evict(true, evictions)
+	}
+}
+
+// freeRoom takes the cheapest loss first: finished traces, then the ended spans of
+// open traces, then open traces. It returns the number of those.
+func (t *Tracker) freeRoom() (evictions int64) {
 	t.roomMu.Lock()
 	defer t.roomMu.Unlock()
 	limit := int64(t.opts.MaxSpans) - 2
 	if t.size.Load() <= limit {
-		return
+		return 0
 	}
 	for goal := limit - limit/128; t.size.Load() > goal; {
 		var fullest *shard
 		freed, most := false, -1
-		t.each(func(s *shard) {
-			freed = s.forgetFinished() || freed
-			if s.open.spans > most {
-				fullest, most = s, s.open.spans
-			}
-		})
+		for i := range t.shards {
+			t.shards[i].quietly(func(s *shard) {
+				freed = s.forgetFinished() || freed
+				if s.open.spans > most {
+					fullest, most = s, s.open.spans
+				}
+			})
+		}
 		if !freed {
-			fullest.locked(func(s *shard) { s.shrinkOpen(goal) })
+			fullest.quietly(func(s *shard) { evictions += s.shrinkOpen(goal) })
 		}
 	}
+	return evictions
+}
+
+// quietly leaves the outbox alone, since a sink that starts a span would need the lock on making room.
+func (s *shard) quietly(do func(*shard)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	do(s)
 }
 
 // lateWithin is how long after its trace a span may well start.
@@ -105,7 +134,7 @@ func (s *shard) forgetFinished() bool {
 
 // shrinkOpen trims or evicts open traces, until the tracker is down to goal or
 // this shard has given up its share.
-func (s *shard) shrinkOpen(goal int64) {
+func (s *shard) shrinkOpen(goal int64) (evictions int64) {
 	before := s.open.spans
 	for s.open.oldest != nil && s.open.spans >= before-before/8 && s.size.Load() > goal {
 		log := s.largest
@@ -116,10 +145,12 @@ func (s *shard) shrinkOpen(goal int64) {
 			s.trim(log)
 			continue
 		}
-		s.stats.Evictions++
+		evictions++
 		s.evicted.Store(true)
 		s.drop(log)
 	}
+	s.stats.Evictions += evictions
+	return evictions
 }
 
 // isWorthTrimming reports whether a trim would free enough to pay for its walk.
@@ -127,14 +158,18 @@ func (t *traceLog) isWorthTrimming() bool { return t.ended > 0 && t.ended >= len
 
 // Expire forgets the traces that have been idle for [Options.IdleTimeout].
 func (t *Tracker) Expire() {
-	idleSince := t.now() - t.opts.IdleTimeout
+	idleSince, expired := t.now()-t.opts.IdleTimeout, int64(0)
 	t.each(func(s *shard) {
 		for s.finished.oldest != nil && s.finished.oldest.touched < idleSince {
 			s.drop(s.finished.oldest)
 		}
 		for s.open.oldest != nil && s.open.oldest.touched < idleSince {
 			s.stats.Expired++
+			expired++
 			s.drop(s.open.oldest)
 		}
 	})
+	if expired > 0 && t.opts.Sink != nil {
+		t.opts.Sink.Evict(false, expired)
+	}
 }

@@ -31,6 +31,10 @@ type traceLog struct {
 	habits   rules.Habits
 	host     trace.TracerProvider
 
+	books
+	unsettled int           // records that have not been counted
+	sweepAt   time.Duration // when it is next to be swept
+
 	shelf        *shelf // that its spans are stored on, if it has finished
 	list         *traceList
 	older, newer *traceLog
@@ -60,7 +64,10 @@ type node struct {
 	early         bool
 	hasChild      bool
 	claimsBeneath bool
+	countedAsItIs bool
 	notes         *notes
+	// origin is nil unless calls are counted.
+	origin *Origin
 }
 
 // noRecord stands for a position among the records where there is none.
@@ -87,6 +94,7 @@ type record struct {
 	matters bool
 	// stale is whether a record that it must be judged with has been folded.
 	stale bool
+	stage stage
 }
 
 // notes is what only some spans need.
@@ -99,6 +107,8 @@ type notes struct {
 	held    *Held
 	// rewrite is the repair that it left with.
 	rewrite *repair.Rewrite
+	// counted is what has been counted for it, unless that is just what it shows.
+	counted rules.Sum
 
 	firstSaid [1]said // spares said an allocation
 }

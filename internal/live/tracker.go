@@ -7,10 +7,12 @@
 // comes late is handled in the same way, so nothing is ever undone.
 //
 // The older facts of a long trace fold into summaries (fold.go). Memory is freed
-// in room.go, and waiting.go holds the spans that a repair cannot yet decide on.
+// in room.go, waiting.go holds the spans that a repair cannot yet decide on, and
+// count.go hands over the calls that have settled.
 package live
 
 import (
+	"cmp"
 	"encoding/binary"
 	"sync"
 	"sync/atomic"
@@ -22,6 +24,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/finding"
 	"github.com/genaiusage/genaiusage/internal/repair"
+	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
@@ -30,6 +33,9 @@ const (
 	DefaultMaxSpans = 1 << 17
 	MinSpans        = 8
 )
+
+// DefaultSettleWithin is the default of [Options.SettleWithin].
+const DefaultSettleWithin = time.Minute
 
 // Options say how a [Tracker] is driven.
 type Options struct {
@@ -48,6 +54,9 @@ type Options struct {
 	Repair bool
 	// Release exports a span that has waited. If it is nil, no span waits.
 	Release func(sdktrace.ReadOnlySpan, *Outcome)
+	// Sink takes each call once, at the latest SettleWithin after its end. It may be nil.
+	Sink         Sink
+	SettleWithin time.Duration
 
 	// alwaysJudge forces the cheap test to say yes.
 	alwaysJudge bool
@@ -92,6 +101,10 @@ type Tracker struct {
 	shards  []shard
 	waiting waitingRoom
 
+	alarm      alarm
+	sweepIsDue atomic.Bool
+	sweeping   chan struct{} // holds a token during a sweep
+
 	size    atomic.Int64 // the spans that are remembered
 	roomMu  sync.Mutex   // is taken before any shard's
 	evicted atomic.Bool
@@ -109,6 +122,10 @@ type shard struct {
 	stats          Stats
 	view           view
 	ending         ending
+	// outbox holds the calls that have been counted since the lock was taken, if there are any.
+	outbox *[]rules.Call
+	// sweptTo is a time such that the traces which finished before it have been counted.
+	sweptTo time.Duration
 	storage
 }
 
@@ -121,11 +138,12 @@ func New(opts Options) *Tracker {
 		opts.MaxSpans = DefaultMaxSpans
 	}
 	opts.MaxSpans = max(opts.MaxSpans, MinSpans)
-	t := &Tracker{opts: opts, started: time.Now(), shards: make([]shard, 1)}
+	opts.SettleWithin = cmp.Or(opts.SettleWithin, DefaultSettleWithin)
+	t := &Tracker{opts: opts, started: time.Now(), shards: make([]shard, 1), sweeping: make(chan struct{}, 1)}
 	if opts.MaxSpans >= minShardedSpans {
 		t.shards = make([]shard, shardCount)
 	}
-	t.waiting.release = opts.Release
+	t.waiting.release, t.waiting.alarm, t.alarm.ring = opts.Release, &t.alarm, t.ring
 	for i := range t.shards {
 		t.shards[i].Tracker = t
 	}
@@ -133,27 +151,46 @@ func New(opts Options) *Tracker {
 	return t
 }
 
+// ring does whatever has come due.
+func (t *Tracker) ring() {
+	if t.waiting.expire(); t.opts.Sink != nil {
+		t.sweepAll()
+	}
+}
+
 // lock returns the shard of a trace, with room for a span and its parent.
 func (t *Tracker) lock(id *trace.TraceID) *shard {
 	if t.size.Load()+2 > int64(t.opts.MaxSpans) {
 		t.makeRoom()
 	}
-	mixed := (binary.LittleEndian.Uint64(id[:8]) ^ binary.BigEndian.Uint64(id[8:])) * 0x9e3779b97f4a7c15
-	s := &t.shards[int(mixed>>56)&(len(t.shards)-1)]
+	s := t.shardOf(id)
 	s.mu.Lock()
 	return s
 }
 
-// Start records that a span has begun. host may be nil.
-func (t *Tracker) Start(id *ID, parent trace.SpanID, host trace.TracerProvider) {
+func (t *Tracker) shardOf(id *trace.TraceID) *shard {
+	mixed := (binary.LittleEndian.Uint64(id[:8]) ^ binary.BigEndian.Uint64(id[8:])) * 0x9e3779b97f4a7c15
+	return &t.shards[int(mixed>>56)&(len(t.shards)-1)]
+}
+
+// Start records that a span has begun. host and origin may be nil. It reports
+// whether this is the first child of a span that is open.
+func (t *Tracker) Start(id *ID, parent trace.SpanID, host trace.TracerProvider, origin *Origin) (isFirstChild bool) {
 	s := t.lock(&id.Trace)
-	defer s.mu.Unlock()
+	defer s.unlock()
 	log := s.reopen(&id.Trace)
 	if log.host == nil {
 		log.host = host
 	}
-	log.markOpen(s.enter(log, id.Span, parent))
-	s.settle(log)
+	if origin != nil {
+		p := log.index.Find(parent)
+		isFirstChild = p != tree.None && log.nodes[p].state == open && !log.nodes[p].hasChild
+	}
+	i := s.enter(log, id.Span, parent)
+	log.markOpen(i)
+	log.nodes[i].origin = origin
+	s.file(log)
+	return isFirstChild
 }
 
 // maxMarks bounds the events of earlier checks that a trace remembers.
@@ -163,55 +200,56 @@ const maxMarks = 256
 // that none of them is raised again.
 func (t *Tracker) Carries(id *ID, marks []finding.Mark) {
 	s := t.lock(&id.Trace)
-	defer s.mu.Unlock()
+	defer s.unlock()
 	log := s.reopen(&id.Trace)
 	log.raised = tree.Last(append(log.raised, marks...), maxMarks)
 }
 
-// Export says how a span that has ended is to leave. Only a repair needs it.
+// Export is what only a repair or a sink needs of a span that has ended.
 type Export struct {
 	// Span is kept if it must wait.
 	Span     sdktrace.ReadOnlySpan
 	Delivery *Delivery
+	Origin   *Origin
 }
 
 // End checks a span that has ended. fact is nil unless it is a GenAI span. parent
 // is called only if its start was not seen.
 func (t *Tracker) End(id *ID, parent func() trace.SpanID, fact *dialect.Fact, export Export, out *Outcome) {
 	s := t.lock(&id.Trace)
-	defer s.mu.Unlock()
+	defer s.unlock()
 	log := s.reopen(&id.Trace)
 	i := log.index.Find(id.Span)
 	if i == tree.None || log.nodes[i].state != open || t.opts.EndsOnly {
 		i = s.enter(log, id.Span, parent())
 	}
-	s.end(ending{log: log, node: i, span: export.Span, delivery: export.Delivery}, fact, out)
-	s.settle(log)
+	s.end(ending{log: log, node: i, span: export.Span, delivery: export.Delivery, origin: export.Origin}, fact, out)
+	s.file(log)
 }
 
 // EndEarly is like [Tracker.End] for a span that is just about to end, and must
 // be followed by [Tracker.Ended]. It does nothing unless the span is open.
-func (t *Tracker) EndEarly(id *ID, fact *dialect.Fact, out *Outcome) {
+func (t *Tracker) EndEarly(id *ID, fact *dialect.Fact, origin *Origin, out *Outcome) {
 	s := t.lock(&id.Trace)
-	defer s.mu.Unlock()
+	defer s.unlock()
 	if log, i := s.find(id); i != tree.None && log.nodes[i].state == open {
 		log.nodes[i].early = true
 		log.early++
-		s.end(ending{log: log, node: i}, fact, out)
+		s.end(ending{log: log, node: i, origin: origin}, fact, out)
 	}
 }
 
 // Ended reports whether the span, which has now ended, was checked early.
 func (t *Tracker) Ended(id *ID) bool {
 	s := t.lock(&id.Trace)
-	defer s.mu.Unlock()
+	defer s.unlock()
 	log, i := s.find(id)
 	if i == tree.None || !log.nodes[i].early {
 		return false
 	}
 	log.nodes[i].early = false
 	log.early--
-	s.settle(log)
+	s.file(log)
 	return true
 }
 
@@ -243,14 +281,12 @@ func (t *Tracker) Clear() {
 
 func (t *Tracker) each(visit func(*shard)) {
 	for i := range t.shards {
-		t.shards[i].locked(visit)
+		func(s *shard) {
+			s.mu.Lock()
+			defer s.unlock()
+			visit(s)
+		}(&t.shards[i])
 	}
-}
-
-func (s *shard) locked(do func(*shard)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	do(s)
 }
 
 func (t *Tracker) now() time.Duration { return time.Since(t.started) }

@@ -60,14 +60,13 @@ func (h *Held) isWaiting() bool { return h != nil && !h.claimed.Load() }
 
 func (h *Held) claim() bool { return !h.claimed.Swap(true) }
 
-// waitingRoom holds spans until they have been released. Its one timer runs only
-// while some wait.
+// waitingRoom holds spans until they have been released.
 type waitingRoom struct {
+	alarm   *alarm
 	release func(sdktrace.ReadOnlySpan, *Outcome)
 
 	mu     sync.Mutex
 	held   []*Held // oldest first
-	timer  *time.Timer
 	closed bool
 }
 
@@ -84,15 +83,10 @@ func (w *waitingRoom) hold(span sdktrace.ReadOnlySpan, findings []finding.Findin
 	return h
 }
 
-// arm sets the timer for the first deadline, or stops it.
+// arm sets the alarm for the first deadline.
 func (w *waitingRoom) arm() {
-	switch i := slices.IndexFunc(w.held, (*Held).isWaiting); {
-	case i >= 0 && w.timer == nil:
-		w.timer = time.AfterFunc(time.Until(w.held[i].deadline), w.expire)
-	case i >= 0:
-		w.timer.Reset(time.Until(w.held[i].deadline))
-	case w.timer != nil:
-		w.timer.Stop()
+	if i := slices.IndexFunc(w.held, (*Held).isWaiting); i >= 0 {
+		w.alarm.ringIn(time.Until(w.held[i].deadline))
 	}
 }
 
@@ -108,6 +102,9 @@ func (w *waitingRoom) expire() {
 			w.send(h)
 		}
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.arm()
 }
 
 // send releases a span that has been claimed.
@@ -118,7 +115,6 @@ func (w *waitingRoom) send(h *Held) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.held = slices.DeleteFunc(w.held, func(other *Held) bool { return other == h })
-	w.arm()
 }
 
 // Release exports the spans of [Outcome.Released].
@@ -128,7 +124,7 @@ func (t *Tracker) Release(released []*Held) {
 	}
 }
 
-// Flush releases every span that waits, unchanged. It returns when those that
+// Flush counts every span that has ended, and releases those that wait, unchanged. It returns when those that
 // other goroutines are releasing have left too, or ctx is done.
 func (t *Tracker) Flush(ctx context.Context) error {
 	held := t.waiting.all()
@@ -137,12 +133,11 @@ func (t *Tracker) Flush(ctx context.Context) error {
 			t.waiting.send(h)
 		}
 	}
-	for _, h := range held {
-		if err := h.await(ctx); err != nil {
-			return err
-		}
+	err := t.settleAll(ctx)
+	for i := 0; i < len(held) && err == nil; i++ {
+		err = held[i].await(ctx)
 	}
-	return nil
+	return err
 }
 
 func (h *Held) await(ctx context.Context) error {
@@ -164,6 +159,7 @@ func (t *Tracker) Close(ctx context.Context) error {
 	t.waiting.mu.Lock()
 	t.waiting.closed = true
 	t.waiting.mu.Unlock()
+	t.alarm.stop()
 	defer t.Clear()
 	return t.Flush(ctx)
 }

@@ -24,6 +24,8 @@ type Execution struct {
 	// Echoed is whether a later prompt has its result, and Dropped whether the
 	// next prompt is known not to.
 	Echoed, Dropped bool
+	// Added estimates the input that its result added to the next prompt, and Carried to all that hold it.
+	Added, Carried figure.Count
 }
 
 // isExecution reports whether e is the span that stands for a tool call.
@@ -48,11 +50,13 @@ func (a *Account) AppendExecutions(list []Execution) []Execution {
 		return list
 	}
 	n := neighbours{turns: a.turns(), messages: a.indexMessages(), inner: a.innerUsage(), attempts: a.attempts()}
+	first := len(list)
 	for _, e := range a.tools {
 		if e.isExecution() {
 			list = n.appendSpan(list, e)
 		}
 	}
+	n.estimateResults(list[first:])
 	return list
 }
 
@@ -176,7 +180,7 @@ func rowOf(owner *Entry) int32 {
 // turns returns the chats by their owners, and then in start order.
 func (a *Account) turns() []*Entry {
 	turns := slices.DeleteFunc(slices.Clone(a.calls), func(e *Entry) bool { return e.kind() != chats })
-	slices.SortStableFunc(turns, func(x, y *Entry) int { return cmp.Or(cmp.Compare(rowOf(x.owner), rowOf(y.owner)), byStart(x, y)) })
+	slices.SortStableFunc(turns, byOwnerAndStart)
 	return turns
 }
 

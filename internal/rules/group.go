@@ -104,22 +104,6 @@ func standing(e *Entry) (points int) {
 	return points
 }
 
-// ModelAndProvider returns what the usage of e is attributed to.
-func (e *Entry) ModelAndProvider() (model, provider string) {
-	model, provider = e.Model, e.Provider
-	if !e.IsCall {
-		return model, provider
-	}
-	for _, record := range e.Group.Latest() {
-		// A record with a response id is the closest to the provider.
-		if record.ResponseID != 0 && e.ResponseID == 0 {
-			model, provider = cmp.Or(record.Model, model), cmp.Or(record.Provider, provider)
-		}
-		model, provider = cmp.Or(model, record.Model), cmp.Or(provider, record.Provider)
-	}
-	return model, provider
-}
-
 // ToolName returns the name of the nearest tool call at or above e.
 func (e *Entry) ToolName() string {
 	if e.InTool == nil {

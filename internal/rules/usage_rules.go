@@ -22,7 +22,9 @@ var usageRules = []*Rule{NestedUsage, mirroredUsage, duplicateCall, duplicateSpa
 // NestedUsage is the rule for an ancestor and a descendant that both carry usage.
 var NestedUsage = &Rule{
 	ID: "nested_usage", Family: Usage, StrictError: true, Repairable: true,
-	concerns: func(e *Entry) bool { return e.Witness != nil && e.Usage.Any() && !e.Has(dialect.Aggregated) },
+	concerns: func(e *Entry) bool {
+		return e.Witness != nil && e.Usage.Any() && !e.Has(dialect.Aggregated) && (!e.IsCall || !e.Witness.isPrintedCopy())
+	},
 	Cases: overWitness([]Case{{
 		holds: means(Restated), Severity: Error, Verdict: verdicts[Restated], stake: miscounted, Fix: fixNested,
 		Problem: "It restates what is beneath it. The conventions allow a total, but a flat sum counts these tokens twice.",
@@ -77,6 +79,11 @@ func overWitness(cases []Case) []Case {
 	return cases
 }
 
+// isPrintedCopy reports whether e is one of several records of a call, and in no backend's sum.
+func (e *Entry) isPrintedCopy() bool {
+	return e.Has(dialect.Printed) && !e.Has(dialect.Repaired) && e.IsCall && len(e.Group.Records) > 1
+}
+
 func (e *Entry) mayBeMirror() bool { return e.Meaning == Mirrored || e.Meaning == MaybeMirrored }
 
 func standsOverOtherBill(e *Entry) bool {
@@ -102,7 +109,9 @@ var mirroredUsage = &Rule{
 
 var duplicateCall = &Rule{
 	ID: "duplicate_call", Family: Usage, Repairable: true,
-	concerns: func(e *Entry) bool { return e.copied() != nil && e.Role != dialect.Tool && !e.Has(dialect.Aggregated) },
+	concerns: func(e *Entry) bool {
+		return e.copied() != nil && e.Role != dialect.Tool && !e.Has(dialect.Aggregated) && !e.isPrintedCopy() && !e.copied().isPrintedCopy()
+	},
 	Cases: []Case{{
 		holds: means(RunningTotal), Severity: Warning, Verdict: verdicts[RunningTotal], stake: miscounted,
 		related: (*Entry).copied, Lead: "beside",
@@ -258,7 +267,9 @@ const flaws = dialect.Unbilled | dialect.AddedTwice | dialect.Suspect | dialect.
 
 var exclusiveUsage = &Rule{
 	ID: "exclusive_usage", Family: Usage, Repairable: true,
-	concerns: func(e *Entry) bool { return (e.IsCall || e.Counted.Any()) && !e.Has(dialect.Aggregated) },
+	concerns: func(e *Entry) bool {
+		return (e.IsCall || e.Counted.Any()) && !e.Has(dialect.Aggregated) && !e.isPrintedCopy()
+	},
 	Cases: []Case{{
 		holds: func(e *Entry) bool { return leavesOutTokens(&e.Usage, e.Shown) }, Severity: Error, stake: miscounted, Fix: fixParts,
 		Problem: "Its counts leave out billed tokens (cache, reasoning or compaction), so a flat sum is short.",

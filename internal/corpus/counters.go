@@ -1,0 +1,59 @@
+package corpus
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"go.opentelemetry.io/otel/attribute"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+)
+
+// Counters is a real MeterProvider that a test can read.
+type Counters struct {
+	*sdkmetric.MeterProvider
+	reader *sdkmetric.ManualReader
+}
+
+// NewCounters returns Counters that put no limit of their own on the series.
+func NewCounters() Counters {
+	reader := sdkmetric.NewManualReader()
+	return Counters{sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader), sdkmetric.WithCardinalityLimit(0)), reader}
+}
+
+// Sums adds up a counter, named without its prefix, by the values of some attributes, which are joined by spaces.
+func (c Counters) Sums(tb testing.TB, name string, by ...attribute.Key) map[string]int64 {
+	tb.Helper()
+	var all metricdata.ResourceMetrics
+	if err := c.reader.Collect(context.Background(), &all); err != nil {
+		tb.Fatal(err)
+	}
+	sums := map[string]int64{}
+	for _, scope := range all.ScopeMetrics {
+		for _, m := range scope.Metrics {
+			if sum, ok := m.Data.(metricdata.Sum[int64]); ok && m.Name == "genaiusage."+name {
+				addPoints(sums, sum.DataPoints, by)
+			}
+		}
+	}
+	return sums
+}
+
+func addPoints(sums map[string]int64, points []metricdata.DataPoint[int64], by []attribute.Key) {
+	for _, point := range points {
+		var values []string
+		for _, key := range by {
+			if value, ok := point.Attributes.Value(key); ok {
+				values = append(values, value.String())
+			}
+		}
+		sums[strings.Join(values, " ")] += point.Value
+	}
+}
+
+// Bill returns all the input and output that have been counted.
+func (c Counters) Bill(tb testing.TB) [2]int64 {
+	tb.Helper()
+	return [2]int64{c.Sums(tb, "usage.input_tokens")[""], c.Sums(tb, "usage.output_tokens")[""]}
+}
