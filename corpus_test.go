@@ -65,6 +65,9 @@ func TestCorpus(t *testing.T) {
 			case !*c.Recoverable && r.Exact():
 				t.Error("the report is exact")
 			}
+			if c.Title != "" {
+				checkParts(t, r.Total, c.Billed)
+			}
 			if c.Exact && !r.Exact() {
 				t.Errorf("the report is not exact: unresolved %v, %d unknown", r.Unresolved, r.Unknown)
 			}
@@ -72,6 +75,17 @@ func TestCorpus(t *testing.T) {
 				t.Errorf("a clean case is not exact and quiet: %v", loud)
 			}
 		})
+	}
+}
+
+// checkParts holds for the lab's cases, whose ledger has every part. Spans may lack a part, but none may be too high.
+func checkParts(t *testing.T, total, billed genaiusage.Usage) {
+	t.Helper()
+	for _, parts := range [][2]genaiusage.Count{{total.CacheRead, billed.CacheRead}, {total.CacheWrite, billed.CacheWrite}, {total.Reasoning, billed.Reasoning}} {
+		got, _ := parts[0].Value()
+		if want, _ := parts[1].Value(); got > want {
+			t.Errorf("the total is %v, for a bill of %v", total, billed)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package genaiusage
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 
 	"go.opentelemetry.io/otel"
@@ -123,7 +124,12 @@ type source struct {
 	origin     live.Origin
 }
 
+var unnamedSource source
+
 func (c *counter) sourceOf(s sdktrace.ReadOnlySpan) *source {
+	if c.handler == nil && len(c.keys) == 0 {
+		return &unnamedSource // nothing would show its resource
+	}
 	r, last := s.Resource(), c.source.Load()
 	if last == nil || last.resource != r {
 		last = &source{resource: r, attributes: r.Attributes()}
@@ -138,7 +144,16 @@ func (c *counter) originAtStart(s sdktrace.ReadOnlySpan) *live.Origin {
 	if c == nil {
 		return nil
 	}
-	return c.sourceOf(s).origin.WithOpen(c.keys, s.Attributes())
+	// Reading the attributes of a live span is slow, and most spans have the conventions' names.
+	operation, subject, _ := strings.Cut(s.Name(), " ")
+	switch origin := &c.sourceOf(s).origin; {
+	case operation == "chat" || operation == "generate_content" || operation == "embeddings":
+		return origin // nothing beneath it waits for long
+	case operation == "execute_tool" && subject != "" && len(c.keys) == 0:
+		return &live.Origin{Tool: dialect.BoundedName(subject)}
+	default:
+		return origin.WithOpen(c.keys, s.Attributes())
+	}
 }
 
 // originAtEnd also gives content, which has the attributes of s, its resource.

@@ -101,12 +101,6 @@ func TestCountingChangesNoSpan(t *testing.T) {
 	}
 }
 
-func endOrders(spans []genaiusage.Span) [][]genaiusage.Span {
-	parentsFirst := corpus.ChildrenFirst(spans)
-	slices.Reverse(parentsFirst)
-	return [][]genaiusage.Span{corpus.InEndOrder(spans), parentsFirst, corpus.Shuffled(spans, 1)}
-}
-
 func TestCountersEqualTheAnalysis(t *testing.T) {
 	cases := corpus.All(t)
 	for seed := range uint64(300) {
@@ -117,7 +111,7 @@ func TestCountersEqualTheAnalysis(t *testing.T) {
 			continue
 		}
 		want := genaiusage.Analyze(c.Spans)
-		for order, spans := range endOrders(c.Spans) {
+		for order, spans := range corpus.EndOrders(c.Spans) {
 			p := newCounting(t, ways[(i+order)%len(ways)], corpus.KeepIDs(), genaiusage.WithMaxSpans(4000))
 			p.replay(t, spans)
 			soFar := p.soFar(trace.ContextWithSpanContext(context.Background(), trace.NewSpanContext(trace.SpanContextConfig{TraceID: spans[0].TraceID})))

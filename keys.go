@@ -1,6 +1,9 @@
 package genaiusage
 
-import "github.com/genaiusage/genaiusage/internal/dialect"
+import (
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/settings"
+)
 
 // Keys is a team's own spellings and habits.
 type Keys struct {
@@ -23,10 +26,4 @@ func WithKeys(k Keys) RuleOption { return option(func(c *config) { c.custom.Add(
 // each scope that is declared both ways.
 func (k Keys) Validate() error { return k.custom().Validate() }
 
-func (k Keys) custom() *dialect.Custom {
-	return &dialect.Custom{
-		Keys:      [...][]string{k.Input, k.Output, k.CacheRead, k.CacheWrite, k.Reasoning},
-		Cache:     dialect.Declared{Outside: k.CacheExclusiveScopes, Inside: k.CacheInclusiveScopes},
-		Reasoning: dialect.Declared{Outside: k.ReasoningExclusiveScopes, Inside: k.ReasoningInclusiveScopes},
-	}
-}
+func (k Keys) custom() *dialect.Custom { return settings.Custom((*settings.Keys)(&k)) }

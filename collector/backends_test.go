@@ -135,7 +135,7 @@ func checkBackend(t *testing.T, name string, b backend) []sentCase {
 				t.Errorf("%s: a repair took %v to %v, for a bill of %v", c.Name, sums[asItIs], sums[form], bill)
 			}
 		}
-		misread := func(s scopedSpan) bool { return b.misreads(s.Attributes()) }
+		misread := func(s ptrace.Span) bool { return b.misreads(s.Attributes()) }
 		if sums == [forms][2]int64{} || slices.ContainsFunc(spansOf(c.batches[asItIs]), misread) {
 			continue
 		}

@@ -9,7 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/open-telemetry/opentelemetry-collector-contrib/connector/signaltometricsconnector"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/groupbytraceprocessor"
+	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/connector"
+	"go.opentelemetry.io/collector/connector/connectortest"
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -17,6 +22,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/collector/genaiusageconnector"
 	"github.com/genaiusage/genaiusage/internal/corpus"
 )
 
@@ -49,19 +55,32 @@ func batches(spans []genaiusage.Span, traces, first int) func(yield func(ptrace.
 	}
 }
 
+// pipelineOf calls done with the number of spans that have come through.
+func pipelineOf(b *testing.B, name string, done func(spans int)) consumer.Traces {
+	b.Helper()
+	switch name {
+	case "connector":
+		// It counts a trace after 5 ms, and so within the time that is measured.
+		return startConnector(b, genaiusageconnector.NewFactory(), map[string]any{"settle_within": "60ms"}, done)
+	case "groupbytrace+signaltometrics":
+		return countingPeer(b, done)
+	}
+	return contender(b, name, time.Millisecond, must(consumer.NewTraces(func(_ context.Context, batch ptrace.Traces) error {
+		done(batch.SpanCount())
+		return nil
+	})))
+}
+
 // BenchmarkThroughput times spans from going in until the last has come out.
 // groupbytrace waits only a millisecond, which flatters it.
 func BenchmarkThroughput(b *testing.B) {
 	for _, c := range []string{"go-anthropic-toolloop", "go-anthropic-rollup"} {
 		spans := corpus.InEndOrder(corpus.Load(b, c).Spans)
 		for _, traces := range []int{1, 100} {
-			for _, name := range contenders {
+			for _, name := range append(contenders, "groupbytrace+signaltometrics", "connector") {
 				b.Run(fmt.Sprintf("%s/%d-a-batch/%s", c, traces, name), func(b *testing.B) {
 					var out sync.WaitGroup
-					p := contender(b, name, time.Millisecond, must(consumer.NewTraces(func(_ context.Context, batch ptrace.Traces) error {
-						out.Add(-batch.SpanCount())
-						return nil
-					})))
+					p := pipelineOf(b, name, func(spans int) { out.Add(-spans) })
 					for round := 0; b.Loop(); round++ {
 						b.StopTimer()
 						all := slices.Collect(batches(spans, traces, round*openTraces))
@@ -100,4 +119,31 @@ func BenchmarkMemory(b *testing.B) {
 			})
 		}
 	}
+}
+
+// countingPeer returns groupbytrace followed by signaltometrics, which sums the same counters over chat spans.
+func countingPeer(b *testing.B, done func(spans int)) consumer.Traces {
+	b.Helper()
+	var sums []any
+	for _, key := range []string{"input_tokens", "output_tokens", "cache_read.input_tokens"} {
+		value := `attributes["gen_ai.usage.` + key + `"]`
+		sums = append(sums, map[string]any{
+			"name": key, "sum": map[string]any{"value": value}, "conditions": []any{value + ` != nil and attributes["gen_ai.operation.name"] == "chat"`},
+			"attributes": []any{map[string]any{"key": "gen_ai.provider.name"}, map[string]any{"key": "gen_ai.request.model"}, map[string]any{"key": "gen_ai.response.model"}},
+		})
+	}
+	return contender(b, "groupbytrace", time.Millisecond, startConnector(b, signaltometricsconnector.NewFactory(), map[string]any{"spans": sums}, done))
+}
+
+func startConnector(b *testing.B, f connector.Factory, settings map[string]any, done func(spans int)) consumer.Traces {
+	b.Helper()
+	config := f.CreateDefaultConfig()
+	must(0, confmap.NewFromStringMap(settings).Unmarshal(config))
+	c := must(f.CreateTracesToMetrics(context.Background(), connectortest.NewNopSettings(f.Type()), config, consumertest.NewNop()))
+	must(0, c.Start(context.Background(), componenttest.NewNopHost()))
+	b.Cleanup(func() { must(0, c.Shutdown(context.Background())) })
+	return must(consumer.NewTraces(func(ctx context.Context, batch ptrace.Traces) error {
+		defer done(batch.SpanCount())
+		return c.ConsumeTraces(ctx, batch)
+	}))
 }

@@ -24,7 +24,7 @@ func TestGoodConfigs(t *testing.T) {
 		"genai_usage": {Mode: ModeAnnotate, MaxSpans: 250_000, IdleTimeout: 15 * time.Minute},
 		"genai_usage/all": {
 			Mode: ModeRepair, Strict: true, MaxSpans: 1000, IdleTimeout: time.Minute,
-			Ignore: []Ignore{{"missing_call_id", []string{"genkit-tracer"}}},
+			Ignore: []Ignore{{Rule: "missing_call_id", Scopes: []string{"genkit-tracer"}}},
 			Keys:   Keys{Input: []string{"acme.in"}, Output: []string{"acme.out"}, CacheExclusiveScopes: []string{"acme"}},
 		},
 	} {

@@ -1,3 +1,6 @@
+//go:generate ../scripts/mdatagen metadata.yaml
+//go:generate perl -pi -e "s/^package collector/package genaiusageprocessor/" generated_component_test.go generated_package_test.go
+
 // Package genaiusageprocessor is an OpenTelemetry Collector processor that
 // finds, and on request repairs, token usage that a flat sum gets wrong.
 package genaiusageprocessor
@@ -10,12 +13,13 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/processorhelper"
+
+	"github.com/genaiusage/genaiusage/collector/internal/metadata"
 )
 
 // NewFactory returns the factory of the genai_usage processor.
 func NewFactory() processor.Factory {
-	return processor.NewFactory(component.MustNewType("genai_usage"), defaultConfig,
-		processor.WithTraces(createTraces, component.StabilityLevelAlpha))
+	return processor.NewFactory(metadata.Type, defaultConfig, processor.WithTraces(createTraces, metadata.TracesStability))
 }
 
 func createTraces(ctx context.Context, set processor.Settings, cfg component.Config, next consumer.Traces) (processor.Traces, error) {
@@ -25,7 +29,7 @@ func createTraces(ctx context.Context, set processor.Settings, cfg component.Con
 	}
 	p := newProcessor(config, set.Logger)
 	var err error
-	if p.telemetry, err = newTelemetry(set, p.tracker); err != nil {
+	if p.telemetry, err = newTelemetry(set, p.feeder.Tracker); err != nil {
 		return nil, fmt.Errorf("genai_usage: creating metrics: %w", err)
 	}
 	traces, err := processorhelper.NewTraces(ctx, set, cfg, next, p.process,

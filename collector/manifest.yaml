@@ -1,7 +1,7 @@
 # A Collector Builder manifest. Paths are relative to output_path.
 dist:
   name: otelcol-genai
-  description: A Collector with the genai_usage processor
+  description: A Collector with the genai_usage processor and connector
   output_path: _build
 
 receivers:
@@ -11,7 +11,13 @@ processors:
   - gomod: github.com/genaiusage/genaiusage/collector v0.0.0
     name: genaiusageprocessor
 
+connectors:
+  - gomod: github.com/genaiusage/genaiusage/collector v0.0.0
+    import: github.com/genaiusage/genaiusage/collector/genaiusageconnector
+    name: genaiusageconnector
+
 exporters:
+  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter v0.166.0
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.166.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter v0.166.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/loadbalancingexporter v0.166.0

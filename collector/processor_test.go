@@ -23,7 +23,6 @@ import (
 	"go.opentelemetry.io/collector/processor/processortest"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
-	"go.uber.org/goleak"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
@@ -33,8 +32,6 @@ import (
 )
 
 var soak = flag.Bool("soak", false, "run the test of the cap with 10 million spans and the default cap")
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -71,6 +68,17 @@ func newHarness(tb testing.TB, c *Config) harness {
 	tb.Helper()
 	p, telemetry := start(tb, NewFactory(), c, consumertest.NewNop())
 	return harness{p, telemetry}
+}
+
+func spansOf(batch ptrace.Traces) (spans []ptrace.Span) {
+	for _, resource := range batch.ResourceSpans().All() {
+		for _, scope := range resource.ScopeSpans().All() {
+			for _, s := range scope.Spans().All() {
+				spans = append(spans, s)
+			}
+		}
+	}
+	return spans
 }
 
 func toBatch(spans []genaiusage.Span) ptrace.Traces {
@@ -256,7 +264,7 @@ func TestAnAgentKeepsItsUsageIfItsCallsWereRefused(t *testing.T) {
 func TestAPanicLosesNoSpan(t *testing.T) {
 	core, logs := observer.New(zap.ErrorLevel)
 	broken := newProcessor(newConfig(ModeRepair), zap.New(core))
-	broken.table = nil
+	broken.feeder.Tracker = nil
 	spans := corpus.Load(t, "basic-duplicated").Spans
 	out, err := broken.process(t.Context(), toBatch(spans))
 	if diff := cmp.Diff(must(new(ptrace.JSONMarshaler).MarshalTraces(toBatch(spans))), must(new(ptrace.JSONMarshaler).MarshalTraces(out))); diff != "" || err != nil || logs.Len() == 0 {

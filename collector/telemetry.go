@@ -9,6 +9,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/genaiusage/genaiusage/collector/internal/metadata"
+	"github.com/genaiusage/genaiusage/internal/finding"
 	"github.com/genaiusage/genaiusage/internal/live"
 	"github.com/genaiusage/genaiusage/internal/rules"
 )
@@ -37,7 +39,7 @@ func newTelemetry(set processor.Settings, tracker *live.Tracker) (*telemetry, er
 			t.byFinding[kindOfFinding{rule, rules.Severity(s)}] = []metric.AddOption{labels}
 		}
 	}
-	meter := set.MeterProvider.Meter("github.com/genaiusage/genaiusage/collector")
+	meter := set.MeterProvider.Meter(metadata.ScopeName)
 	var (
 		evictions metric.Int64ObservableCounter
 		tracked   metric.Int64ObservableGauge
@@ -68,9 +70,9 @@ func newTelemetry(set processor.Settings, tracker *live.Tracker) (*telemetry, er
 	return t, nil
 }
 
-func (t *telemetry) record(ctx context.Context, out *live.Outcome, dropped int) {
-	for i := out.Repeated; i < len(out.Findings); i++ {
-		f := &out.Findings[i]
+func (t *telemetry) record(ctx context.Context, findings []finding.Finding, dropped int) {
+	for i := range findings {
+		f := &findings[i]
 		t.findings.Add(ctx, 1, t.byFinding[kindOfFinding{f.Rule, f.Severity}]...)
 	}
 	if dropped > 0 {

@@ -15,26 +15,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/settings"
 )
 
 // config is the settings of the Collector's processor.
 type config struct {
 	Strict bool
-	Ignore []struct {
-		Rule   string
-		Scopes []string
-	}
-	Keys struct {
-		Input                    []string
-		Output                   []string
-		CacheRead                []string `yaml:"cache_read"`
-		CacheWrite               []string `yaml:"cache_write"`
-		Reasoning                []string
-		CacheExclusiveScopes     []string `yaml:"cache_exclusive_scopes"`
-		CacheInclusiveScopes     []string `yaml:"cache_inclusive_scopes"`
-		ReasoningExclusiveScopes []string `yaml:"reasoning_exclusive_scopes"`
-		ReasoningInclusiveScopes []string `yaml:"reasoning_inclusive_scopes"`
-	}
+	Ignore []settings.Ignore
+	Keys   settings.Keys
 	// These mean nothing to an audit.
 	Mode        string
 	MaxSpans    string `yaml:"max_spans"`
@@ -89,11 +77,11 @@ func settingsIn(text []byte) ([]byte, error) {
 		return nil, fmt.Errorf("want one genai_usage processor, and found %d", len(top))
 	}
 	// Decoding resolves aliases, whose anchors may lie outside this part.
-	var settings map[string]any
-	if err := slices.Collect(maps.Values(top))[0].Decode(&settings); err != nil {
+	var part map[string]any
+	if err := slices.Collect(maps.Values(top))[0].Decode(&part); err != nil {
 		return nil, err
 	}
-	return yaml.Marshal(settings)
+	return yaml.Marshal(part)
 }
 
 func (o *options) apply(c *config) error {

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"syscall"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/genaiusage/genaiusage"
 )
 
 // cpuTime is of the whole process, so it holds the batch processor's goroutine
@@ -73,7 +76,17 @@ const warmUp = 150
 // BenchmarkOverhead gives each way of attaching its CPU time over the bare SDK,
 // in percent. The ways take short turns, so that a noisy machine slows them alike.
 func BenchmarkOverhead(b *testing.B) {
-	ways := []string{"sdk", "recorder", "processor", "beside", "wrap", "repair", "rival"}
+	overheads(b, workloads, "sdk", "recorder", "processor", "beside", "wrap", "repair", "rival")
+}
+
+// BenchmarkCounters does the same for counting. "tenth" is the SDK with a tenth of the traces
+// sampled, and "unsampled" counts the others too.
+func BenchmarkCounters(b *testing.B) {
+	overheads(b, workloads[:5], "sdk", "processor", "by-hand", "counters", "tenth", "unsampled")
+}
+
+func overheads(b *testing.B, workloads []workload, ways ...string) {
+	b.Helper()
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
 			all, spent := make([]tracers, len(ways)), make([]float64, len(ways))
@@ -102,12 +115,35 @@ func BenchmarkOverhead(b *testing.B) {
 // BenchmarkTrace times one way by itself, for profiles and allocations.
 func BenchmarkTrace(b *testing.B) {
 	for _, w := range workloads[:3] {
-		for _, way := range []string{"sdk", "recorder", "processor", "wrap", "repair", "rival"} {
+		for _, way := range []string{"sdk", "recorder", "processor", "wrap", "repair", "rival", "counters"} {
 			b.Run(w.name+"/"+way, func(b *testing.B) {
 				tracer := tracersFor(b, way)
 				b.ReportAllocs()
 				for b.Loop() {
 					w.script.emit(context.Background(), tracer)
+				}
+			})
+		}
+	}
+}
+
+// BenchmarkUsageSoFar asks after so many calls, which are recorded once or twice.
+func BenchmarkUsageSoFar(b *testing.B) {
+	once := agent(false).children[0]
+	once.end = once.end[1:] // without the response id, each is another call
+	twice := once
+	twice.children = []script{once}
+	for name, call := range map[string]script{"once": once, "twice": twice} {
+		for _, calls := range []int{10, 10_000} {
+			b.Run(fmt.Sprint(name, "/", calls), func(b *testing.B) {
+				p := genaiusage.NewProcessor(nil)
+				all := tracersOf(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(p)))
+				ctx, _ := all[0].Start(context.Background(), "request")
+				for range calls {
+					call.emit(ctx, all)
+				}
+				for b.Loop() {
+					p.UsageSoFar(ctx)
 				}
 			})
 		}

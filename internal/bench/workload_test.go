@@ -7,10 +7,12 @@ import (
 	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
 	"github.com/genaiusage/genaiusage/internal/dialect"
 )
 
@@ -198,6 +200,40 @@ func (r *recording) OnEnd(s sdktrace.ReadOnlySpan) {
 	r.SpanProcessor.OnEnd(s)
 }
 
+// byHand adds the usage of each chat span to counters, as a team would without this library.
+type byHand struct {
+	sdktrace.SpanProcessor
+	counters map[attribute.Key]metric.Int64Counter
+	calls    metric.Int64Counter
+}
+
+func countByHand(next sdktrace.SpanProcessor) *byHand {
+	meter, b := corpus.NewCounters().Meter("by-hand"), &byHand{SpanProcessor: next, counters: map[attribute.Key]metric.Int64Counter{}}
+	for _, key := range dialect.Standard {
+		b.counters[key], _ = meter.Int64Counter(string(key)) // the names are valid
+	}
+	b.calls, _ = meter.Int64Counter("calls")
+	return b
+}
+
+func (b *byHand) OnEnd(s sdktrace.ReadOnlySpan) {
+	defer b.SpanProcessor.OnEnd(s)
+	list := s.Attributes()
+	if dialect.ValueOf(list, "gen_ai.operation.name") != "chat" {
+		return
+	}
+	copied := func(key attribute.Key) attribute.KeyValue { return key.String(dialect.ValueOf(list, key)) }
+	series := []metric.AddOption{metric.WithAttributes(
+		copied("gen_ai.provider.name"), copied("gen_ai.request.model"), copied("gen_ai.response.model"), str("gen_ai.agent.name", "planner"),
+	)}
+	b.calls.Add(context.Background(), 1, series...)
+	for _, kv := range list {
+		if kv.Value.Type() == attribute.INT64 && b.counters[kv.Key] != nil {
+			b.counters[kv.Key].Add(context.Background(), kv.Value.AsInt64(), series...)
+		}
+	}
+}
+
 type provider interface {
 	trace.TracerProvider
 	Shutdown(context.Context) error
@@ -208,6 +244,10 @@ func attach(way string, next sdktrace.SpanProcessor) provider {
 	switch way {
 	case "processor":
 		next = genaiusage.NewProcessor(next)
+	case "counters", "unsampled":
+		next = genaiusage.NewProcessor(next, genaiusage.WithMeterProvider(corpus.NewCounters()))
+	case "by-hand":
+		next = genaiusage.NewProcessor(countByHand(next))
 	case "repair":
 		next = genaiusage.NewRepairProcessor(next)
 	case "recorder":
@@ -215,7 +255,9 @@ func attach(way string, next sdktrace.SpanProcessor) provider {
 	case "rival":
 		next = &buffering{SpanProcessor: next, traces: map[trace.TraceID][]sdktrace.ReadOnlySpan{}}
 	}
-	tp := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(next))
+	tenth := sdktrace.ParentBased(sdktrace.TraceIDRatioBased(0.1))
+	sampler := map[string]sdktrace.Sampler{"tenth": tenth, "unsampled": genaiusage.RecordUnsampled(tenth)}[way]
+	tp := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(next), sdktrace.WithSampler(sampler))
 	switch way {
 	case "beside":
 		tp.RegisterSpanProcessor(genaiusage.NewProcessor(nil))

@@ -80,6 +80,13 @@ func Shuffled(spans []genaiusage.Span, seed uint64) []genaiusage.Span {
 	return spans
 }
 
+// EndOrders returns the spans in three orders: as they ended, parents first, and shuffled.
+func EndOrders(spans []genaiusage.Span) [][]genaiusage.Span {
+	parentsFirst := ChildrenFirst(spans)
+	slices.Reverse(parentsFirst)
+	return [][]genaiusage.Span{InEndOrder(spans), parentsFirst, Shuffled(spans, 1)}
+}
+
 func reorder(spans []genaiusage.Span) (ordered []genaiusage.Span) {
 	for _, i := range childrenFirst(spans) {
 		ordered = append(ordered, spans[i])

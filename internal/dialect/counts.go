@@ -57,7 +57,11 @@ const byWords = 1 << 16
 // add takes a count whose key has these senses. Of two for one field, the
 // shorter key wins, since the longer is likely to be qualified.
 func (c *counts) add(key string, s sense, count figure.Count, keyLength int) {
-	f, rank := s.field(), uint32(max(byWords-keyLength, 1))
+	f := s.field()
+	if f == cacheRead && !s.has(saysRead) {
+		keyLength += maxName // "cache" alone may be about anything
+	}
+	rank := uint32(max(byWords-keyLength, 1))
 	if f != noField && (rank > c.ranks[f] || rank == c.ranks[f] && count > c.numbers[f]) {
 		c.ranks[f], c.numbers[f] = rank, count
 	}

@@ -43,7 +43,7 @@ var countWords = newLexicon(saysInput|saysOutput, map[sense]string{
 	saysAI:     "ai genai llm model usage used billed billable",
 	saysCost:   "cost costs",
 	saysLimit:  "max maximum min minimum limit limits budget threshold quota cap remaining left available reserved",
-	saysNotUsage: `reset window context current estimate estimated estimates approx approximate expected projected saved result chunk
+	saysNotUsage: `reset window context current estimate estimated estimates approx approximate expected projected established saved result chunk
 		rate ratelimit per ratio percent pct avg average time ms seconds duration latency first ttl expires expiry timestamp
 		price usd dollars credits id ids index auth access refresh csrf jwt bucket iterations requests
 		bytes chars characters words cpu memory disk network bandwidth storage settings`,

@@ -3,6 +3,7 @@ package live
 import (
 	"cmp"
 	"context"
+	"math"
 	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -64,13 +65,17 @@ func (t *Tracker) Describe(id *ID, origin *Origin) {
 	}
 }
 
-// stage is how far a record is from being counted.
+// stage counts the steps that a record has waited, until it is counted.
 type stage uint8
 
+// [Options.SettleWithin] is so many steps, and each step so many sweeps.
+const steps, sweepsInStep = 12, 5
+
+// A record is counted a little early, since a sweep may come late.
 const (
-	fresh stage = iota
-	ripe        // a sweep has seen it, and the next one counts it
-	settled
+	fresh   stage = 0
+	ripe    stage = steps - 2
+	settled stage = math.MaxUint8
 )
 
 // counted returns what has been counted for span i.
@@ -133,7 +138,9 @@ func (s *shard) settle(log *traceLog, entries []rules.Entry, from stage) {
 		if r.stage != settled {
 			r.stage, log.unsettled = settled, log.unsettled-1
 		}
-		s.count(log, e, node)
+		if e.MayAdd() {
+			s.count(log, e, node)
+		}
 	}
 }
 
@@ -141,11 +148,10 @@ func (s *shard) settle(log *traceLog, entries []rules.Entry, from stage) {
 func (s *shard) takeSurplus(log *traceLog, entries []rules.Entry) {
 	for i := range entries {
 		node := s.view.nodeOf(&entries[i])
-		counted := log.counted(node)
-		if counted == (rules.Sum{}) || !log.isCurrent(node) {
+		if n := &log.nodes[node]; !n.countedAsItIs && n.notes == nil || !log.isCurrent(node) {
 			continue
 		}
-		sum := entries[i].Sum()
+		counted, sum := log.counted(node), entries[i].Sum()
 		if surplus := counted.Beyond(&sum); surplus != (rules.Sum{}) {
 			rest := counted.Beyond(&surplus)
 			log.setCounted(node, &rest)
@@ -234,40 +240,42 @@ func (s *shard) unlock() {
 
 // sweep counts what has waited long enough, and reports whether anything is left.
 func (s *shard) sweep() (left bool) {
-	now, within := s.now(), s.opts.SettleWithin
+	now, step := s.now(), s.opts.SettleWithin/steps
 	for log := s.open.oldest; log != nil; log = log.newer {
-		if log.unsettled > 0 && now >= log.sweepAt {
-			s.settleTrace(log, ripe)
-			log.ripen()
-			log.sweepAt = now + within/3
+		if log.unsettled > 0 && now >= log.nextStep {
+			s.takeStep(log)
+			log.nextStep = now + step*9/10 // so that a sweep which is a little early takes it too
 		}
 		left = left || log.unsettled > 0
 	}
 	// Without starts, a trace only seems to be finished: other services may have more.
 	for log := s.finished.newest; log != nil && log.touched >= s.sweptTo; log = log.older {
-		if now-log.touched >= within/sweepsOfQuiet {
+		if now-log.touched >= step {
 			s.settleTrace(log, fresh)
 		}
 		left = left || log.unsettled > 0
 	}
-	s.sweptTo = now - within/sweepsOfQuiet
+	s.sweptTo = now - step
 	return left
 }
 
-// Within the time that a call may take to settle there are so many sweeps. A finished
-// trace is quiet after a twelfth of that time.
-const sweeps, sweepsOfQuiet = 60, 12
-
-func (t *traceLog) ripen() {
-	for p := int(t.unfolded); p < len(t.records); p++ {
-		t.records[p].stage = max(t.records[p].stage, ripe)
+func (s *shard) takeStep(log *traceLog) {
+	anyRipe := false
+	for p := int(log.unfolded); p < len(log.records); p++ {
+		if r := &log.records[p]; r.stage != settled {
+			r.stage++
+			anyRipe = anyRipe || r.stage >= ripe
+		}
+	}
+	if anyRipe {
+		s.settleTrace(log, ripe)
 	}
 }
 
 // expectSweep makes sure that one is coming.
 func (t *Tracker) expectSweep() {
 	if !t.sweepIsDue.Load() && !t.sweepIsDue.Swap(true) {
-		t.alarm.ringIn(t.opts.SettleWithin / sweeps)
+		t.alarm.ringIn(t.opts.SettleWithin / (steps * sweepsInStep))
 	}
 }
 

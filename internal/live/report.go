@@ -25,6 +25,9 @@ func (s *shard) judge(e *ending, from int32, waited []int32, out *Outcome) {
 	for i := range entries {
 		s.report(e, &entries[i], out)
 	}
+	if log.open == 0 && !s.opts.EndsOnly && s.opts.Sink != nil {
+		s.settle(log, entries, fresh) // the view has the whole trace, which spares judging it again
+	}
 	if s.opts.EndsOnly && out.Findings != nil {
 		log.nodes[e.node].note().carried = out.Findings
 	}

@@ -33,7 +33,7 @@ type traceLog struct {
 
 	books
 	unsettled int           // records that have not been counted
-	sweepAt   time.Duration // when it is next to be swept
+	nextStep  time.Duration // when those will have waited another step
 
 	shelf        *shelf // that its spans are stored on, if it has finished
 	list         *traceList

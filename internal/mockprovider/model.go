@@ -17,6 +17,8 @@ import (
 const (
 	// AtOnce makes it call the first two tools in one turn.
 	AtOnce = "at once"
+	// Forever makes it call the last tool again and again.
+	Forever = "forever"
 	// Busy makes the provider refuse the first request that has this prompt.
 	Busy = "busy"
 )
@@ -145,6 +147,9 @@ func (q *request) toolsToCall() []tool {
 	turns := slices.Collect(slices.Chunk(tools, 1))
 	if strings.Contains(q.prompt, AtOnce) && len(tools) > 1 {
 		turns = slices.Replace(turns, 0, 2, tools[:2])
+	}
+	if strings.Contains(q.prompt, Forever) && len(turns) > 0 {
+		return turns[len(turns)-1]
 	}
 	if q.turn < len(turns) {
 		return turns[q.turn]

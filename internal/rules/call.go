@@ -35,9 +35,12 @@ func (s *Sum) IsNothing() bool {
 	return s.Total.Pair().Size() == 0 && s.Total.Cache() == 0 && s.Total[figure.Reasoning].N() == 0 && s.Unresolved.Size() == 0 && s.Calls+s.Unknown == 0
 }
 
+// MayAdd is a quick test, which is false only if [Entry.Sum] is zero.
+func (e *Entry) MayAdd() bool { return e.isClaim() || e.unseen != 0 }
+
 // Sum returns what e adds to the total and to the doubt.
 func (e *Entry) Sum() (s Sum) {
-	if !e.Has(dialect.GenAI) && e.Parent != nil {
+	if !e.MayAdd() {
 		return s
 	}
 	if s.Total, s.Unresolved = e.Counted, e.Unresolved(); e.Unknown() {

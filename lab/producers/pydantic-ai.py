@@ -6,6 +6,8 @@
 # ///
 """Pydantic AI"""
 
+import asyncio
+
 import kit
 from kit import scenario
 from opentelemetry.instrumentation.genai.openai import OpenAIInstrumentor
@@ -74,3 +76,23 @@ def doubled():
 @scenario(setting="ANTHROPIC_OPEN_TELEMETRY=false")
 async def fixed():
     await stream()
+
+
+async def load():
+    """Serves several tenants at once, for the test of the Collector's counters."""
+    OpenAIInstrumentor().instrument()
+
+    async def serve(tenant):
+        settings = {"openai_user": tenant, "anthropic_metadata": {"user_id": tenant}}
+        researcher = Agent(f"anthropic:{kit.CLAUDE}", name="researcher", tools=[kit.weather], model_settings=settings)
+
+        async def research(city: str) -> str:
+            return (await researcher.run(city)).output
+
+        with kit.request() as span:
+            span.set_attribute("tenant.id", tenant)
+            agent = planner(f"openai-chat:{kit.GPT}", [research, kit.hotels])
+            async with agent.run_stream(kit.PLAN, model_settings=settings) as result:
+                await kit.drain_async(result.stream_text())
+
+    await asyncio.gather(*(serve(f"tenant-{i % 3}") for i in range(20)))

@@ -1,4 +1,4 @@
-package genaiusageprocessor
+package feed
 
 import (
 	"slices"
@@ -13,32 +13,52 @@ import (
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/live"
 	"github.com/genaiusage/genaiusage/internal/repair"
 )
 
-// scopedSpan is a span, with the scope that its batch lists it under.
+// scopedSpan is a span, with what its batch lists it under.
 type scopedSpan struct {
 	ptrace.Span
 	scope pcommon.InstrumentationScope
+	// source is nil unless calls are counted.
+	source *source
 }
 
-func spansOf(batch ptrace.Traces) []scopedSpan {
+// source is what the spans of one resource have in common.
+type source struct {
+	attributes []attribute.KeyValue
+	origin     *live.Origin
+}
+
+func (f *Feeder) spansOf(batch ptrace.Traces) []scopedSpan {
 	spans := make([]scopedSpan, 0, batch.SpanCount())
 	for _, resource := range batch.ResourceSpans().All() {
+		from := f.sourceOf(resource.Resource())
 		for _, scope := range resource.ScopeSpans().All() {
 			for _, s := range scope.Spans().All() {
-				spans = append(spans, scopedSpan{s, scope.Scope()})
+				spans = append(spans, scopedSpan{s, scope.Scope(), from})
 			}
 		}
 	}
 	return spans
 }
 
-// content returns the attributes and events of s that the table reads. It reuses the memory of last.
-func (s scopedSpan) content(table *dialect.Table, last *dialect.Span) dialect.Span {
-	span := dialect.Span{Attributes: appendAttributes(last.Attributes[:0], s.Attributes(), table.Reads), Events: last.Events[:0]}
+func (f *Feeder) sourceOf(r pcommon.Resource) *source {
+	if !f.counts {
+		return nil
+	}
+	list := appendAttributes(nil, r.Attributes(), func(key string) bool { return key == "service.name" || slices.Contains(f.groupBy, key) })
+	return &source{list, &live.Origin{Resource: f.groupBy.Read(list)}}
+}
+
+func (f *Feeder) reads(key string) bool { return f.table.Reads(key) || slices.Contains(f.groupBy, key) }
+
+// content returns the attributes and events of s that are read. It reuses the memory of last.
+func (f *Feeder) content(s *scopedSpan, last *dialect.Span) dialect.Span {
+	span := dialect.Span{Attributes: appendAttributes(last.Attributes[:0], s.Attributes(), f.reads), Events: last.Events[:0]}
 	for _, e := range s.Events().All() {
-		if list := appendAttributes(nil, e.Attributes(), table.Reads); list != nil {
+		if list := appendAttributes(nil, e.Attributes(), f.table.Reads); list != nil {
 			span.Events = append(span.Events, sdktrace.Event{Name: e.Name(), Attributes: list})
 		}
 	}
@@ -46,7 +66,7 @@ func (s scopedSpan) content(table *dialect.Table, last *dialect.Span) dialect.Sp
 }
 
 // complete fills in the rest of what the rules read of s.
-func (s scopedSpan) complete(span *dialect.Span) {
+func (s *scopedSpan) complete(span *dialect.Span) {
 	span.Name, span.Scope, span.ScopeVersion, span.TraceState = s.Name(), s.scope.Name(), s.scope.Version(), s.TraceState().AsRaw()
 	span.Start, span.End, span.DroppedAttributes = s.StartTimestamp().AsTime(), s.EndTimestamp().AsTime(), int(s.DroppedAttributesCount())
 	if s.Status().Code() == ptrace.StatusCodeError {
@@ -76,8 +96,8 @@ func appendAttributes(list []attribute.KeyValue, from pcommon.Map, wanted func(s
 	return list
 }
 
-// putAbsent adds those of list that are not there yet.
-func putAbsent(to pcommon.Map, list []attribute.KeyValue) {
+// PutAbsent adds those of list that are not there yet.
+func PutAbsent(to pcommon.Map, list []attribute.KeyValue) {
 	to.EnsureCapacity(to.Len() + len(list))
 	for _, kv := range list {
 		v, exists := to.GetOrPutEmpty(string(kv.Key))
@@ -107,7 +127,7 @@ func rewrite(attributes pcommon.Map, r *repair.Rewrite) {
 			return b.Value == kv.Value && (b.Key == kv.Key || b.Key == original || b.Key == dialect.ReportedPrefix+kv.Key)
 		})
 		if i < 0 || slices.Contains(dialect.Standard[:], kv.Key) {
-			putAbsent(repaired, []attribute.KeyValue{kv})
+			PutAbsent(repaired, []attribute.KeyValue{kv})
 		} else if v, ok := attributes.Get(string(before[i].Key)); ok {
 			v.CopyTo(repaired.PutEmpty(string(kv.Key)))
 		}
@@ -132,7 +152,7 @@ func annotate(s ptrace.Span, findings []finding.Finding, carried int) (dropped i
 		e := s.Events().AppendEmpty()
 		e.SetName(finding.EventName)
 		e.SetTimestamp(s.EndTimestamp())
-		putAbsent(e.Attributes(), f.Attributes())
+		PutAbsent(e.Attributes(), f.Attributes())
 	}
 	return dropped
 }

@@ -1,0 +1,188 @@
+package genaiusageconnector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/connector"
+	"go.opentelemetry.io/collector/connector/connectortest"
+	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newConfig() *Config {
+	c, _ := defaultConfig().(*Config)
+	return c
+}
+
+type harness struct {
+	connector.Traces
+	sink *consumertest.MetricsSink
+}
+
+func start(c *Config, next consumer.Metrics) connector.Traces {
+	f := NewFactory()
+	made := must(f.CreateTracesToMetrics(context.Background(), connectortest.NewNopSettings(f.Type()), c, next))
+	must(0, made.Start(context.Background(), componenttest.NewNopHost()))
+	return made
+}
+
+func newHarness(c *Config) harness {
+	sink := new(consumertest.MetricsSink)
+	return harness{start(c, sink), sink}
+}
+
+func (h harness) send(spans []genaiusage.Span, size int) {
+	for part := range slices.Chunk(spans, size) {
+		batch := must(new(ptrace.JSONUnmarshaler).UnmarshalTraces(corpus.AppendOTLP(nil, part)))
+		batch.MarkReadOnly()
+		must(0, h.ConsumeTraces(context.Background(), batch))
+	}
+}
+
+func (h harness) stop() { must(0, h.Shutdown(context.Background())) }
+
+// sums adds up the latest value of a counter, by one attribute.
+func (h harness) sums(name, by string) map[string]int64 {
+	sums, all := map[string]int64{}, h.sink.AllMetrics()
+	if len(all) == 0 {
+		return sums
+	}
+	for _, m := range all[len(all)-1].ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().All() {
+		for _, point := range m.Sum().DataPoints().All() {
+			if value, _ := point.Attributes().AsRaw()[by].(string); m.Name() == "genaiusage."+name {
+				sums[value] += point.IntValue()
+			}
+		}
+	}
+	return sums
+}
+
+func (h harness) bill() [2]int64 {
+	return [2]int64{h.sums("usage.input_tokens", "")[""], h.sums("usage.output_tokens", "")[""]}
+}
+
+func TestCountersEqualTheAnalysisThoughEachBatchComesTwice(t *testing.T) {
+	for _, c := range corpus.All(t) {
+		if len(corpus.ByTrace(c.Spans)) > 1 {
+			continue
+		}
+		want := genaiusage.Analyze(c.Spans)
+		for order, spans := range corpus.EndOrders(c.Spans) {
+			h := newHarness(newConfig())
+			h.send(spans, 1+order)
+			h.send(spans, 2)
+			if h.stop(); h.bill() != corpus.Bill(want.Total) || h.sums("calls", "")[""] != int64(want.ModelCalls) {
+				t.Errorf("%s in order %d: counted %v in %v calls, want %v in %d", c.Name, order, h.bill(), h.sums("calls", ""), want.Total, want.ModelCalls)
+			}
+		}
+	}
+}
+
+// run returns five spans beneath an agent that restates them, and then that agent, which has a tenant.
+func run(tb testing.TB, id int) []genaiusage.Span {
+	tb.Helper()
+	spans := corpus.InEndOrder(corpus.Load(tb, "basic-duplicated").Spans)
+	for i := range spans {
+		spans[i].TraceID[0], spans[i].TraceID[1] = byte(id), byte(id>>8)
+	}
+	spans[5].Attributes = append(spans[5].Attributes, attribute.String("tenant.id", "ada"))
+	return spans
+}
+
+func TestWhenACallIsCounted(t *testing.T) {
+	config := newConfig()
+	config.GroupBy, config.MetricsFlushInterval = []string{"tenant.id"}, time.Second
+	calls, root := run(t, 0)[:5], run(t, 0)[5:]
+	for _, c := range []struct {
+		name          string
+		first, second []genaiusage.Span
+		pause         time.Duration
+		between, end  map[string]int64
+	}{
+		{"it waits for its root", calls, root, 40 * time.Second, map[string]int64{}, map[string]int64{"ada": 4200}},
+		{"but not for ever", calls, root, time.Minute, map[string]int64{"": 4200}, map[string]int64{"": 4200}},
+		{"a root waits a moment for its calls", root, calls, 3 * time.Second, map[string]int64{}, map[string]int64{"ada": 4200}},
+		{"and later ones are paid for", root, calls, time.Minute, map[string]int64{"ada": 4200}, map[string]int64{"ada": 4200}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newHarness(config)
+			defer h.stop()
+			h.send(c.first, 10)
+			time.Sleep(c.pause)
+			between := h.sums("usage.input_tokens", "tenant.id")
+			h.send(c.second, 10)
+			time.Sleep(10 * time.Second)
+			if diff := cmp.Diff([]map[string]int64{c.between, c.end}, []map[string]int64{between, h.sums("usage.input_tokens", "tenant.id")}); diff != "" {
+				t.Errorf("%s:\n%s", c.name, diff)
+			}
+		})
+	}
+}
+
+func TestStateStaysUnderTheCapAndNoTokenIsLost(t *testing.T) {
+	config := newConfig()
+	config.MaxSpans = 500
+	h := newHarness(config)
+	for id := range 2000 {
+		h.send(run(t, id)[:5+id%2], 10)
+		if c, _ := h.Traces.(*usageConnector); c.feeder.Stats().Tracked > int64(config.MaxSpans) {
+			t.Fatalf("%+v", c.feeder.Stats())
+		}
+	}
+	h.stop()
+	if h.bill() != [2]int64{2000 * 4200, 2000 * 310} || h.sums("evictions", "genaiusage.reason")["max_spans"] == 0 {
+		t.Errorf("counted %v, with evictions %v", h.bill(), h.sums("evictions", "genaiusage.reason"))
+	}
+	if got := h.sums("findings", "genaiusage.rule")["nested_usage"]; got != 1000 {
+		t.Errorf("%d findings", got)
+	}
+}
+
+func TestCountersThatAreRefusedComeAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h, up := harness{sink: new(consumertest.MetricsSink)}, time.Now().Add(time.Minute)
+		h.Traces = start(newConfig(), must(consumer.NewMetrics(func(ctx context.Context, m pmetric.Metrics) error {
+			if time.Now().Before(up) {
+				return errors.New("the backend is down")
+			}
+			return h.sink.ConsumeMetrics(ctx, m)
+		})))
+		defer h.stop()
+		h.send(run(t, 0), 10)
+		if time.Sleep(2 * time.Minute); h.bill() != [2]int64{4200, 310} {
+			t.Errorf("counted %v", h.bill())
+		}
+	})
+}
+
+func TestValidateNamesEachSettingThatIsWrong(t *testing.T) {
+	err := fmt.Sprint((&Config{GroupBy: []string{""}, Ignore: []Ignore{{Rule: "nested"}}}).Validate())
+	for _, setting := range []string{"group_by", "max_series", "settle_within", "metrics_flush_interval", "max_spans", "idle_timeout", "ignore[0]"} {
+		if !strings.Contains(err, setting) {
+			t.Errorf("%s is not in %q", setting, err)
+		}
+	}
+	must(0, newConfig().Validate())
+}

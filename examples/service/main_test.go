@@ -1,0 +1,127 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/mockprovider"
+	"github.com/genaiusage/genaiusage/internal/promtest"
+)
+
+type running struct {
+	*service
+	*httptest.Server
+	provider *mockprovider.Server
+	exporter *tracetest.InMemoryExporter
+	log      bytes.Buffer
+}
+
+func start(t *testing.T) *running {
+	t.Helper()
+	r := &running{provider: mockprovider.StartSlow(2 * time.Millisecond), exporter: tracetest.NewInMemoryExporter()}
+	t.Cleanup(r.provider.Close)
+	var err error
+	if r.service, err = newService(r.provider.URL, r.exporter, slog.New(slog.NewTextHandler(&r.log, nil))); err != nil {
+		t.Fatal(err)
+	}
+	r.Server = httptest.NewServer(r.service)
+	t.Cleanup(r.Close)
+	return r
+}
+
+func (r *running) get(t *testing.T, path string) (status int, body string) {
+	t.Helper()
+	response, err := r.Client().Get(r.URL + path)
+	if err != nil {
+		t.Error(err)
+		return 0, ""
+	}
+	defer func() { _ = response.Body.Close() }()
+	text, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(text)
+}
+
+const clients, requestsEach = 16, 20
+
+func (r *running) load(t *testing.T) {
+	t.Helper()
+	var wg sync.WaitGroup
+	for client := range clients {
+		wg.Go(func() {
+			for i := range requestsEach {
+				query := url.Values{"tenant": {fmt.Sprint("tenant-", (client+i)%5)}, "q": {fmt.Sprint("Plan trip ", client*i, " at once.")}}
+				if status, body := r.get(t, "/ask?"+query.Encode()); status != http.StatusOK {
+					t.Errorf("%d: %s", status, body)
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func TestATenthIsExportedAndAllIsCounted(t *testing.T) {
+	r := start(t)
+	r.load(t)
+	if err := r.traces.ForceFlush(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	sample := genaiusage.Analyze(genaiusage.FromReadOnly(r.exporter.GetSpans().Snapshots()))
+	if flat, total := corpus.Bill(sample.FlatSum), corpus.Bill(sample.Total); flat[0] != 3*total[0] || sample.GenAITraces > clients*requestsEach/4 {
+		t.Errorf("%d traces were exported, with a flat sum of %v for %v", sample.GenAITraces, flat, total)
+	}
+	_, metrics := r.get(t, "/metrics")
+	var counted float64
+	for line := range strings.Lines(metrics) {
+		var n float64
+		if strings.HasPrefix(line, "genaiusage_usage_input_tokens_total{") {
+			_, _ = fmt.Sscan(line[strings.LastIndexByte(line, ' '):], &n) // a bad number leaves the sum short
+		}
+		counted += n
+	}
+	if billed := corpus.Bill(r.provider.Ledger())[0]; int64(counted) != billed {
+		t.Errorf("counted %v input tokens, for a bill of %d", counted, billed)
+	}
+	if lines := strings.Count(r.log.String(), "\n"); lines != 1 {
+		t.Errorf("the log has %d lines:\n%s", lines, &r.log)
+	}
+}
+
+func TestTheBudgetStopsARunawayAgent(t *testing.T) {
+	r := start(t)
+	status, body := r.get(t, "/ask?q=Search+"+mockprovider.Forever)
+	calls := r.provider.Calls()
+	billed, last := corpus.Bill(r.provider.Ledger())[0], corpus.Bill(calls[len(calls)-1].Usage)[0]
+	if status != http.StatusTooManyRequests || billed < budget || billed-last >= budget || !strings.Contains(body, fmt.Sprint(billed)) {
+		t.Errorf("%d %q, after a bill of %d", status, body, billed)
+	}
+}
+
+func TestPrometheusHasTheLedger(t *testing.T) {
+	r := start(t)
+	prometheus := promtest.Start(t, r.Listener.Addr().String())
+	r.load(t)
+	prometheus.AwaitLedger(t, r.provider.Calls())
+	// Each of a request's four chats and two agents restates what is beneath it.
+	prometheus.Await(t, `genaiusage_findings_total{genaiusage_severity="error",genaiusage_rule="nested_usage"}`, "genaiusage_scope_version",
+		map[string]int64{"1.4.0": 6 * clients * requestsEach})
+}
+
+func TestPrometheusRules(t *testing.T) {
+	if out, err := exec.CommandContext(t.Context(), promtest.Program(t, "promtool"), "test", "rules", "rules_test.yml").CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, out)
+	}
+}
