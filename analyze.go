@@ -76,15 +76,15 @@ func (a *Analyzer) Report() Report {
 // Details is the part of a [Report] that is about one trace.
 type Details struct {
 	// Trace is zero if the trace has no GenAI span.
-	Trace     Trace
-	Calls     []Call
-	ToolCalls []ToolCall
-	Findings  []Finding
+	Trace         Trace
+	Calls, Copies []Call
+	ToolCalls     []ToolCall
+	Findings      []Finding
 }
 
 // Summary is like [Analyzer.Report] for more spans than a Report should list. It
-// leaves Traces, Calls, ToolCalls and Findings empty, and instead calls visit with
-// those of each trace in turn. The slices are reused once visit returns. A nil
+// leaves Traces, Calls, Copies, ToolCalls and Findings empty, and instead calls visit
+// with those of each trace in turn. The slices are reused once visit returns. A nil
 // visit is not called.
 func (a *Analyzer) Summary(visit func(Details)) Report {
 	r := reporter{analyzer: a}
@@ -101,7 +101,7 @@ func (a *Analyzer) Summary(visit func(Details)) Report {
 func (a *Analyzer) traces() iter.Seq[*batch.Trace] {
 	return func(yield func(*batch.Trace) bool) {
 		for t := range a.ready().Traces() {
-			if chosen := a.config.traceFilter; (chosen == nil || chosen(t.ID)) && !yield(t) {
+			if chosen := a.config.traceFilter; (chosen == nil || chosen(t.ID)) && t.Touches(a.config.period) && !yield(t) {
 				return
 			}
 		}
@@ -113,13 +113,18 @@ func (a *Analyzer) appendFindings(list []Finding, t *batch.Trace, wanted func(ru
 	policy := &a.config.policy
 	for i := range t.Entries {
 		for f := range t.Entries[i].Findings() {
-			if policy.Shows(f) && wanted(f) {
+			if policy.Shows(f) && wanted(f) && a.config.period.Holds(f.Span.Start) {
 				detached := policy.Detach(f)
 				list = append(grown(list), findingOf(&detached))
 			}
 		}
 	}
 	return list
+}
+
+// inPeriod drops the executions whose spans are not to be reported on.
+func (a *Analyzer) inPeriod(executions []rules.Execution) []rules.Execution {
+	return slices.DeleteFunc(executions, func(x rules.Execution) bool { return x.Span != nil && !a.config.period.Holds(x.Span.Start) })
 }
 
 // grown doubles a full list, where append would add only a quarter to a long one.

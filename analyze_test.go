@@ -470,8 +470,8 @@ func TestCalls(t *testing.T) {
 		spans[i].Resource = attrs{attribute.String("service.name", "shop")}
 	}
 	want := []genaiusage.Call{
-		call(3, "b", 1, 99, genaiusage.Call{Provider: "p", Model: "big", Agent: "lead", Usage: usage(400, 40)}),
-		call(5, "a", 200, 700, genaiusage.Call{Agent: "helper", Tool: "ask", Usage: usage(200, 20)}),
+		call(3, "b", 1, 99, genaiusage.Call{Provider: "p", Model: "big", Agent: "lead", Usage: usage(400, 40), FlatSum: usage(400, 40)}),
+		call(5, "a", 200, 700, genaiusage.Call{Agent: "helper", Tool: "ask", Usage: usage(200, 20), FlatSum: usage(200, 20)}),
 		call(6, "a", 810, 890, genaiusage.Call{Agent: "lead", Unknown: true}),
 	}
 	if diff := cmp.Diff(want, genaiusage.Analyze(spans, genaiusage.WithGroupBy("tenant", "unset")).Calls); diff != "" {
@@ -499,9 +499,9 @@ func TestAnalyzerTakesSpansAFewAtATime(t *testing.T) {
 			lists.Traces = append(lists.Traces, d.Trace)
 		}
 		lists.Calls, lists.ToolCalls = append(lists.Calls, d.Calls...), append(lists.ToolCalls, d.ToolCalls...)
-		lists.Findings = append(lists.Findings, d.Findings...)
+		lists.Findings, lists.Copies = append(lists.Findings, d.Findings...), append(lists.Copies, d.Copies...)
 	})
-	got.Traces, got.Calls = append(got.Traces, lists.Traces...), append(got.Calls, lists.Calls...)
+	got.Traces, got.Calls, got.Copies = append(got.Traces, lists.Traces...), append(got.Calls, lists.Calls...), append(got.Copies, lists.Copies...)
 	got.ToolCalls, got.Findings = append(got.ToolCalls, lists.ToolCalls...), append(got.Findings, lists.Findings...)
 	if diff := cmp.Diff(a.Report(), got); diff != "" {
 		t.Errorf("the summary and its details are not the report:\n%s", diff)

@@ -2,19 +2,25 @@ package genaiusage
 
 import (
 	"log/slog"
+	"math"
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/finding"
+	"github.com/genaiusage/genaiusage/internal/period"
+	"github.com/genaiusage/genaiusage/internal/rules"
 )
 
 type config struct {
 	policy              finding.Policy
 	custom              dialect.Custom
 	traceFilter         func(trace.TraceID) bool
+	tariff              rules.Tariff
+	period              period.Period
 	groupBy             []string
 	handler             func(Finding)
 	callHandler         func(Call)
@@ -47,7 +53,7 @@ func (o option) applyProcessor(c *config) { o(c) }
 func (o option) applyBill(c *config)      { o(c) }
 
 func configure[O comparable](opts []O, apply func(O, *config)) *config {
-	c := &config{tolerance: 0.02}
+	c := &config{tolerance: 0.02, period: period.Period{End: math.MaxInt64}}
 	var unset O
 	for _, o := range opts {
 		if o != unset {
@@ -84,6 +90,16 @@ func WithGroupBy(keys ...string) RuleOption {
 // The default, and nil, is every trace.
 func WithTraceFilter(chosen func(trace.TraceID) bool) Option {
 	return option(func(c *config) { c.traceFilter = chosen })
+}
+
+// WithPeriod limits a report to the calls, tool calls and findings whose spans began at since or
+// later, and before until. A zero time is no limit. The other spans are still evidence.
+func WithPeriod(since, until time.Time) Option {
+	return option(func(c *config) {
+		if c.period = period.Of(since, until); until.IsZero() {
+			c.period.End = math.MaxInt64
+		}
+	})
 }
 
 // WithHandler calls handle with every finding, also those that raise no event.

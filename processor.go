@@ -73,7 +73,7 @@ func newProcessor(next sdktrace.SpanProcessor, repair bool, opts []ProcessorOpti
 		WantsInfo: c.handler != nil || c.meterProvider != nil || c.logger != nil,
 	}
 	if p.counter != nil {
-		tracking.Sink = p.counter
+		tracking.Sink, tracking.Tariff = p.counter, c.tariff
 	}
 	if c.logger != nil {
 		p.log = &quietLog{logger: c.logger, kinds: map[kindOfFinding]*timesSeen{}}

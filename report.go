@@ -19,6 +19,8 @@ type Report struct {
 	Unknown int
 	// FlatSum is the input and output of every span added up, as a dashboard would.
 	FlatSum Usage
+	// Cost is that of Total, and FlatCost that of FlatSum. They need [WithPrices].
+	Cost, FlatCost Cost
 
 	// GenAITraces counts the traces that have a GenAI span, and ExactTraces those of
 	// them that show no doubt. SampledTraces counts those that a sampler kept in place
@@ -43,6 +45,9 @@ type Report struct {
 	Traces []Trace
 	// Calls add up to Total, Unresolved and Unknown. They are ordered like Findings.
 	Calls []Call
+	// Copies holds the other spans that a flat sum takes a figure from. They have no Usage,
+	// and if they name no model they have that of the calls which they repeat.
+	Copies []Call
 	// ToolCalls holds the executions that have a span.
 	ToolCalls []ToolCall
 	// Findings are ordered by trace, then by span with children first, then by rule.
@@ -70,6 +75,16 @@ type Call struct {
 	Usage, Unresolved Usage
 	// Unknown is whether its usage is missing or suspect.
 	Unknown bool
+	// Cost is that of Usage. It needs [WithPrices].
+	Cost Cost
+
+	// The rest is set in a report, and not for [WithCallHandler].
+
+	// FlatSum is what a flat sum takes from Span, and FlatCost is the cost of that.
+	FlatSum  Usage
+	FlatCost Cost
+	// SampleRate is the share of such traces that a sampler kept. It is zero unless the trace state says that some were dropped.
+	SampleRate float64
 }
 
 // Line is one line of a breakdown. Name is empty for usage that has no value.
@@ -79,6 +94,8 @@ type Line struct {
 	// Unresolved and Unknown are its share of the report's doubt.
 	Unresolved Usage
 	Unknown    int
+	// Cost needs [WithPrices].
+	Cost Cost
 }
 
 // String returns the name and the usage, and the doubt if there is any.
@@ -89,6 +106,9 @@ func (l Line) String() string {
 	}
 	if l.Unknown > 0 {
 		text += ", " + strconv.Itoa(l.Unknown) + " unknown"
+	}
+	if l.Cost != (Cost{}) {
+		text += ", " + l.Cost.String()
 	}
 	return text + "}"
 }

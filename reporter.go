@@ -27,22 +27,26 @@ func (r *reporter) reserve(size batch.Size) {
 
 func (r *reporter) add(t *batch.Trace) {
 	report := &r.report
+	config := r.analyzer.config
 	r.sums.AddTrace(t)
+	exact := true
+	for c := range t.Calls(config.period, config.tariff) {
+		if r.sums.AddCall(c); c.IsCopy() {
+			report.Copies = append(grown(report.Copies), callOf(c, config.groupBy))
+			continue
+		}
+		exact = exact && c.Sum.Unknown == 0 && !c.Sum.Unresolved.Any()
+		report.Calls = append(grown(report.Calls), callOf(c, config.groupBy))
+	}
 	if !t.IsGenAI() {
 		report.Findings = r.analyzer.appendFindings(report.Findings, t, func(f rules.Finding) bool { return f.Rule.Family == rules.Usage })
 		return
 	}
-	exact := true
-	for c := range t.Calls() {
-		r.sums.AddCall(c)
-		exact = exact && c.Sum.Unknown == 0 && !c.Sum.Unresolved.Any()
-		report.Calls = append(grown(report.Calls), callOf(c, r.analyzer.config.groupBy))
-	}
 	if report.Traces = append(report.Traces, Trace{t.ID, Shape(t.Shape()), exact, r.rowsOf(t)}); exact {
 		report.ExactTraces++
 	}
-	r.executions = t.AppendExecutions(r.executions[:0])
-	report.ToolCalls = appendToolCalls(report.ToolCalls, t.ID, r.executions)
+	r.executions = r.analyzer.inPeriod(t.AppendExecutions(r.executions[:0]))
+	report.ToolCalls, report.ToolExecutions = appendToolCalls(report.ToolCalls, t.ID, r.executions), report.ToolExecutions+len(r.executions)
 	report.Findings = r.analyzer.appendFindings(report.Findings, t, func(rules.Finding) bool { return true })
 }
 
@@ -62,6 +66,10 @@ func callOf(c *rules.Call, groupBy []string) Call {
 		TraceID: c.Trace, Span: SpanRef{c.Span, c.Record.Name, c.Record.Scope},
 		Service: c.Record.Service, Provider: c.Provider, Model: c.Model, Agent: c.Agent, Tool: c.Tool,
 		Usage: usageOf(&c.Sum.Total), Unresolved: usageOfPair(c.Sum.Unresolved), Unknown: c.Sum.Unknown > 0,
+		Cost: costOf(&c.Sum.Cost), FlatSum: usageOfPair(c.Flat), FlatCost: costOf(&c.FlatCost),
+	}
+	if c.Threshold != 0 {
+		call.SampleRate = 1 - float64(c.Threshold)/(1<<56)
 	}
 	call.Start, call.End = c.Times()
 	for i, value := range c.Groups {
@@ -78,7 +86,7 @@ func callOf(c *rules.Call, groupBy []string) Call {
 
 // details returns the lists, which must hold one trace at most.
 func (r *reporter) details() Details {
-	d := Details{Calls: r.report.Calls, ToolCalls: r.report.ToolCalls, Findings: r.report.Findings}
+	d := Details{Calls: r.report.Calls, Copies: r.report.Copies, ToolCalls: r.report.ToolCalls, Findings: r.report.Findings}
 	if len(r.report.Traces) > 0 {
 		d.Trace = r.report.Traces[0]
 	}
@@ -88,6 +96,7 @@ func (r *reporter) details() Details {
 func (r *reporter) reuseLists() {
 	report := &r.report
 	report.Traces, report.Calls, report.ToolCalls, report.Findings = report.Traces[:0], report.Calls[:0], report.ToolCalls[:0], report.Findings[:0]
+	report.Copies = report.Copies[:0]
 	r.rows.Reuse()
 }
 
@@ -95,8 +104,9 @@ func (r *reporter) finish() Report {
 	s, lists := &r.sums, &r.report
 	report := Report{
 		Total: usageOf(&s.Total), Unresolved: usageOfPair(s.Unresolved), Unknown: s.Unknown, FlatSum: usageOfPair(s.Flat),
+		Cost: costOf(&s.Cost), FlatCost: costOf(&s.FlatCost), Copies: orNil(lists.Copies),
 		GenAITraces: s.Traces, ExactTraces: lists.ExactTraces, SampledTraces: s.SampledTraces,
-		Spans: s.Spans, ModelCalls: s.Calls, ToolExecutions: s.Executions, Layers: s.Layers, Turns: s.Turns,
+		Spans: s.Spans, ModelCalls: s.Calls, ToolExecutions: lists.ToolExecutions, Layers: s.Layers, Turns: s.Turns,
 		ByModel: linesOf(&s.Models), ByProvider: linesOf(&s.Providers), ByAgent: linesOf(&s.Agents), ByTool: linesOf(&s.Tools),
 		Traces: orNil(lists.Traces), Calls: orNil(lists.Calls), ToolCalls: orNil(lists.ToolCalls), Findings: orNil(lists.Findings),
 	}
@@ -120,7 +130,7 @@ func linesOf(b *batch.Breakdown) []Line {
 	sorted := b.Lines()
 	lines := make([]Line, len(sorted))
 	for i, l := range sorted {
-		lines[i] = Line{l.Name, usageOf(&l.Total), usageOfPair(l.Unresolved), l.Unknown}
+		lines[i] = Line{l.Name, usageOf(&l.Total), usageOfPair(l.Unresolved), l.Unknown, costOf(&l.Cost)}
 	}
 	return orNil(lines)
 }

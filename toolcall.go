@@ -86,7 +86,7 @@ func AttributeTokens(spans []Span, opts ...Option) ([]ToolCall, error) {
 		if !t.IsGenAI() {
 			continue
 		}
-		executions = t.AppendElsewhere(t.AppendExecutions(executions[:0]))
+		executions = t.AppendElsewhere(a.inPeriod(t.AppendExecutions(executions[:0])))
 		calls = appendToolCalls(calls, t.ID, executions)
 		ambiguous = a.appendFindings(ambiguous, t, func(f rules.Finding) bool { return Rule(f.Rule.ID) == RuleAmbiguousCallID })
 	}

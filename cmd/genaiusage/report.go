@@ -50,6 +50,7 @@ type line struct {
 	Usage      genaiusage.Usage `json:"usage"`
 	Unresolved genaiusage.Usage `json:"unresolved,omitzero"`
 	Unknown    int              `json:"unknown_calls,omitempty"`
+	Cost       genaiusage.Cost  `json:"cost,omitzero"`
 }
 
 type bill struct {

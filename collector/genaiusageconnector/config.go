@@ -7,10 +7,13 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 
+	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/collector/internal/feed"
 	"github.com/genaiusage/genaiusage/internal/live"
 	"github.com/genaiusage/genaiusage/internal/meter"
+	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/settings"
+	"github.com/genaiusage/genaiusage/price"
 )
 
 // Config configures the connector.
@@ -18,6 +21,8 @@ type Config struct {
 	// GroupBy names the attributes that the counters have besides the provider, the model and
 	// the agent. Each is taken from a call, its ancestors or its resource. The default is service.name.
 	GroupBy []string `mapstructure:"group_by"`
+	// Prices is builtin, which is the default, none, or the path of a file with a team's own rates.
+	Prices string `mapstructure:"prices"`
 	// MaxSeries bounds the series of each counter. The default is 2,000.
 	MaxSeries int `mapstructure:"max_series"`
 	// SettleWithin is how long a call may wait for the rest of its trace. The default is a minute.
@@ -42,7 +47,7 @@ type (
 
 func defaultConfig() component.Config {
 	return &Config{
-		GroupBy: []string{"service.name"}, MaxSeries: meter.DefaultMaxSeries,
+		GroupBy: []string{"service.name"}, Prices: builtinPrices, MaxSeries: meter.DefaultMaxSeries,
 		SettleWithin: live.DefaultSettleWithin, MetricsFlushInterval: 15 * time.Second,
 		MaxSpans: feed.DefaultMaxSpans, IdleTimeout: feed.DefaultIdleTimeout,
 	}
@@ -50,6 +55,23 @@ func defaultConfig() component.Config {
 
 func (c *Config) settings() feed.Settings {
 	return feed.Settings{Strict: c.Strict, Ignore: c.Ignore, Keys: c.Keys, MaxSpans: c.MaxSpans, IdleTimeout: c.IdleTimeout}
+}
+
+const builtinPrices, noPrices = "builtin", "none"
+
+func (c *Config) tariff() (rules.Tariff, error) {
+	table := price.Builtin()
+	switch c.Prices {
+	case noPrices, "":
+		return nil, nil
+	case builtinPrices:
+	default:
+		var err error
+		if table, err = price.LoadFile(c.Prices); err != nil {
+			return nil, err
+		}
+	}
+	return func(charge rules.Charge) (float64, bool) { return table.Price(genaiusage.Charge(charge)) }, nil
 }
 
 // Validate names every setting that is wrong.
@@ -67,5 +89,6 @@ func (c *Config) Validate() error {
 	if c.MetricsFlushInterval < time.Millisecond {
 		errs = append(errs, errors.New("metrics_flush_interval must be a positive duration with a unit, such as 15s"))
 	}
-	return errors.Join(append(errs, c.settings().Validate())...)
+	_, err := c.tariff()
+	return errors.Join(append(errs, err, c.settings().Validate())...)
 }

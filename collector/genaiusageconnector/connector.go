@@ -42,6 +42,9 @@ func newConnector(config *Config, telemetry component.TelemetrySettings, next co
 	}
 	opts := config.settings().Options()
 	opts.Sink, opts.SettleWithin = c.meter, config.SettleWithin
+	if opts.Tariff, err = config.tariff(); err != nil {
+		return nil, fmt.Errorf("genai_usage: %w", err)
+	}
 	c.feeder = feed.New(opts, config.GroupBy, c.Logger)
 	return c, nil
 }

@@ -10,7 +10,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
-	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/period"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/slab"
@@ -45,7 +44,6 @@ type traceFacts struct {
 	period.Period
 	last   *record
 	spans  int
-	flat   figure.Pair
 	habits rules.Habits
 	genAI  bool
 }
@@ -99,7 +97,7 @@ func (b *Batch) Add(s *dialect.Span) {
 	t := b.traceOf(s.TraceID, r.Period)
 	r.previous, t.last = t.last, r
 	t.Start, t.End = min(t.Start, r.Start), max(t.End, r.End)
-	t.spans, t.flat = t.spans+1, t.flat.Plus(r.Flat())
+	t.spans++
 
 	if !t.genAI && r.Has(dialect.GenAI) {
 		t.genAI, b.size.Traces, b.size.Spans = true, b.size.Traces+1, b.size.Spans+t.spans-1

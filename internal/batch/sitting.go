@@ -57,14 +57,15 @@ func (s *sitting) arrange(t *Trace) {
 func (s *sitting) dropRepeats(t *Trace) {
 	s.index.Reset(len(t.records))
 	all := t.records
-	t.records, t.spans = t.records[:0], slices.Grow(t.spans[:0], len(all))
+	t.records, t.spans, t.flat = t.records[:0], slices.Grow(t.spans[:0], len(all)), slices.Grow(t.flat[:0], len(all))
 	for _, r := range all {
 		i := s.index.Find(r.id)
 		if i == tree.None {
 			s.index.Add(r.id)
-			t.records, t.spans = append(t.records, r), append(t.spans, rules.Span{})
+			t.records, t.spans, t.flat = append(t.records, r), append(t.spans, rules.Span{}), append(t.flat, r.Flat())
 			continue
 		}
+		t.flat[i] = t.flat[i].Plus(r.Flat())
 		if t.spans[i].Repeated = max(t.spans[i].Repeated, repetition(r, t.records[i])); byContent(r, t.records[i]) > 0 {
 			t.records[i] = r
 		}

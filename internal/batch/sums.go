@@ -12,8 +12,9 @@ import (
 type Sums struct {
 	rules.Sum
 	Flat                  figure.Pair
+	FlatCost              rules.Cost
 	Traces, SampledTraces int
-	Spans, Executions     int
+	Spans                 int
 	Layers, Turns         int
 
 	Models, Providers, Agents, Tools Breakdown
@@ -33,7 +34,7 @@ func (s *Sums) Group(i int) *Breakdown {
 
 // AddTrace adds all of t but its calls.
 func (s *Sums) AddTrace(t *Trace) {
-	s.Spans, s.Flat = s.Spans+t.facts.spans, s.Flat.Plus(t.facts.flat)
+	s.Spans += t.facts.spans
 	if !t.IsGenAI() {
 		return
 	}
@@ -41,12 +42,14 @@ func (s *Sums) AddTrace(t *Trace) {
 	if t.IsSampled() {
 		s.SampledTraces++
 	}
-	s.Executions += t.CountExecutions()
 	s.Turns, s.Layers = max(s.Turns, t.countCalls()), max(s.Layers, t.countLayers())
 }
 
 // AddCall adds a call to the total and to each breakdown, so that they agree.
 func (s *Sums) AddCall(c *rules.Call) {
+	if s.Flat, s.FlatCost = s.Flat.Plus(c.Flat), s.FlatCost.Plus(c.FlatCost); c.IsCopy() {
+		return
+	}
 	s.Add(&c.Sum)
 	s.Models.add(c.Model, &c.Sum)
 	s.Providers.add(c.Provider, &c.Sum)

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/period"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
@@ -20,6 +22,8 @@ type Trace struct {
 	records []*record
 	spans   []rules.Span
 	tree    tree.Tree
+	// flat is what a flat sum takes from each, however often it was exported.
+	flat []figure.Pair
 }
 
 // IsGenAI reports whether any span of t has usage or a role. Other software has tools too.
@@ -29,22 +33,35 @@ func (t *Trace) IsGenAI() bool {
 	})
 }
 
-// Calls yields what adds to the total of t or to its doubt, in the order of its entries.
-// Each is valid until the next is asked for.
-func (t *Trace) Calls() iter.Seq[*rules.Call] {
+// Calls yields what adds to the total of t, to its doubt or to a flat sum, if it began within
+// a period. They are in the order of its entries, and each is valid until the next is asked for.
+func (t *Trace) Calls(within period.Period, tariff rules.Tariff) iter.Seq[*rules.Call] {
 	return func(yield func(*rules.Call) bool) {
-		groups := t.inheritedGroups()
+		groups, threshold := t.inheritedGroups(), t.Threshold()
 		for i := range t.Entries {
 			e := &t.Entries[i]
-			sum := e.Sum()
-			if sum == (rules.Sum{}) {
+			sum, flat := e.Sum(tariff), t.flat[e.Node]
+			if sum == (rules.Sum{}) && !flat.Any() || !within.Holds(e.Start) {
 				continue
 			}
-			t.call = e.AsCall(sum)
-			if t.call.Groups = t.groupsAt(groups, e.Node); !yield(&t.call) {
+			c := &t.call
+			*c = e.AsCall(sum)
+			c.Groups, c.Threshold = t.groupsAt(groups, e.Node), threshold
+			if addFlat(c, e, flat, tariff); !yield(c) {
 				return
 			}
 		}
+	}
+}
+
+func addFlat(c *rules.Call, e *rules.Entry, flat figure.Pair, tariff rules.Tariff) {
+	if c.Flat = flat; flat == c.Sum.Total.Pair() && c.Sum.Total == e.Usage {
+		c.FlatCost = c.Sum.Cost
+		return
+	}
+	repeated := e.Repeating(c.Attribution)
+	if c.FlatCost = tariff.FlatCost(e, &repeated, flat); c.IsCopy() {
+		c.Attribution = repeated
 	}
 }
 
@@ -83,4 +100,9 @@ func (t *Trace) countCalls() (n int) {
 		}
 	}
 	return n
+}
+
+// Touches reports whether a span of t began within a period.
+func (t *Trace) Touches(p period.Period) bool {
+	return slices.ContainsFunc(t.records, func(r *record) bool { return p.Holds(r.Start) })
 }

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ type counts struct {
 	ranks   [numbers]uint32
 	// largest holds the largest count on each side that was read by its words.
 	largest [sides]Unread
+	priced  PricedParts
 }
 
 // Unread is a token count that may not be part of a span's figure.
@@ -67,6 +69,20 @@ func (c *counts) add(key string, s sense, count figure.Count, keyLength int) {
 	}
 	if !s.has(saysAggregated | saysCounting) {
 		c.note(Unread{key, count.N(), s.side()})
+		c.priced.add(s, figure.Positive(count.N()))
+	}
+}
+
+func (p *PricedParts) add(s sense, count figure.Count) {
+	switch {
+	case s.has(saysCumulative | saysAdvisor):
+	case s.has(saysHour) && s.has(saysCache):
+		p.LongCacheWrite = count
+	case !s.has(saysAudio) || s.has(saysCache):
+	case s.has(saysInput):
+		p.Audio.In = count
+	case s.has(saysOutput):
+		p.Audio.Out = count
 	}
 }
 
@@ -83,6 +99,7 @@ func (c *counts) fill(other *counts) {
 			c.numbers[f], c.ranks[f] = count, other.ranks[f]
 		}
 	}
+	c.priced = cmp.Or(c.priced, other.priced)
 	for _, u := range other.largest {
 		c.note(u)
 	}

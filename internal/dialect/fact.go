@@ -68,12 +68,21 @@ type Details struct {
 	Links []Link
 	// Unread is set with the flag HasUnread.
 	Unread Unread
+	// PricedParts is nil unless the span has one.
+	PricedParts *PricedParts
 	// CallID is the text of the tool call id.
 	CallID string
 	// Messages is nil unless the span has a prompt, or names tool calls.
 	Messages *Messages
 	// ResultSize is the length of a tool's result, if its span has that.
 	ResultSize int32
+}
+
+// PricedParts are parts of a span's usage that have rates of their own.
+type PricedParts struct {
+	// LongCacheWrite is kept for an hour.
+	LongCacheWrite figure.Count
+	Audio, Advisor figure.Pair
 }
 
 // Link names a span of any trace.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"unicode"
+
+	"github.com/genaiusage/genaiusage/internal/modelname"
 )
 
 // Labels are the names on a span. Spans that are alike share them.
@@ -81,7 +83,8 @@ func newLabels(n *Names) *Labels {
 		Service: Bounded(n.Service, maxName), Model: Bounded(n.Model, maxName), Provider: Bounded(n.Provider, maxName),
 		Agent: Bounded(n.Agent, maxName), Tool: Bounded(n.Tool, maxToolName), Threshold: n.Threshold, asked: Bounded(n.asked, maxName), responded: n.responded, isTool: n.isTool, style: n.style,
 	}}
-	l.Subject, l.Reporter = IDOf(undated(n.Model)), IDOf(cmp.Or(n.Agent, n.Name))
+	undated, _ := modelname.Split(n.Model)
+	l.Subject, l.Reporter = IDOf(undated), IDOf(cmp.Or(n.Agent, n.Name))
 	l.Stem = IDOf(strings.Map(dropDigit, l.Name))
 	if l.Recorder = IDOf(n.Scope); n.ScopeIsLost() {
 		verb, _, _ := strings.Cut(l.Name, " ") // the rest is a model or a tool
@@ -99,27 +102,6 @@ func dropDigit(r rune) rune {
 		return -1
 	}
 	return r
-}
-
-// undated drops what tells "openai/gpt-4o-2024-08-06" from "gpt-4o".
-func undated(model string) string {
-	model = model[strings.LastIndexByte(model, '/')+1:]
-	for _, form := range [...]string{"-20dd-dd-dd", "-20dddddd"} {
-		if cut := len(model) - len(form); cut > 0 && hasForm(model[cut:], form) {
-			return model[:cut]
-		}
-	}
-	return model
-}
-
-// hasForm reports whether text is form with a digit for each d.
-func hasForm(text, form string) bool {
-	for i := range len(form) {
-		if digit := isDigit(text[i]); form[i] == 'd' && !digit || form[i] != 'd' && text[i] != form[i] {
-			return false
-		}
-	}
-	return true
 }
 
 // labelCache remembers recent labels, so that copying a span's names seldom

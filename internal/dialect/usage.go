@@ -37,6 +37,11 @@ func (t *Table) readUsage(a *Attributes, f *Fact) {
 			f.Shown = f.Usage.Pair() // a backend that has such buckets adds them all
 		}
 	}
+	a.priced.Advisor = figure.Pair{In: figure.Positive(n[advisorInput].N()), Out: figure.Positive(n[advisorOutput].N())}
+	if a.priced != (PricedParts{}) {
+		parts := a.priced
+		f.ownDetails().PricedParts = &parts
+	}
 	if a.strange || a.has(usageJSON) || f.Has(InEvent) || a.largest[EitherSide].Count > 0 {
 		a.noteUnread(f)
 	}

@@ -29,6 +29,8 @@ const (
 	saysRawCache // it is spelt as the providers do whose input leaves out cache
 
 	saysPart
+	saysHour
+	saysAudio
 	saysToolUse
 	saysCompaction
 	saysAdvisor
@@ -62,6 +64,8 @@ var countWords = newLexicon(saysInput|saysOutput, map[sense]string{
 	saysRawCache:    "read_input creation_input write_input",
 
 	saysPart:       "audio text image images video document ephemeral 5m 1h accepted rejected system tool tools",
+	saysHour:       "1h",
+	saysAudio:      "audio",
 	saysToolUse:    "tool_use",
 	saysCompaction: "compaction",
 	saysAdvisor:    "advisor",

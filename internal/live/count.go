@@ -151,7 +151,7 @@ func (s *shard) takeSurplus(log *traceLog, entries []rules.Entry) {
 		if n := &log.nodes[node]; !n.countedAsItIs && n.notes == nil || !log.isCurrent(node) {
 			continue
 		}
-		counted, sum := log.counted(node), entries[i].Sum()
+		counted, sum := log.counted(node), entries[i].Sum(s.opts.Tariff)
 		if surplus := counted.Beyond(&sum); surplus != (rules.Sum{}) {
 			rest := counted.Beyond(&surplus)
 			log.setCounted(node, &rest)
@@ -169,7 +169,7 @@ type books struct {
 
 // count hands over what an entry counts for, beyond what has been counted.
 func (s *shard) count(log *traceLog, e *rules.Entry, node int32) {
-	sum, counted := e.Sum(), log.counted(node)
+	sum, counted := e.Sum(s.opts.Tariff), log.counted(node)
 	owed := sum.Beyond(&counted)
 	if log.setCounted(node, &sum); owed.IsNothing() {
 		return

@@ -57,6 +57,7 @@ type Options struct {
 	// Sink takes each call once, at the latest SettleWithin after its end. It may be nil.
 	Sink         Sink
 	SettleWithin time.Duration
+	Tariff       rules.Tariff
 
 	// alwaysJudge forces the cheap test to say yes.
 	alwaysJudge bool

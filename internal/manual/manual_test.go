@@ -57,6 +57,7 @@ func goTool(t *testing.T, args ...string) (string, error) {
 const preamble = `package manual
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"testing"
@@ -72,6 +73,8 @@ import (
 
 var (
 	t        *testing.T
+	ctx      context.Context
+	processor *genaiusage.Processor
 	exporter sdktrace.SpanExporter
 	tp       *sdktrace.TracerProvider
 	recorder *tracetest.SpanRecorder

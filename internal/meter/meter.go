@@ -43,6 +43,7 @@ var ofCalls = [...]counter{
 	{"unresolved.output_tokens", token, "Output tokens that may have been billed on top.", func(s *rules.Sum) figure.Count { return s.Unresolved.Out }},
 	{"calls", call, "Model calls that have a span, each counted once.", func(s *rules.Sum) figure.Count { return figure.Positive(int64(s.Calls)) }},
 	{"unknown_calls", call, "Calls whose usage is missing or suspect.", func(s *rules.Sum) figure.Count { return figure.Positive(int64(s.Unknown)) }},
+	{"unpriced_calls", call, "Calls that have tokens with no known price.", func(s *rules.Sum) figure.Count { return figure.Positive(int64(s.Cost.Unpriced)) }},
 }
 
 // Meter is safe for concurrent use.
@@ -50,6 +51,7 @@ type Meter struct {
 	keys                               group.Keys
 	ofCalls                            [len(ofCalls)]metric.Int64Counter
 	findings, evictions, droppedEvents metric.Int64Counter
+	cost                               metric.Float64Counter
 	byCall, byFinding                  series
 }
 
@@ -71,11 +73,13 @@ func New(provider metric.MeterProvider, keys group.Keys, maxSeries int) (*Meter,
 	for i, c := range ofCalls {
 		m.ofCalls[i] = create(c.name, c.unit, c.description)
 	}
+	var err error
+	m.cost, err = meter.Float64Counter(prefix+"cost", metric.WithUnit("{USD}"), metric.WithDescription("The cost of the calls that have a price, in US dollars."))
 	if maxSeries <= 0 {
 		maxSeries = DefaultMaxSeries
 	}
 	m.byCall.limit, m.byFinding.limit = maxSeries, maxSeries
-	return m, errors.Join(errs...)
+	return m, errors.Join(append(errs, err)...)
 }
 
 var (
@@ -107,6 +111,9 @@ func (m *Meter) add(sum *rules.Sum, series []metric.AddOption) {
 		if n := c.of(sum); n.OK() {
 			m.ofCalls[i].Add(context.Background(), n.N(), series...)
 		}
+	}
+	if sum.Cost.Nanodollars.OK() {
+		m.cost.Add(context.Background(), rules.Dollars(sum.Cost.Nanodollars), series...)
 	}
 }
 

@@ -53,3 +53,6 @@ func (p Period) Distance(q Period) int64 {
 
 // Ended returns the end of p. It lets a type that embeds a Period stand in a timeline.
 func (p Period) Ended() int64 { return p.End }
+
+// Holds reports whether a time is in p, which leaves out its end.
+func (p Period) Holds(time int64) bool { return p.Start <= time && time < p.End }

@@ -33,17 +33,6 @@ func (e *Entry) isExecution() bool {
 	return e.Role == dialect.Tool && e.IsBest() && !e.isSuperseded()
 }
 
-// CountExecutions returns the number of tool calls that have a span.
-func (a *Account) CountExecutions() (n int) {
-	for _, e := range a.tools {
-		if e.isExecution() {
-			names, ids := e.batch()
-			n += max(len(names), len(ids), 1)
-		}
-	}
-	return n
-}
-
 // AppendExecutions appends the tool calls that have a span, in end order.
 func (a *Account) AppendExecutions(list []Execution) []Execution {
 	if len(a.tools) == 0 {

@@ -35,6 +35,14 @@ func shows(sign unseen) func(*Entry) bool {
 // IsSampled reports whether a stands for other traces that were not kept.
 func (a *Account) IsSampled() bool { return shows(sampledOut)(&a.Entries[len(a.Entries)-1]) }
 
+// Threshold returns the sampling threshold that the claims of a have, or zero.
+func (a *Account) Threshold() (highest uint64) {
+	for i := 0; a.IsSampled() && i < len(a.Entries); i++ {
+		highest = max(highest, a.Entries[i].Threshold)
+	}
+	return highest
+}
+
 // findUnseenCalls marks the signs of missing calls, once no more spans can come.
 func (a *Account) findUnseenCalls() {
 	if a.progress != Complete {

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
@@ -79,9 +81,13 @@ func overWitness(cases []Case) []Case {
 	return cases
 }
 
-// isPrintedCopy reports whether e is one of several records of a call, and in no backend's sum.
+// isPrintedCopy reports whether e is one of several records of a call, and makes no backend add that
+// call twice. It is in a backend's sum only if a repair has given it the usage of the call.
 func (e *Entry) isPrintedCopy() bool {
-	return e.Has(dialect.Printed) && !e.Has(dialect.Repaired) && e.IsCall && len(e.Group.Records) > 1
+	if !e.Has(dialect.Printed) || !e.IsCall || len(e.Group.Records) == 1 {
+		return false
+	}
+	return !e.Flat().Any() || !slices.ContainsFunc(e.Group.Latest(), func(other *Entry) bool { return other != e && other.Flat().Any() })
 }
 
 func (e *Entry) mayBeMirror() bool { return e.Meaning == Mirrored || e.Meaning == MaybeMirrored }
@@ -271,7 +277,7 @@ var exclusiveUsage = &Rule{
 		return (e.IsCall || e.Counted.Any()) && !e.Has(dialect.Aggregated) && !e.isPrintedCopy()
 	},
 	Cases: []Case{{
-		holds: func(e *Entry) bool { return leavesOutTokens(&e.Usage, e.Shown) }, Severity: Error, stake: miscounted, Fix: fixParts,
+		holds: isShortInSums, Severity: Error, stake: miscounted, Fix: fixParts,
 		Problem: "Its counts leave out billed tokens (cache, reasoning or compaction), so a flat sum is short.",
 	}, {
 		holds: func(e *Entry) bool { return e.partDoubt().In.OK() }, Severity: Warning, stake: (*Entry).partDoubt, Fix: fixDeclare,
@@ -284,6 +290,11 @@ var exclusiveUsage = &Rule{
 		Problem: "Its producer records no cache or no reasoning, which this provider counts apart, so a flat sum may be short.",
 		Fix:     "Record that count. If these calls have none, declare that this scope counts it inside.",
 	}},
+}
+
+// isShortInSums leaves out a printed text once a repair has written the whole figure beside it, since no sum ever took that text.
+func isShortInSums(e *Entry) bool {
+	return leavesOutTokens(&e.Usage, e.Shown) && (!e.Has(dialect.Printed) || !e.Has(dialect.Repaired))
 }
 
 func leavesOutTokens(usage *figure.Figure, shown figure.Pair) bool {

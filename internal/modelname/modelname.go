@@ -1,0 +1,24 @@
+// Package modelname tells when two names are of one model.
+package modelname
+
+import (
+	"regexp"
+	"strings"
+)
+
+var date = regexp.MustCompile(`(.)(?:[-@](20\d\d)-?(\d\d)-?(\d\d))$`)
+
+// Split drops what tells "openai/gpt-4o-2024-08-06" from "gpt-4o", and returns the date as "20240806".
+func Split(name string) (undated, day string) {
+	name = name[strings.LastIndexByte(name, '/')+1:]
+	if found := date.FindStringSubmatchIndex(name); found != nil {
+		return name[:found[3]], name[found[4]:found[5]] + name[found[6]:found[7]] + name[found[8]:found[9]]
+	}
+	return name, ""
+}
+
+// Canonical is like [Split], and also evens out how people and providers spell a name.
+func Canonical(name string) (undated, day string) {
+	undated, day = Split(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(name)), "-latest"))
+	return strings.NewReplacer(".", "-", " ", "-").Replace(undated), day
+}

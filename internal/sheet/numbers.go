@@ -1,0 +1,72 @@
+package sheet
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	// Counts are whole, so groups of three digits can only be thousands.
+	inGroups     = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:,\d{3})+(?:\.0+)?|(?:\.\d{3})+(?:,0+)?)$|^[1-9]\d?(?:,\d\d)+,\d{3}$`)
+	whole        = regexp.MustCompile(`^\d+(?:[.,]0+)?$`)
+	zeroFraction = regexp.MustCompile(`[.,]0{1,2}$`)
+	// Only one of its two readings is a thousand times too high.
+	eitherWay  = regexp.MustCompile(`^[1-9]\d{0,2}[.,]000$`)
+	scientific = regexp.MustCompile(`^(\d(?:[.,]\d+)?)[eE]\+?(\d\d?)$`)
+
+	decoration = strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "", "'", "", "’", "", "_", "", "$", "", "USD", "")
+)
+
+// maxCount is more tokens than any bill has, and is exact as a double.
+const maxCount = 1 << 53
+
+// Count returns a whole number, and whether the cell has one.
+func (r *Row) Count(c Column) (n int64, present bool, err error) {
+	text := decoration.Replace(r.Text(c))
+	decimalMark := map[bool]string{false: ".", true: ","}[r.sheet.commaIsDecimal]
+	switch {
+	case text == "" || text == "-":
+		return 0, false, nil
+	case scientific.MatchString(text):
+		return r.scientific(c, text)
+	case eitherWay.MatchString(text) && strings.Contains(text, decimalMark):
+		return 0, false, r.Fail(c, "may be thousands or a fraction: save the column as plain numbers")
+	case inGroups.MatchString(text):
+		text = strings.NewReplacer(",", "", ".", "").Replace(zeroFraction.ReplaceAllString(text, ""))
+	case whole.MatchString(text):
+		text = text[:strings.IndexAny(text+".", ".,")]
+	}
+	if n, err = strconv.ParseInt(text, 10, 64); err != nil || n < 0 || n > maxCount {
+		return 0, false, r.Fail(c, "is no number of tokens")
+	}
+	return n, true, nil
+}
+
+// scientific takes only a number that has all its digits.
+func (r *Row) scientific(c Column, text string) (int64, bool, error) {
+	parts := scientific.FindStringSubmatch(text)
+	exponent, _ := strconv.Atoi(parts[2]) // it is one or two digits
+	f, _ := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	if len(parts[1])-len("1.") < exponent || f != math.Trunc(f) || f > maxCount {
+		return 0, false, r.Fail(c, "a spreadsheet has rounded: use the file as it was exported, or save the column as plain numbers")
+	}
+	return int64(f), true, nil
+}
+
+// Amount returns a number that may have a fraction, and whether the cell has one.
+func (r *Row) Amount(c Column) (amount float64, present bool, err error) {
+	text := decoration.Replace(r.Text(c))
+	if text == "" || text == "-" {
+		return 0, false, nil
+	}
+	if !r.sheet.commaIsDecimal && strings.Contains(text, ",") && inGroups.MatchString(text) {
+		return 0, false, r.Fail(c, "may be thousands or a fraction: write it with a decimal point")
+	}
+	amount, err = strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	if valid := amount >= 0 && amount < 1e9; err != nil || !valid {
+		return 0, false, r.Fail(c, "is no amount in dollars")
+	}
+	return amount, true, nil
+}

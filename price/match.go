@@ -1,0 +1,74 @@
+package price
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// clause is a test of a name. One of its fields is set.
+type clause struct {
+	Equals     folded
+	StartsWith folded `json:"starts_with"`
+	EndsWith   folded `json:"ends_with"`
+	Contains   folded
+	Regex      *pattern
+	Or, And    []*clause
+}
+
+// folded is text in lower case.
+type folded string
+
+func (f *folded) UnmarshalText(text []byte) error {
+	*f = folded(strings.ToLower(string(text)))
+	return nil
+}
+
+// matches takes a name in lower case. A nil clause matches none.
+func (c *clause) matches(name string) bool {
+	switch {
+	case c == nil:
+		return false
+	case c.Equals != "":
+		return name == string(c.Equals)
+	case c.StartsWith != "":
+		return strings.HasPrefix(name, string(c.StartsWith))
+	case c.EndsWith != "":
+		return strings.HasSuffix(name, string(c.EndsWith))
+	case c.Contains != "":
+		return strings.Contains(name, string(c.Contains))
+	case c.Regex != nil:
+		return c.Regex.matches(name)
+	case len(c.And) > 0:
+		return !slices.ContainsFunc(c.And, func(part *clause) bool { return !part.matches(name) })
+	}
+	return slices.ContainsFunc(c.Or, func(part *clause) bool { return part.matches(name) })
+}
+
+// pattern is a regular expression of Python's. Go's have no lookahead, so one that begins
+// with ^(?!...) is taken apart. genai-prices has no other kind.
+type pattern struct{ wanted, unwanted *regexp.Regexp }
+
+func (p *pattern) matches(name string) bool {
+	return p.wanted.MatchString(name) && (p.unwanted == nil || !p.unwanted.MatchString(name))
+}
+
+func (p *pattern) UnmarshalText(text []byte) (err error) {
+	source := string(text)
+	if rest, ok := strings.CutPrefix(source, "^(?!"); ok {
+		// The lookahead ends at the first bracket that makes a whole group of it.
+		for i := 0; i < min(len(rest), maxLookahead) && p.unwanted == nil; i++ {
+			if rest[i] == ')' {
+				p.unwanted, _ = regexp.Compile("^(?:" + rest[:i+1])
+				source = "^(?:" + rest[i+1:] + ")"
+			}
+		}
+	}
+	if p.wanted, err = regexp.Compile(source); err != nil || p.unwanted == nil && source != string(text) {
+		return fmt.Errorf("the regular expression %.80q cannot be used in Go", text)
+	}
+	return nil
+}
+
+const maxLookahead = 1000

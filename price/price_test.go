@@ -1,0 +1,180 @@
+package price_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/price"
+)
+
+var calls = flag.String("calls", "", "calls that the calculator of genai-prices has priced, as scripts/prices writes them")
+
+func TestCostAgreesWithTheCalculatorOfGenAIPrices(t *testing.T) {
+	if *calls == "" {
+		t.Skip("needs -calls")
+	}
+	text, err := os.ReadFile(*calls)
+	if err != nil {
+		t.Fatal(err)
+	}
+	count, worst := 0, 0.0
+	for line := range bytes.Lines(text) {
+		var c struct {
+			Provider, Model string
+			At              time.Time
+			USD             float64
+			Input           int64 `json:"input_tokens"`
+			Output          int64 `json:"output_tokens"`
+			Read            int64 `json:"cache_read_tokens"`
+			Write           int64 `json:"cache_write_tokens"`
+			Long            int64 `json:"cache_write_1h_tokens"`
+			Reasoning       int64 `json:"output_reasoning_tokens"`
+		}
+		if err := json.Unmarshal(line, &c); err != nil {
+			t.Fatal(err)
+		}
+		usd, ok := price.Builtin().Price(genaiusage.Charge{
+			Provider: c.Provider, Model: c.Model, At: c.At, Input: c.Input, Output: c.Output,
+			CacheRead: c.Read, CacheWrite: c.Write, LongCacheWrite: c.Long, Reasoning: c.Reasoning,
+		})
+		if count, worst = count+1, max(worst, math.Abs(usd-c.USD)); !ok || math.Abs(usd-c.USD) > 1e-6 {
+			t.Errorf("%v, %v for %s", usd, ok, line)
+		}
+	}
+	if t.Logf("%d calls differ by at most $%g", count, worst); count < 1000 {
+		t.Error("that is too few")
+	}
+}
+
+func load(t *testing.T, text string) *price.Table {
+	t.Helper()
+	table, err := price.Load(strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return table
+}
+
+func priced(table *price.Table, c genaiusage.Charge) string {
+	if usd, ok := table.Price(c); ok {
+		return fmt.Sprintf("%.6g", usd)
+	}
+	return "unpriced"
+}
+
+const million = 1_000_000
+
+const acme = `[{"id": "acme", "model_match": {"starts_with": "acme-"}, "models": [
+	{"id": "tiered", "match": {"and": [{"starts_with": "ACME-tiered"}, {"regex": "^(?!.*-(tts|stt)$)"}]}, "prices": {
+		"input_mtok": {"base": 1, "tiers": [{"start": 1000000, "price": 2}]}, "output_mtok": "10",
+		"cache_read_mtok": 0.1, "cache_write_mtok": 3, "cache_write_1h_mtok": 5, "input_audio_mtok": 40}},
+	{"id": "dated", "match": {"or": [{"equals": "acme-dated"}, {"ends_with": "-2026-01-02"}]}, "prices": [
+		{"prices": {"input_mtok": 1}},
+		{"constraint": {"start_time": "23:00:00Z", "end_time": "03:00:00+01:00"}, "prices": {"input_mtok": 0.5}},
+		{"constraint": {"start_date": "2026-06-01"}, "prices": {"input_mtok": 4}}]}]}]`
+
+func TestEachCallHasItsOwnRate(t *testing.T) {
+	table := load(t, acme)
+	at := func(month time.Month, hour int) time.Time { return time.Date(2026, month, 1, hour, 0, 0, 0, time.UTC) }
+	type charge = genaiusage.Charge
+	for _, c := range []struct {
+		charge charge
+		want   string
+	}{
+		{charge{Model: "acme-tiered", Input: million, Output: million}, "11"},
+		{charge{Model: "acme-tiered", Input: 2 * million}, "4"},
+		{charge{Model: "acme-tiered", Input: 2 * million, IsTotal: true}, "2"},
+		{charge{Model: "acme-tiered", Input: million, CacheRead: million / 2, CacheWrite: million / 2, LongCacheWrite: million / 10}, "1.75"},
+		{charge{Model: "acme-tiered", Input: million, AudioInput: million / 2}, "20.5"},
+		{charge{Model: "acme-tiered", Input: million, CacheRead: 5 * million}, "0.1"},
+		{charge{Model: "acme-tiered-tts", Input: million}, "unpriced"},
+		{charge{Model: "acme-dated", Input: million, CacheRead: million, At: at(5, 12)}, "1"},
+		{charge{Model: "acme-dated", Input: million, At: at(5, 1)}, "0.5"},
+		{charge{Model: "acme-dated", Input: million, At: at(5, 2)}, "1"},
+		{charge{Model: "acme-x-20260102", Input: million, At: at(6, 0)}, "4"},
+		{charge{Model: "acme-dated", Input: million, Output: 1}, "unpriced"},
+	} {
+		if got := priced(table, c.charge); got != c.want {
+			t.Errorf("%+v costs %s, want %s", c.charge, got, c.want)
+		}
+	}
+}
+
+func TestTheModelIsFoundAsSpansNameIt(t *testing.T) {
+	for name, want := range map[[2]string]string{
+		{"anthropic", "claude-haiku-4-5-20251001"}:                     "0.1",
+		{"strands-agents", "claude-haiku-4-5"}:                         "0.1",
+		{"", "anthropic/claude-haiku-4-5"}:                             "0.1",
+		{"openai", "claude-haiku-4-5"}:                                 "0.1",
+		{"aws.bedrock", "us.anthropic.claude-haiku-4-5-20251001-v1:0"}: "0.11",
+		{"anthropic", "us.anthropic.claude-haiku-4-5-20251001-v1:0"}:   "0.11",
+		{"azure.ai.openai", "gpt-4o-2024-08-06"}:                       "0.25",
+		{"gcp.gemini", "models/gemini-2.5-flash"}:                      "0.03",
+		{"openrouter", "anthropic/claude-haiku-4-5"}:                   "unpriced",
+		{"ollama", "deepseek-chat"}:                                    "unpriced",
+		{"openai", "gpt-nobody-knows"}:                                 "unpriced",
+		{"", ""}:                                                       "unpriced",
+	} {
+		charge := genaiusage.Charge{Provider: name[0], Model: name[1], Input: 100_000, At: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
+		if got := priced(price.Builtin(), charge); got != want {
+			t.Errorf("%q costs %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestOwnRatesWinAndTheBuiltInOnesFillTheRest(t *testing.T) {
+	for _, text := range []string{
+		"model,input,output,cache_read,cache_write\nclaude-haiku-4-5,0.5,2,0.05,\nfree,0,0,,\n",
+		"\ufeffOur rates\r\n\r\nModel;Input;Output;Cache read\r\nClaude-Haiku-4.5;$0,50;2;0,05\r\n;;;\r\nfree;0;0;\r\n",
+	} {
+		table := load(t, text)
+		for model, want := range map[string]string{"claude-haiku-4-5-20251001": "0.0365", "free": "0", "claude-opus-4-5": "0.365", "other": "unpriced"} {
+			if got := priced(table, genaiusage.Charge{Model: model, Input: 100_000, CacheRead: 30_000}); got != want {
+				t.Errorf("%s costs %s, want %s, by %q", model, got, want, text)
+			}
+		}
+	}
+}
+
+func TestBadRatesAreRefusedWithTheCause(t *testing.T) {
+	const header = "model,input,output\n"
+	for text, want := range map[string]string{
+		"":                                     "empty",
+		"name,cost\na,1\n":                     "model,input,output",
+		header:                                 "no rates",
+		header + "a,cheap,1\n":                 `line 2: input is "cheap"`,
+		header + "a,-1,1\n":                    "no amount",
+		header + "a,NaN,1\n":                   "no amount",
+		header + "a,,1\n":                      "write 0",
+		header + "a,1,5,2\n":                   "more cells",
+		header + "a,\"1,250\",2\n":             "decimal point",
+		header + "a,1,2\nA,3,4\n":              "earlier line",
+		`{"gpt-4o": {"input": 1}}`:             "not a list of providers",
+		`[{"id": "a", "models": [{}]}]`:        "lacks its match",
+		`[{"model_match":{"regex":"(?="}`:      "broken JSON",
+		`[{"model_match":{"regex":"a(?=b)"}}]`: "cannot be used",
+		`[{"models":[{"match":{"equals":"a"},"prices":{"input_mtok":-1}}]}]`: "no price",
+	} {
+		if _, err := price.Load(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v, want %q", text, err, want)
+		}
+	}
+}
+
+func ExampleLoad() {
+	table, err := price.Load(strings.NewReader("model,input,output,cache_read,cache_write\nacme-large,2.50,10,0.25,\n"))
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(table.Price(genaiusage.Charge{Model: "acme-large", Input: 1_000_000, CacheRead: 400_000, Output: 100_000}))
+	// Output: 2.6 true
+}

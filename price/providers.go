@@ -1,0 +1,139 @@
+package price
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// This file reads the format of genai-prices, and finds a model in it.
+
+type providers []provider
+
+type provider struct {
+	ID            string
+	ModelMatch    *clause  `json:"model_match"`
+	ProviderMatch *clause  `json:"provider_match"`
+	Fallbacks     []string `json:"fallback_model_providers"`
+	Models        []model
+}
+
+type model struct {
+	ID     string
+	Match  *clause
+	Prices schedule
+}
+
+func parseBuiltin(text []byte) (*Table, error) {
+	var file struct {
+		Date      day
+		Providers providers
+	}
+	err := json.Unmarshal(text, &file)
+	return &Table{catalogs: []catalog{file.Providers}, date: time.Time(file.Date)}, errors.Join(err, file.Providers.check())
+}
+
+func parseProviders(text []byte) (providers, error) {
+	var list providers
+	var wrongType *json.UnmarshalTypeError
+	switch err := json.Unmarshal(text, &list); {
+	case errors.As(err, &wrongType):
+		return nil, fmt.Errorf("the JSON is not a list of providers in the format of genai-prices: it has %s at %q", wrongType.Value, wrongType.Field)
+	case err != nil:
+		return nil, fmt.Errorf("broken JSON: %w", err)
+	}
+	return list, list.check()
+}
+
+func (list providers) check() error {
+	models := 0
+	for _, p := range list {
+		for _, m := range p.Models {
+			if models++; m.Match == nil || len(m.Prices) == 0 {
+				return fmt.Errorf("the model %.80q lacks its match or its prices", m.ID)
+			}
+		}
+	}
+	if models == 0 {
+		return errors.New("the JSON has no model: want a list of providers in the format of genai-prices")
+	}
+	return nil
+}
+
+// These run a model on the user's own machine, so its maker's price is not what it costs.
+var localHosts = []string{"ollama", "vllm", "lmstudio", "lm_studio", "llama.cpp", "llamacpp"}
+
+// These providers' names are also given to whatever is reached through their clients.
+var commonClients = []string{"openai", "anthropic"}
+
+var bedrockID = regexp.MustCompile(`^(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mistral|cohere)\.`)
+
+// find goes by the provider. If that is a framework or a common client, the model's name says who serves it.
+func (list providers) find(n name) *model {
+	host, ref := strings.ToLower(strings.TrimSpace(n.provider)), strings.ToLower(n.model)
+	p := list.named(host)
+	if m := list.modelOf(p, ref); m != nil || slices.Contains(localHosts, host) || p != nil && !slices.Contains(commonClients, p.ID) && !strings.Contains(ref, "/") {
+		return m
+	}
+	if prefix, rest, ok := strings.Cut(ref, "/"); ok {
+		if p != nil && !slices.Contains(commonClients, p.ID) && list.named(prefix) != p && prefix != "models" {
+			return nil // a host of other makers' models, which has prices of its own
+		}
+		return list.find(name{prefix, rest})
+	}
+	if bedrockID.MatchString(ref) {
+		return list.modelOf(list.named("aws"), ref)
+	}
+	return list.modelOf(list.first(func(p *provider) bool { return p.ModelMatch.matches(ref) || host == "" && list.isOnly(p) }), ref)
+}
+
+// isOnly holds for a team's file that has one provider, and so need not say how to know its models.
+func (list providers) isOnly(p *provider) bool { return len(list) == 1 && p.ModelMatch == nil }
+
+func (list providers) first(test func(*provider) bool) *provider {
+	for i := range list {
+		if test(&list[i]) {
+			return &list[i]
+		}
+	}
+	return nil
+}
+
+func (list providers) named(host string) *provider {
+	if strings.HasPrefix(host, "az") {
+		host = "azure" // the conventions have azure.ai.openai, and had az.ai.openai
+	}
+	if p := list.first(func(p *provider) bool { return strings.EqualFold(p.ID, host) }); p != nil {
+		return p
+	}
+	return list.first(func(p *provider) bool { return p.ProviderMatch.matches(host) })
+}
+
+var compactDate = regexp.MustCompile(`-(20\d\d)([01]\d)([0-3]\d)($|[-:])`)
+
+func (list providers) modelOf(p *provider, ref string) *model {
+	if p == nil {
+		return nil
+	}
+	for _, spelling := range slices.Compact([]string{ref, compactDate.ReplaceAllString(ref, "-$1-$2-$3$4")}) {
+		for _, id := range slices.Concat([]string{p.ID}, p.Fallbacks) {
+			if m := list.first(func(q *provider) bool { return q.ID == id }).model(spelling); m != nil {
+				return m
+			}
+		}
+	}
+	return nil
+}
+
+func (p *provider) model(ref string) *model {
+	for i := 0; p != nil && i < len(p.Models); i++ {
+		if p.Models[i].Match.matches(ref) {
+			return &p.Models[i]
+		}
+	}
+	return nil
+}
