@@ -3,20 +3,31 @@ package genaiusage
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
+
+	"github.com/genaiusage/genaiusage/internal/reconcile"
 )
 
 // BillVerdict is the outcome of [ReconcileBill].
 type BillVerdict string
 
-// The verdicts. The last three come with [ErrBillMismatch].
+// The verdicts. All but the first two come with [ErrBillMismatch]. docs/bills.md has an example of each.
 const (
 	BillMatches     BillVerdict = "matches"
-	BillDuplication BillVerdict = "duplication_confirmed"   // the count matches, and the flat sum is above it
-	BillUnresolved  BillVerdict = "explained_by_unresolved" // the bill lies within what is unresolved
-	BillShort       BillVerdict = "short_with_unknown_calls"
+	BillDuplication BillVerdict = "duplication_confirmed"    // the count matches, and the flat sum is above it
+	BillCacheGap    BillVerdict = "cache_gap"                // input is off by the cached tokens
+	BillUnresolved  BillVerdict = "explained_by_unresolved"  // the bill lies within what is unresolved
+	BillShort       BillVerdict = "short_with_unknown_calls" // the calls without usage could fill the gap
+	BillSampled     BillVerdict = "looks_sampled"            // everything is short by one factor
+	BillNeverTraced BillVerdict = "never_traced"             // there is no call for it
 	BillUnexplained BillVerdict = "unexplained"
+)
+
+// The verdicts that only package bill gives, since they need a period, a model or a sample's margin.
+const (
+	BillNotOnBill      BillVerdict = "not_on_bill"
+	BillPartialPeriod  BillVerdict = "partial_period"
+	BillSampleTooSmall BillVerdict = "sample_too_small"
 )
 
 // BillCheck sets a [Report] against a bill.
@@ -44,7 +55,7 @@ type BillLine struct {
 	FlatRatio    float64 `json:"flat_ratio"`
 }
 
-// String returns the verdict, the deltas and what the factor fits.
+// String returns the verdict and the figures in words.
 func (c BillCheck) String() string {
 	var parts []string
 	for i, l := range [...]BillLine{c.Input, c.Output} {
@@ -53,16 +64,14 @@ func (c BillCheck) String() string {
 		}
 	}
 	if c.Verdict == BillDuplication {
-		fits := "neither the number of reporting layers nor that of turns"
+		text := fmt.Sprintf("a dashboard that adds up spans shows %.2f times the bill", c.Factor)
 		switch {
-		case c.FitsLayers && c.FitsTurns:
-			fits = "both the number of reporting layers and that of turns"
 		case c.FitsLayers:
-			fits = "the number of reporting layers"
+			text += ", because each layer of spans repeats the usage"
 		case c.FitsTurns:
-			fits = "the number of turns"
+			text += ", as if each turn repeated the whole run"
 		}
-		parts = append(parts, fmt.Sprintf("the flat sum is %.2f times the bill, which fits %s", c.Factor, fits))
+		parts = append(parts, text)
 	}
 	return strings.ReplaceAll(string(c.Verdict), "_", " ") + ": " + strings.Join(parts, "; ")
 }
@@ -73,6 +82,8 @@ func (c BillCheck) String() string {
 //
 // A count that is off by more than the tolerance is [ErrBillMismatch], and the
 // BillCheck says why. A bill with no positive figure is [ErrInvalidBill].
+//
+// Package bill does the same for each day and model of a provider's export, and for sampled traces.
 func ReconcileBill(report Report, billed Usage, opts ...BillOption) (BillCheck, error) {
 	tolerance := configure(opts, BillOption.applyBill).tolerance
 	if tolerance < 0 || math.IsNaN(tolerance) {
@@ -81,64 +92,54 @@ func ReconcileBill(report Report, billed Usage, opts ...BillOption) (BillCheck, 
 	if billed.Input.c.N() == 0 && billed.Output.c.N() == 0 {
 		return BillCheck{}, fmt.Errorf("%w: it has no positive input or output", ErrInvalidBill)
 	}
-	sides := [...]billSide{
-		{billed.Input, report.Total.Input, report.Unresolved.Input, report.FlatSum.Input, tolerance},
-		{billed.Output, report.Total.Output, report.Unresolved.Output, report.FlatSum.Output, tolerance},
+	line := lineOf(&report, billed, tolerance)
+	verdict, _ := line.Judge()
+	check := BillCheck{
+		Verdict: BillVerdict(verdict), Factor: line.Factor(),
+		Input: billLineOf(billed.Input, report.Total.Input, report.FlatSum.Input), Output: billLineOf(billed.Output, report.Total.Output, report.FlatSum.Output),
 	}
-	either := func(test func(billSide) bool) bool {
-		return slices.ContainsFunc(sides[:], func(s billSide) bool { return s.billed.c.OK() && test(s) })
-	}
-	over, short, open, inflated := either(billSide.isOver), either(billSide.isShort), either(billSide.isShortWithDoubt), either(billSide.isInflated)
-	check := BillCheck{Input: sides[0].line(), Output: sides[1].line()}
-	check.Factor = (sides[0].flatIfBilled() + sides[1].flatIfBilled()) / (billed.Input.float() + billed.Output.float())
-
-	switch {
-	case !over && !short && inflated:
+	if check.Verdict == BillDuplication {
 		fits := func(n int) bool { return n > 1 && math.Abs(check.Factor/float64(n)-1) <= tolerance }
-		check.Verdict, check.FitsLayers, check.FitsTurns = BillDuplication, fits(report.Layers), fits(report.Turns)
-		return check, nil
-	case !over && !short:
-		check.Verdict = BillMatches
-		return check, nil
-	case !over && !open:
-		check.Verdict = BillUnresolved
-	case !over && report.Unknown > 0:
-		check.Verdict = BillShort
-	default:
-		check.Verdict = BillUnexplained
+		check.FitsLayers, check.FitsTurns = fits(report.Layers), fits(report.Turns)
 	}
-	return check, fmt.Errorf("%w: %v", ErrBillMismatch, check)
+	if !line.Agrees() {
+		return check, fmt.Errorf("%w: %v", ErrBillMismatch, check)
+	}
+	return check, nil
 }
 
-// billSide is the input or the output of a bill, beside that of a report.
-type billSide struct {
-	billed, counted, unresolved, flat Count
-	tolerance                         float64
+func lineOf(r *Report, billed Usage, tolerance float64) *reconcile.Line {
+	side := func(billed, counted, flat, unresolved Count) reconcile.Side {
+		return reconcile.Side{IsChecked: billed.c.OK(), Billed: billed.float(), Counted: counted.float(), Flat: flat.float(), Unresolved: unresolved.float()}
+	}
+	hasCalls := r.Total != Usage{} || !r.Exact()
+	l := &reconcile.Line{
+		Input:       side(billed.Input, r.Total.Input, r.FlatSum.Input, r.Unresolved.Input),
+		Output:      side(billed.Output, r.Total.Output, r.FlatSum.Output, r.Unresolved.Output),
+		BilledCache: billed.cache(), CountedCache: r.Total.cache(), Tolerance: tolerance,
+		IsListed: true, HasCalls: hasCalls, IsModelTraced: hasCalls, UnknownCalls: max(r.Unknown-r.SampledTraces, 0), IsSampled: r.SampledTraces > 0,
+	}
+	var input, output float64
+	for i := range r.Calls {
+		input, output = max(input, r.Calls[i].Usage.Input.float()), max(output, r.Calls[i].Usage.Output.float())
+	}
+	l.Input.Unknown, l.Output.Unknown = reconcile.MostOf(float64(l.UnknownCalls), input, output)
+	reconcile.FindCommonRate([]*reconcile.Line{l})
+	return l
 }
 
 func (c Count) float() float64 { return float64(c.c.N()) }
 
-func (s billSide) least() float64 { return s.billed.float() - s.billed.float()*s.tolerance }
-func (s billSide) most() float64  { return s.billed.float() + s.billed.float()*s.tolerance }
-
-func (s billSide) isOver() bool           { return s.counted.float() > s.most() }
-func (s billSide) isShort() bool          { return s.counted.float() < s.least() }
-func (s billSide) isShortWithDoubt() bool { return s.counted.float()+s.unresolved.float() < s.least() }
-func (s billSide) isInflated() bool       { return s.flat.float() > s.most() }
-
-func (s billSide) flatIfBilled() float64 {
-	if !s.billed.c.OK() {
-		return 0
-	}
-	return s.flat.float()
+func (u Usage) cache() reconcile.Cache {
+	return reconcile.Cache{Read: u.CacheRead.float(), Write: u.CacheWrite.float()}
 }
 
-func (s billSide) line() (l BillLine) {
-	if s.billed.c.OK() {
-		l = BillLine{Billed: s.billed, Counted: s.counted, Delta: s.counted.c.N() - s.billed.c.N()}
+func billLineOf(billed, counted, flat Count) (l BillLine) {
+	if billed.c.OK() {
+		l = BillLine{Billed: billed, Counted: counted, Delta: counted.c.N() - billed.c.N()}
 	}
-	if billed := s.billed.float(); billed > 0 {
-		l.CountedRatio, l.FlatRatio = s.counted.float()/billed, s.flat.float()/billed
+	if billed.float() > 0 {
+		l.CountedRatio, l.FlatRatio = counted.float()/billed.float(), flat.float()/billed.float()
 	}
 	return l
 }

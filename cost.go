@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/genaiusage/genaiusage/internal/english"
 	"github.com/genaiusage/genaiusage/internal/rules"
 )
 
@@ -57,9 +58,9 @@ func (c Cost) String() string {
 	case c.PricedCalls == 0:
 		return "unpriced"
 	case c.UnpricedCalls == 0:
-		return fmt.Sprintf("$%.4f", c.USD)
+		return english.Dollars(c.USD)
 	}
-	return fmt.Sprintf("$%.4f, and %d unpriced", c.USD, c.UnpricedCalls)
+	return fmt.Sprintf("%s, and %d unpriced", english.Dollars(c.USD), c.UnpricedCalls)
 }
 
 type costJSON struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/finding"
 	"github.com/genaiusage/genaiusage/internal/period"
+	"github.com/genaiusage/genaiusage/internal/reconcile"
 	"github.com/genaiusage/genaiusage/internal/rules"
 )
 
@@ -53,7 +54,7 @@ func (o option) applyProcessor(c *config) { o(c) }
 func (o option) applyBill(c *config)      { o(c) }
 
 func configure[O comparable](opts []O, apply func(O, *config)) *config {
-	c := &config{tolerance: 0.02, period: period.Period{End: math.MaxInt64}}
+	c := &config{tolerance: reconcile.DefaultTolerance, period: period.Period{End: math.MaxInt64}}
 	var unset O
 	for _, o := range opts {
 		if o != unset {

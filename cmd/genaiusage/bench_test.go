@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/month"
 	"github.com/genaiusage/genaiusage/internal/sim"
 )
 
@@ -58,7 +60,7 @@ func writeRuns(b *testing.B, size, sentences int) (path string, spans int) {
 func measure(b *testing.B, name string, args ...string) (seconds, megabytes float64) {
 	b.Helper()
 	cmd, start := exec.CommandContext(b.Context(), name, args...), time.Now()
-	if err := cmd.Run(); err != nil && (name != binary || cmd.ProcessState.ExitCode() != exitFindings) {
+	if err := cmd.Run(); err != nil && (name != executable || cmd.ProcessState.ExitCode() != exitFindings) {
 		b.Fatal(err)
 	}
 	usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
@@ -84,7 +86,7 @@ func BenchmarkAgainstJQ(b *testing.B) {
 			path, spans := writeRuns(b, c.size, c.sentences)
 			for b.Loop() {
 				jq, _ := measure(b, "jq", "-n", flatSum, path)
-				seconds, peak := measure(b, binary, "audit", path)
+				seconds, peak := measure(b, executable, "audit", path)
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(float64(spans), "spans")
 				b.ReportMetric(float64(c.size)/1e6/seconds, "MB/s")
@@ -114,10 +116,34 @@ func BenchmarkFlags(b *testing.B) {
 			}
 			b.Run(fmt.Sprintf("%dkB/%s", size/1000, flags), func(b *testing.B) {
 				for b.Loop() {
-					_, peak := measure(b, binary, args...)
+					_, peak := measure(b, executable, args...)
 					b.ReportMetric(peak, "peak-MB")
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkMonth times what prices, a bill and the other outputs add to an audit of a million spans.
+func BenchmarkMonth(b *testing.B) {
+	runs := month.Runs(firstSeed, 167_000)
+	path, bills, dir := writeFile(b, "month.jsonl", otlp(troubled(runs))), billFlags(b, runs), b.TempDir()
+	flags := map[string][]string{
+		"plain": {"--prices", "none"}, "prices": nil, "bill": bills, "by": {"--by", "day,tenant.id,model"},
+		"html": append(bills, "--html", filepath.Join(dir, "report.html")), "csv": {"--csv", filepath.Join(dir, "calls.csv")},
+	}
+	// The runs take turns, so that a slow minute of the machine falls on all alike.
+	fastest := map[string]float64{}
+	for b.Loop() {
+		for name := range flags {
+			seconds, _ := measure(b, executable, append([]string{"audit", path}, flags[name]...)...)
+			fastest[name] = min(cmp.Or(fastest[name], seconds), seconds)
+		}
+	}
+	for name, seconds := range fastest {
+		b.ReportMetric(seconds, name+"-s")
+	}
+	if page, err := os.Stat(filepath.Join(dir, "report.html")); err == nil {
+		b.ReportMetric(float64(page.Size())/1000, "page-kB")
 	}
 }

@@ -21,6 +21,8 @@ type findingGroup struct {
 
 	// worst is the first of those with the most at stake.
 	worst genaiusage.Finding
+	// excerpt is the part of its trace around it.
+	excerpt excerpt
 }
 
 type example struct {
@@ -38,18 +40,25 @@ type groupKey struct {
 
 type findingGroups map[groupKey]*findingGroup
 
-func (groups findingGroups) add(findings []genaiusage.Finding) {
-	for i := range findings {
-		f := &findings[i]
+func (groups findingGroups) add(d *genaiusage.Details) {
+	var changed []*findingGroup
+	for i := range d.Findings {
+		f := &d.Findings[i]
 		key := groupKey{f.Rule, f.Severity, f.Span.Scope}
 		g := groups[key]
 		if g == nil {
 			g = &findingGroup{Rule: string(f.Rule), Severity: f.Severity.String(), Scope: key.scope, worst: *f}
-			groups[key] = g
+			groups[key], changed = g, append(changed, g)
 		} else if size(f.AtStake) > size(g.worst.AtStake) {
 			g.worst = *f
+			if !slices.Contains(changed, g) {
+				changed = append(changed, g)
+			}
 		}
 		g.Count, g.AtStake = g.Count+1, g.AtStake.Plus(f.AtStake)
+	}
+	for _, g := range changed {
+		g.excerpt = excerptOf(d.Trace.Spans, &g.worst)
 	}
 }
 

@@ -5,21 +5,28 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/bill"
+	"github.com/genaiusage/genaiusage/internal/english"
+	"github.com/genaiusage/genaiusage/internal/sheet"
+	"github.com/genaiusage/genaiusage/price"
 )
 
 type options struct {
-	command      string
-	args         []string
-	save, output string
+	command string
+	args    []string
+	// These are paths.
+	save, output, csv, html, pricesFile, configFile string
+	bills                                           []string
 	// configured holds what is ignored, and the keys of --config.
 	configured          []genaiusage.Option
 	keys                genaiusage.Keys
@@ -28,7 +35,11 @@ type options struct {
 	trace               string
 	by                  []string
 	billed              genaiusage.Usage
-	tolerance           genaiusage.BillOption
+	bill                *bill.Reconciler
+	tolerance           *float64
+	sampleRate          float64
+	prices              genaiusage.Prices
+	since, until        time.Time
 	failOn              genaiusage.Severity
 }
 
@@ -38,10 +49,15 @@ func (o *options) flags() *pflag.FlagSet {
 	f.SetOutput(io.Discard)
 	f.BoolVar(&o.tree, "tree", false, "draw each trace, with what every span shows and counts for")
 	f.Func("trace", "report on and draw only the trace whose `ID` starts so", o.setTrace)
-	f.StringArrayVar(&o.by, "by", nil, "add a breakdown by the attribute `KEY`; repeatable")
+	f.Func("by", "add a breakdown by `KEY`: day, model, provider, agent, tool, service, scope or an attribute; cross keys with commas; repeatable", o.addBreakdown)
+	f.Func("since", "count only the calls that began at this `TIME` or later, as 2026-12-01 or 2026-12-01T14:00; it is UTC unless it has an offset", setTime(&o.since))
+	f.Func("until", "count only the calls that began before this `TIME`", setTime(&o.until))
+	f.StringArrayVar(&o.bills, "bill", nil, "reconcile with a provider's usage export in `FILE`; repeatable")
 	f.Func("billed-input", "reconcile with `N` billed input tokens, cache included", setCount(&o.billed.Input))
 	f.Func("billed-output", "reconcile with `N` billed output tokens, reasoning included", setCount(&o.billed.Output))
 	f.Func("tolerance", "the `SHARE` of the bill that the count may be off by, as 2% or 0.02 (default 2%)", o.setTolerance)
+	f.Func("sample-rate", "the `SHARE` of traces that a sampler kept, as 10% or 0.1, where their trace state does not say", o.setSampleRate)
+	f.StringVar(&o.pricesFile, "prices", "", "take your own rates from `FILE`, before the built-in list prices; none gives no costs")
 	f.Func("key", "read a key of your own, as `COUNTER=KEY`: input, output, cache_read, cache_write or reasoning; repeatable", o.addKey)
 	f.StringArrayVar(&o.keys.CacheExclusiveScopes, "cache-exclusive", nil, "input leaves out cache in this `SCOPE`; repeatable")
 	f.StringArrayVar(&o.keys.CacheInclusiveScopes, "cache-inclusive", nil, "input holds cache in this `SCOPE`; repeatable")
@@ -53,6 +69,8 @@ func (o *options) flags() *pflag.FlagSet {
 	f.Func("fail-on", "exit 1 from this `LEVEL` up: info, warning, error or never (default error)", o.setFailOn)
 	f.BoolVar(&o.json, "json", false, "print the report as JSON")
 	f.StringVar(&o.output, "output", "", "write the report to `FILE`")
+	f.StringVar(&o.html, "html", "", "also write the report to `FILE` as one web page")
+	f.StringVar(&o.csv, "csv", "", "also write the calls to `FILE`, one a row")
 	f.StringVar(&o.save, "save", "", "with run or listen, keep the spans in `FILE` as OTLP/JSON")
 	f.BoolVar(&o.version, "version", false, "print the version")
 	return f
@@ -76,7 +94,8 @@ Flags:
 Examples:
   genaiusage run -- python agent.py
   genaiusage audit traces.jsonl
-  genaiusage audit exports/ --by tenant.id
+  genaiusage audit exports/ --by tenant.id,model --since 2026-12-01
+  genaiusage audit exports/ --bill usage.csv --html report.html
   genaiusage audit traces.jsonl --billed-input 4200 --billed-output 310
   genaiusage audit traces.jsonl --trace 4bf92f35
   genaiusage audit - --json --fail-on warning < traces.jsonl
@@ -103,7 +122,7 @@ func parseFlags(args []string) (*options, error) {
 	if o.args = f.Args(); o.command == "" && f.NArg() > 0 {
 		o.command, o.args = o.args[0], o.args[1:]
 	}
-	return o, cmp.Or(o.checkArgs(), o.checkFiles(), o.checkBill(), o.keys.Validate())
+	return o, cmp.Or(o.checkArgs(), o.checkFiles(), o.checkPeriod(), o.loadPrices(), o.keys.Validate())
 }
 
 func (o *options) checkArgs() error {
@@ -127,33 +146,6 @@ func (o *options) checkArgs() error {
 	return nil
 }
 
-// checkFiles keeps the report from overwriting spans.
-func (o *options) checkFiles() error {
-	output, _ := os.Stat(o.output)
-	isOutput := func(path string) bool {
-		info, err := os.Stat(path)
-		return o.output != "" && path == o.output || err == nil && info.Mode().IsRegular() && os.SameFile(info, output)
-	}
-	if isOutput(o.save) || slices.ContainsFunc(o.args, isOutput) {
-		return fmt.Errorf("--output would overwrite %s", o.output)
-	}
-	return nil
-}
-
-// checkBill refuses a bill that cannot be checked before any span is read.
-func (o *options) checkBill() error {
-	if o.billed == (genaiusage.Usage{}) {
-		if o.tolerance != nil {
-			return errors.New("--tolerance needs --billed-input or --billed-output")
-		}
-		return nil
-	}
-	if _, err := genaiusage.ReconcileBill(genaiusage.Report{}, o.billed); errors.Is(err, genaiusage.ErrInvalidBill) {
-		return errors.New("the bill has no positive figure")
-	}
-	return nil
-}
-
 func (o *options) setTrace(id string) error {
 	if o.trace, o.tree = strings.ToLower(id), true; id == "" || len(id) > 32 || strings.Trim(o.trace, "0123456789abcdef") != "" {
 		return errors.New("want up to 32 hex digits")
@@ -164,7 +156,7 @@ func (o *options) setTrace(id string) error {
 func setCount(c *genaiusage.Count) func(string) error {
 	return func(text string) error {
 		n, err := strconv.ParseUint(strings.ReplaceAll(text, ",", ""), 10, 63)
-		if err != nil || strings.Contains(text, ",") && text != grouped(int64(n)) {
+		if err != nil || strings.Contains(text, ",") && text != english.Number(int64(n)) {
 			return errors.New("want a whole number of tokens")
 		}
 		*c = genaiusage.Tokens(int64(n))
@@ -172,17 +164,69 @@ func setCount(c *genaiusage.Count) func(string) error {
 	}
 }
 
-func (o *options) setTolerance(text string) error {
+// parseShare returns NaN for a text that is no number.
+func parseShare(text string) float64 {
 	number, percent := strings.CutSuffix(text, "%")
 	share, err := strconv.ParseFloat(number, 64)
-	if percent {
-		share /= 100
+	if err != nil {
+		return math.NaN()
+	} else if percent {
+		return share / 100
 	}
-	if valid := share >= 0 && share < 1; err != nil || !valid {
-		return errors.New("want a share below 100%, such as 2% or 0.02")
+	return share
+}
+
+func (o *options) setTolerance(text string) error {
+	share := parseShare(text)
+	if o.tolerance = &share; share >= 0 && share < 1 {
+		return nil
 	}
-	o.tolerance = genaiusage.WithTolerance(share)
+	return errors.New("want a share below 100%, such as 2% or 0.02")
+}
+
+func (o *options) setSampleRate(text string) error {
+	if o.sampleRate = parseShare(text); o.sampleRate >= 1e-9 && o.sampleRate <= 1 {
+		return nil
+	}
+	return errors.New("want the share of traces that were kept, such as 10% or 0.1")
+}
+
+func setTime(t *time.Time) func(string) error {
+	return func(text string) error {
+		date, ok := sheet.ParseDate(text)
+		if *t = date.Time; !ok {
+			return errors.New("want a date such as 2026-12-01, or a time such as 2026-12-01T14:00")
+		}
+		return nil
+	}
+}
+
+func (o *options) checkPeriod() error {
+	if !o.until.IsZero() && !o.until.After(o.since) {
+		return errors.New("--until must be after --since: it is the first moment that is left out")
+	}
 	return nil
+}
+
+func (o *options) addBreakdown(by string) error {
+	if slices.Contains(keysOf(by), "") {
+		return errors.New("want a key, or several with commas between them")
+	}
+	if !slices.Contains(o.by, by) {
+		o.by = append(o.by, by)
+	}
+	return nil
+}
+
+func (o *options) loadPrices() (err error) {
+	switch o.pricesFile {
+	case "none":
+	case "", "builtin":
+		o.prices, o.pricesFile = price.Builtin(), ""
+	default:
+		o.prices, err = price.LoadFile(o.pricesFile)
+	}
+	return err
 }
 
 func (o *options) addKey(text string) error {
@@ -223,7 +267,8 @@ func (o *options) setFailOn(level string) error {
 
 // analysis returns the library's options for what the flags ask.
 func (o *options) analysis() []genaiusage.Option {
-	opts := append(slices.Clone(o.configured), genaiusage.WithGroupBy(o.by...), genaiusage.WithKeys(o.keys))
+	opts := append(slices.Clone(o.configured), genaiusage.WithGroupBy(o.attributes()...), genaiusage.WithKeys(o.keys),
+		genaiusage.WithPrices(o.prices), genaiusage.WithPeriod(o.since, o.until))
 	if o.strict {
 		opts = append(opts, genaiusage.WithStrict())
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/english"
 	"github.com/genaiusage/genaiusage/tracefile"
 )
 
@@ -24,6 +25,7 @@ type loader struct {
 	analyzer *genaiusage.Analyzer
 	reading  []tracefile.Option
 	seen     map[string]bool
+	keys     seenKeys
 	progress
 
 	files, requests int
@@ -36,8 +38,12 @@ type loader struct {
 
 func newLoader(o *options) *loader {
 	l := &loader{analyzer: genaiusage.NewAnalyzer(o.analysis()...), seen: map[string]bool{}}
+	keep := l.analyzer.Reads
+	if o.attributes() != nil {
+		keep = l.keys.noting(keep)
+	}
 	// A prompt only tells which call consumed the result of a tool, and no report shows that.
-	l.reading = []tracefile.Option{tracefile.WithAttributeFilter(l.analyzer.Reads), tracefile.WithoutPrompts()}
+	l.reading = []tracefile.Option{tracefile.WithAttributeFilter(keep), tracefile.WithoutPrompts()}
 	return l
 }
 
@@ -163,7 +169,7 @@ type progress struct {
 func (p *progress) tick() {
 	if p.spans++; p.terminal != nil && p.spans%256 == 0 && time.Now().After(p.next) {
 		p.next, p.shown = time.Now().Add(200*time.Millisecond), true
-		_, _ = fmt.Fprintf(p.terminal, "\r%s spans read", grouped(int64(p.spans)))
+		_, _ = fmt.Fprintf(p.terminal, "\r%s spans read", english.Number(int64(p.spans)))
 	}
 }
 

@@ -28,7 +28,7 @@ const (
 
 func main() {
 	paceGC(0)
-	os.Exit(execute(os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr, os.Stdout}))
+	os.Exit(execute(os.Args[1:], streams{in: os.Stdin, out: os.Stdout, err: os.Stderr, report: os.Stdout}))
 }
 
 // paceGC leaves some tens of megabytes for garbage, however many spans are held. Nearly
@@ -44,10 +44,11 @@ func paceGC(spans int) {
 // gcStep is the number of spans after which the pace is set anew.
 const gcStep = 1 << 14
 
-// streams are the process's own, and the one that takes the report.
+// streams are the process's own, and those that take the report. csv and html are nil unless they were asked for.
 type streams struct {
-	in               io.Reader
-	out, err, report io.Writer
+	in                io.Reader
+	out, err          io.Writer
+	report, csv, html io.Writer
 }
 
 var commands = map[string]func(*options, streams) (status int, err error){"audit": audit, "run": runProgram, "listen": listen}
@@ -69,20 +70,6 @@ func execute(args []string, s streams) int {
 		return exitCannotRun
 	}
 	return status
-}
-
-// runCommand opens the file for the report first, so that a long run does not end in a typo.
-func runCommand(o *options, s streams) (status int, err error) {
-	if o.output == "" {
-		return commands[o.command](o, s)
-	}
-	f, err := create(o.output)
-	if err != nil {
-		return 0, err
-	}
-	s.report = f
-	status, err = commands[o.command](o, s)
-	return status, errors.Join(err, f.Close())
 }
 
 func complain(w io.Writer, err error) {

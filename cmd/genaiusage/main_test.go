@@ -11,16 +11,18 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/price"
 )
 
 var (
-	update = flag.Bool("update", false, "rewrite the golden files")
-	binary string
+	update     = flag.Bool("update", false, "rewrite the golden files")
+	executable string
 )
 
 func TestMain(m *testing.M) {
@@ -31,8 +33,8 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	binary = filepath.Join(dir, "genaiusage.exe")
-	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+	executable = filepath.Join(dir, "genaiusage.exe")
+	if out, err := exec.Command("go", "build", "-o", executable, ".").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v: %s", err, out))
 	}
 	status := m.Run()
@@ -46,7 +48,7 @@ func TestMain(m *testing.M) {
 func command(t *testing.T, stdin string, args ...string) (stdout, stderr string, status int) {
 	t.Helper()
 	var out, errs bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), binary, args...)
+	cmd := exec.CommandContext(t.Context(), executable, args...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = corpus.Dir(), strings.NewReader(stdin), &out, &errs
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		t.Fatal(err)
@@ -104,20 +106,27 @@ func TestGolden(t *testing.T) {
 		"help.txt":        "--help",
 	} {
 		got, stderr, _ := command(t, "", strings.Fields(args)...)
-		path := filepath.Join("..", "..", "testdata", "golden", name)
-		if *update {
-			if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
-				t.Fatal(err)
-			}
+		checkGolden(t, name, got+stderr)
+	}
+}
+
+func checkGolden(t *testing.T, name, got string) {
+	t.Helper()
+	// The date of the list prices changes whenever they are taken again.
+	got = strings.ReplaceAll(got, price.Builtin().Date().Format(time.DateOnly), "YYYY-MM-DD")
+	path := filepath.Join("..", "..", "testdata", "golden", name)
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
+			t.Fatal(err)
 		}
-		want, err := os.ReadFile(path)
-		if diff := cmp.Diff(string(want), got+stderr); err != nil || diff != "" {
-			t.Errorf("%s: %v\n%s", name, err, diff)
-		}
-		for line := range strings.Lines(got) {
-			if len(line) > 81 && strings.HasSuffix(name, ".txt") {
-				t.Errorf("%s: wider than 80 columns: %s", name, line)
-			}
+	}
+	want, err := os.ReadFile(path)
+	if diff := cmp.Diff(string(want), got); err != nil || diff != "" {
+		t.Errorf("%s: %v\n%s", name, err, diff)
+	}
+	for line := range strings.Lines(got) {
+		if len(line) > 81 && strings.HasSuffix(name, ".txt") {
+			t.Errorf("%s: wider than 80 columns: %s", name, line)
 		}
 	}
 }
@@ -137,7 +146,7 @@ func TestStatusAndMessages(t *testing.T) {
 		{"audit basic-tool-retry.otlp.jsonl --fail-on info", "", 1, "unconsumed_retry"},
 		{"audit report-ok-embeddings-under-chat.otlp.jsonl --strict", "", 1, "error nested_usage"},
 		{"audit " + clean + " ./" + clean, "", 0, "from 1 file"},
-		{"audit " + clean + " --billed-input 4400", "", 1, "(-200)"},
+		{"audit " + clean + " --billed-input 4400", "", 1, "200 input tokens more"},
 		{"audit " + clean + " --billed-input 4400 --tolerance 5%", "", 0, "matches"},
 		{"audit .", "", 1, "Skipped"},
 		{"audit -", strings.ReplaceAll(good, "planner", `\u001b[2J\u202e`), 0, `\x1b[2J\u202e`},
@@ -152,6 +161,15 @@ func TestStatusAndMessages(t *testing.T) {
 		{"audit - --billed-input 0", "", 2, "no positive figure"},
 		{"audit - --billed-input 9 --tolerance 2", "", 2, "below 100%"},
 		{"audit - --tolerance 1%", "", 2, "needs --billed-input"},
+		{"audit - --sample-rate 10", "", 2, "such as 10% or 0.1"},
+		{"audit - --bill " + clean, "", 2, "no usage export"},
+		{"audit - --bill x --billed-input 5", "", 2, "either --bill"},
+		{"audit - --prices " + clean, "", 2, "prices:"},
+		{"audit - --since 01/02/2026", "", 2, "want a date"},
+		{"audit - --since 2026-12-01 --until 2026-12-01", "", 2, "must be after"},
+		{"audit - --since 2099-01-01", good, 2, "no GenAI span began"},
+		{"audit - --by day,", "", 2, "want a key"},
+		{"audit " + clean + " --csv ./" + clean, "", 2, "--csv would overwrite"},
 		{"audit - --trace ffff", good, 2, "no GenAI trace has an id"},
 		{"audit -", "", 2, "no GenAI span among 0 spans"},
 		{"audit -", strings.NewReplacer("gen_ai.usage", "x", "_tokens", "", "gen_ai.", "other.", "execute_tool", "", "chat", "", "tool", "").Replace(good), 2, "no GenAI span among 6 spans"},

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/genaiusage/genaiusage/internal/english"
 	"github.com/genaiusage/genaiusage/internal/receiver"
 )
 
@@ -44,11 +45,6 @@ func openInbox(o *options, addresses ...string) (in *inbox, listeners []net.List
 	}
 	in.receiver = receiver.Serve(in, listeners...)
 	return in, listeners, nil
-}
-
-// create makes a file that only its owner can read, since spans may hold prompts.
-func create(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 }
 
 func (in *inbox) Export(request []byte) error {
@@ -124,7 +120,7 @@ func listen(o *options, s streams) (status int, err error) {
 	if in.spans == 0 {
 		return 0, in.nothingCame("Is OTEL_EXPORTER_OTLP_ENDPOINT set to http://" + listeners[0].Addr().String() + " in the service, and can it reach that address?")
 	}
-	status, err = conclude(o, in.loader, s.report)
+	status, err = conclude(o, in.loader, s)
 	return status, errors.Join(err, saveErr)
 }
 
@@ -143,7 +139,7 @@ func (in *inbox) showCount(ctx context.Context, w io.Writer) {
 		}
 		if n := in.count(); n != shown {
 			shown = n
-			_, _ = fmt.Fprintf(w, format, plural(n, "span"))
+			_, _ = fmt.Fprintf(w, format, english.Plural(n, "span"))
 		}
 	}
 }

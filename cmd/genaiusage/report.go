@@ -3,12 +3,15 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/english"
 )
 
 // report is the outcome of an audit. Its JSON is a stored format: fields may be
@@ -35,7 +38,14 @@ type report struct {
 	ModelCalls    int `json:"model_calls"`
 	ToolCalls     int `json:"tool_calls"`
 
-	Bill        *bill             `json:"bill,omitempty"`
+	Since    time.Time       `json:"since,omitzero"`
+	Until    time.Time       `json:"until,omitzero"`
+	Cost     genaiusage.Cost `json:"cost,omitzero"`
+	FlatCost genaiusage.Cost `json:"flat_cost,omitzero"`
+	Prices   *priceSource    `json:"prices,omitempty"`
+	Sampling *sample         `json:"sampling,omitempty"`
+
+	Bill        *billReport       `json:"bill,omitempty"`
 	Findings    []*findingGroup   `json:"findings"`
 	ByModel     []line            `json:"by_model"`
 	ByProvider  []line            `json:"by_provider"`
@@ -43,19 +53,16 @@ type report struct {
 	ByTool      []line            `json:"by_tool"`
 	ByAttribute map[string][]line `json:"by_attribute,omitempty"`
 	ToolResults []*toolResults    `json:"tool_results,omitempty"`
+
+	days        days
+	missingKeys []string
 }
 
-type line struct {
-	Name       string           `json:"name"`
-	Usage      genaiusage.Usage `json:"usage"`
-	Unresolved genaiusage.Usage `json:"unresolved,omitzero"`
-	Unknown    int              `json:"unknown_calls,omitempty"`
-	Cost       genaiusage.Cost  `json:"cost,omitzero"`
-}
-
-type bill struct {
-	genaiusage.BillCheck
-	Matches bool `json:"matches"`
+// priceSource says where the rates are from.
+type priceSource struct {
+	Date           string   `json:"list_date"`
+	File           string   `json:"file,omitempty"`
+	UnpricedModels []string `json:"unpriced_models,omitempty"`
 }
 
 func audit(o *options, s streams) (status int, err error) {
@@ -63,27 +70,37 @@ func audit(o *options, s streams) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return conclude(o, l, s.report)
+	return conclude(o, l, s)
 }
 
 // conclude writes the report on what has been loaded, and returns the exit status.
-func conclude(o *options, l *loader, stdout io.Writer) (status int, err error) {
-	r := newReport(o, l)
-	switch {
+func conclude(o *options, l *loader, s streams) (status int, err error) {
+	r, err := newReport(o, l, s.csv)
+	switch period := describePeriod(o.since, o.until); {
+	case err != nil:
+		return 0, err
+	case r.Traces == 0 && period != "" && l.spans > 0:
+		return 0, fmt.Errorf("no GenAI span began %s", period)
 	case r.Traces == 0 && o.trace != "":
 		return 0, fmt.Errorf("no GenAI trace has an id that starts with %s", o.trace)
 	case r.Traces == 0 && r.Unread != nil:
 		return 0, fmt.Errorf("no GenAI span could be read: %s", r.Unread[0])
 	case r.Traces == 0:
 		return 0, fmt.Errorf("no GenAI span among %s, so nothing was checked: is this the right export, and are the model calls instrumented?",
-			plural(r.Spans, "span"))
+			english.Plural(r.Spans, "span"))
 	}
 	failing := func(g *findingGroup) bool { return g.worst.Severity >= o.failOn }
 	if slices.ContainsFunc(r.Findings, failing) || r.Bill != nil && !r.Bill.Matches {
 		status = exitFindings
 	}
-	w := bufio.NewWriterSize(stdout, 64<<10)
-	return status, cmp.Or(write(w, r, o, l.analyzer, hasColour(stdout)), w.Flush())
+	w := bufio.NewWriterSize(s.report, 64<<10)
+	if err = cmp.Or(write(w, r, o, l.analyzer, hasColour(s.report)), w.Flush()); err == nil && s.html != nil {
+		err = writePage(s.html, r, o.by)
+	}
+	for _, message := range r.missingKeys {
+		complain(s.err, errors.New(message))
+	}
+	return status, err
 }
 
 func hasColour(w io.Writer) bool {
@@ -119,36 +136,4 @@ func tracesOf(analyzer *genaiusage.Analyzer) traces {
 			}
 		})
 	}
-}
-
-func newReport(o *options, l *loader) *report {
-	groups, tools := findingGroups{}, toolRanking{}
-	counted := l.analyzer.Summary(func(d genaiusage.Details) {
-		groups.add(d.Findings)
-		tools.add(d.ToolCalls)
-	})
-	r := &report{
-		Version: 1, Total: counted.Total, Unresolved: counted.Unresolved, FlatSum: counted.FlatSum, UnknownCalls: counted.Unknown,
-		Exact: counted.Exact() && l.gaps == nil, Incomplete: l.gaps != nil, CutAt: l.cuts, Unread: l.gaps, UnreadCount: l.gapCount, Skipped: l.skipped,
-		Files: l.files, Requests: l.requests, Spans: counted.Spans, Traces: counted.GenAITraces, ExactTraces: counted.ExactTraces, SampledTraces: counted.SampledTraces,
-		ModelCalls: counted.ModelCalls, ToolCalls: counted.ToolExecutions,
-		Findings: groups.worstFirst(), ToolResults: tools.dearestFirst(), ByAttribute: map[string][]line{},
-		ByModel: linesOf(counted.ByModel), ByProvider: linesOf(counted.ByProvider), ByAgent: linesOf(counted.ByAgent), ByTool: linesOf(counted.ByTool),
-	}
-	for key, lines := range counted.ByAttribute {
-		r.ByAttribute[key] = linesOf(lines)
-	}
-	if o.billed != (genaiusage.Usage{}) {
-		check, err := genaiusage.ReconcileBill(counted, o.billed, o.tolerance)
-		r.Bill = &bill{check, err == nil}
-	}
-	return r
-}
-
-func linesOf(lines []genaiusage.Line) []line {
-	converted := make([]line, len(lines))
-	for i, l := range lines {
-		converted[i] = line(l)
-	}
-	return converted
 }

@@ -32,7 +32,7 @@ func runProgram(o *options, s streams) (status int, err error) {
 	if in.spans == 0 {
 		err = in.nothingCame(checkTheProgram)
 	} else {
-		status, err = conclude(o, in.loader, s.report)
+		status, err = conclude(o, in.loader, s)
 	}
 	if runErr != nil {
 		complain(s.err, errors.Join(err, saveErr))

@@ -45,7 +45,7 @@ func must[T any](value T, err error) T {
 // agentBill is that of each program that the tests run. Its agent restates its chat.
 var agentBill = [2]int64{100, 10}
 
-// agentProgram is what the test binary does when it is started as "agent", with a stock exporter.
+// agentProgram is what the test executable does when it is started as "agent", with a stock exporter.
 func agentProgram(args []string) (status int) {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
@@ -155,7 +155,7 @@ func TestRunSaysWhatWentWrong(t *testing.T) {
 // background starts the command, and returns it with the first line that it writes.
 func background(t *testing.T, args ...string) (cmd *exec.Cmd, firstLine string) {
 	t.Helper()
-	cmd = exec.CommandContext(t.Context(), binary, args...)
+	cmd = exec.CommandContext(t.Context(), executable, args...)
 	out := must(cmd.StdoutPipe())
 	cmd.Stderr = cmd.Stdout
 	must(0, cmd.Start())

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/genaiusage/genaiusage"
-	"github.com/genaiusage/genaiusage/internal/render"
+	"github.com/genaiusage/genaiusage/internal/english"
 )
 
 // toolResults is the input that the results of one tool are estimated to have caused.
@@ -44,19 +44,21 @@ func (ranking toolRanking) dearestFirst() []*toolResults {
 	})
 }
 
-func (p printer) toolResults(tools []*toolResults) {
+// toolTable returns no table if no tool has an estimate.
+func toolTable(tools []*toolResults) []*table {
 	if len(tools) == 0 {
-		return
+		return nil
 	}
-	p.printf("\n%15s %13s  %s\n", "rest of run", "next prompt", p.paint(bold, "input from each tool's results (an estimate)"))
-	for _, t := range tools[:min(len(tools), maxLines)] {
-		calls := plural(t.Calls, "call")
-		if t.Estimated < t.Calls {
-			calls = grouped(int64(t.Estimated)) + " of " + calls
+	t := &table{Title: "input from each tool's results (an estimate)", Columns: []string{"rest of run", "next prompt"}}
+	for _, tool := range tools[:min(len(tools), maxLines)] {
+		calls := english.Plural(tool.Calls, "call")
+		if tool.Estimated < tool.Calls {
+			calls = english.Number(int64(tool.Estimated)) + " of " + calls
 		}
-		p.printf("%15s %13s  %s, %s\n", tokens(t.RestOfRun), tokens(t.NextPrompt), render.Escape(cmp.Or(t.Name, "(none)")), calls)
+		t.add(cmp.Or(tool.Name, "(none)")+", "+calls, tokens(tool.RestOfRun), tokens(tool.NextPrompt))
 	}
-	if more := len(tools) - maxLines; more > 0 {
-		p.printf("%29s  (%s more: see --json)\n", "", grouped(int64(more)))
+	if len(tools) > maxLines {
+		t.add(more(len(tools) - maxLines))
 	}
+	return []*table{t}
 }

@@ -60,7 +60,7 @@ func addFlat(c *rules.Call, e *rules.Entry, flat figure.Pair, tariff rules.Tarif
 		return
 	}
 	repeated := e.Repeating(c.Attribution)
-	if c.FlatCost = tariff.FlatCost(e, &repeated, flat); c.IsCopy() {
+	if c.FlatCost = tariff.FlatCost(e, &repeated, flat); !c.Sum.Total.Any() && !c.Sum.Unresolved.Any() {
 		c.Attribution = repeated
 	}
 }

@@ -36,9 +36,9 @@ func Tree(w io.Writer, t genaiusage.Trace) {
 		if r.Depth > maxIndent {
 			indent += fmt.Sprintf("[depth %d] ", r.Depth)
 		}
-		line(short(r.Shown), short(r.Counted), string(r.Verdict), indent+Escape(r.Span.Name))
+		line(Pair(r.Shown), Pair(r.Counted), string(r.Verdict), indent+Escape(r.Span.Name))
 		if r.Unresolved != (genaiusage.Usage{}) {
-			line("", "+"+short(r.Unresolved), "unresolved", "")
+			line("", "+"+Pair(r.Unresolved), "unresolved", "")
 		}
 		if r.Unknown {
 			line("", "+?", "unknown", "")
@@ -46,7 +46,8 @@ func Tree(w io.Writer, t genaiusage.Trace) {
 	}
 }
 
-func short(u genaiusage.Usage) string {
+// Pair writes input and output as 1200/80, with a dash for what is absent.
+func Pair(u genaiusage.Usage) string {
 	text := func(c genaiusage.Count) string {
 		if c == (genaiusage.Count{}) {
 			return "-"

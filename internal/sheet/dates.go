@@ -38,7 +38,7 @@ func Dates(rows []Row, c Column) ([]Date, error) {
 			continue
 		}
 		var ok bool
-		if dates[i], ok = parseDate(yearFirst(strings.TrimSuffix(text, " UTC"), dayFirst)); !ok {
+		if dates[i], ok = ParseDate(yearFirst(strings.TrimSuffix(text, " UTC"), dayFirst)); !ok {
 			return nil, rows[i].Fail(c, "is no date: write it as 2026-12-31, or use the file as it was exported")
 		}
 	}
@@ -79,7 +79,8 @@ func yearFirst(text string, dayFirst bool) string {
 	return year + "-" + month + "-" + day + parts[5]
 }
 
-func parseDate(text string) (Date, bool) {
+// ParseDate reads a date that has its year first or its month in letters, or a number that stands for one.
+func ParseDate(text string) (Date, bool) {
 	for _, day := range days {
 		for _, clock := range clocks {
 			if t, err := time.Parse(day+clock, text); err == nil {

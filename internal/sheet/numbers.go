@@ -19,8 +19,8 @@ var (
 	decoration = strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "", "'", "", "’", "", "_", "", "$", "", "USD", "")
 )
 
-// maxCount is more tokens than any bill has, and is exact as a double.
-const maxCount = 1 << 53
+// MaxCount is more tokens than any bill has, and is exact as a double.
+const MaxCount = 1 << 53
 
 // Count returns a whole number, and whether the cell has one.
 func (r *Row) Count(c Column) (n int64, present bool, err error) {
@@ -38,7 +38,7 @@ func (r *Row) Count(c Column) (n int64, present bool, err error) {
 	case whole.MatchString(text):
 		text = text[:strings.IndexAny(text+".", ".,")]
 	}
-	if n, err = strconv.ParseInt(text, 10, 64); err != nil || n < 0 || n > maxCount {
+	if n, err = strconv.ParseInt(text, 10, 64); err != nil || n < 0 || n > MaxCount {
 		return 0, false, r.Fail(c, "is no number of tokens")
 	}
 	return n, true, nil
@@ -49,7 +49,7 @@ func (r *Row) scientific(c Column, text string) (int64, bool, error) {
 	parts := scientific.FindStringSubmatch(text)
 	exponent, _ := strconv.Atoi(parts[2]) // it is one or two digits
 	f, _ := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
-	if len(parts[1])-len("1.") < exponent || f != math.Trunc(f) || f > maxCount {
+	if len(parts[1])-len("1.") < exponent || f != math.Trunc(f) || f > MaxCount {
 		return 0, false, r.Fail(c, "a spreadsheet has rounded: use the file as it was exported, or save the column as plain numbers")
 	}
 	return int64(f), true, nil

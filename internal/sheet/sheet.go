@@ -161,3 +161,6 @@ func (r *Row) IsRemark() bool {
 func (r *Row) Fail(c Column, problem string) error {
 	return fmt.Errorf("line %d: %s is %.40q, which %s", r.line, r.sheet.header[c], r.Text(c), problem)
 }
+
+// Wrap returns an error about the whole row.
+func (r *Row) Wrap(err error) error { return fmt.Errorf("line %d: %w", r.line, err) }

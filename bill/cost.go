@@ -1,0 +1,51 @@
+package bill
+
+import (
+	"math"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/reconcile"
+)
+
+// priceOf prices what was billed. A line does not say which of its calls were large enough for a higher
+// rate, so it takes over whatever the traced calls cost beyond the lowest.
+func (r *Reconciler) priceOf(row *row) *float64 {
+	if r.prices == nil || row.billed == nil || row.name == "" {
+		return nil
+	}
+	var lowest, withLifetimes float64
+	for i := range row.billed {
+		l := &row.billed[i]
+		usd, ok := r.price(l, l.Usage, 0)
+		if !ok {
+			return nil
+		}
+		long, _ := r.price(l, l.Usage, l.LongCacheWrite)
+		lowest, withLifetimes = lowest+usd, withLifetimes+long
+	}
+	scaled := &row.calls.scaled
+	counted := row.calls.estimate().usage()
+	counted.CacheRead, counted.CacheWrite = genaiusage.Tokens(reconcile.Round(scaled.cache.Read)), genaiusage.Tokens(reconcile.Round(scaled.cache.Write))
+	usd := max(lowest, withLifetimes)
+	if base, ok := r.price(&row.billed[0], counted, 0); ok && base > 0 && row.calls.shown.Cost.UnpricedCalls == 0 {
+		if usd = lowest + (scaled.usd-base)*min(lowest/base, 1); withLifetimes > lowest {
+			usd = max(usd, withLifetimes)
+		}
+	}
+	return rounded(&usd)
+}
+
+func (r *Reconciler) price(l *Line, u genaiusage.Usage, longCacheWrite int64) (usd float64, ok bool) {
+	return r.prices.Price(genaiusage.Charge{
+		Provider: l.Provider, Model: l.Model, At: l.Start, IsTotal: true,
+		Input: number(u.Input), Output: number(u.Output), CacheRead: number(u.CacheRead), CacheWrite: number(u.CacheWrite), LongCacheWrite: longCacheWrite,
+	})
+}
+
+// rounded drops the noise of a sum.
+func rounded(usd *float64) *float64 {
+	if usd != nil {
+		*usd = math.Round(max(*usd, 0)*1e9) / 1e9
+	}
+	return usd
+}

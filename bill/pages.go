@@ -1,0 +1,134 @@
+package bill
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// page is one answer of an API, or one CSV file.
+type page struct {
+	lines   []Line
+	hasMore bool
+	// isUnordered is whether its rows need not be in order of time.
+	isUnordered bool
+}
+
+// join makes one bill of pages.
+func join(pages []page) (Bill, error) {
+	var accounts accounts
+	for i := range pages {
+		pages[i].lines = merged(pages[i].lines)
+		accounts.add(pages[i].lines)
+	}
+	b := Bill{Lines: merged(accounts.lines), Incomplete: lacksAPage(pages)}
+	if !slices.ContainsFunc(b.Lines, func(l Line) bool { return l.size() > 0 }) {
+		return Bill{}, errors.New("bill: the export has no tokens in any period")
+	}
+	return b, checkPeriods(b.Lines)
+}
+
+func compareLines(a, b Line) int {
+	return cmp.Or(a.Start.Compare(b.Start), a.End.Compare(b.End), cmp.Compare(a.Provider, b.Provider), cmp.Compare(b.Model, a.Model))
+}
+
+// merged adds up the rows of each period and model, and keeps one without usage only for an idle period.
+func merged(rows []Line) (lines []Line) {
+	slices.SortStableFunc(rows, compareLines)
+	for _, row := range rows {
+		if len(lines) > 0 {
+			last := &lines[len(lines)-1]
+			if compareLines(*last, row) == 0 {
+				last.Usage, last.LongCacheWrite = last.Usage.Plus(row.Usage), last.LongCacheWrite+row.LongCacheWrite
+				continue
+			}
+		}
+		lines = append(lines, row)
+	}
+	var before Line
+	return slices.DeleteFunc(lines, func(l Line) bool {
+		isNeedless := l.size() == 0 && l.Model == "" && l.Provider == before.Provider && l.Start.Equal(before.Start) && l.End.Equal(before.End)
+		before = l
+		return isNeedless
+	})
+}
+
+// accounts holds the lines of pages, without those that are exported twice.
+type accounts struct {
+	lines []Line
+	// first has the position of the first line of each period and model.
+	first map[lineKey]int
+}
+
+type lineKey struct {
+	start, end      int64
+	provider, model string
+}
+
+func keyOf(l *Line) lineKey { return lineKey{l.Start.Unix(), l.End.Unix(), l.Provider, l.Model} }
+
+// add takes a page to be of an account that it has, if half of the lines that they share are the same.
+// The others then differ because the later export was made when more had been billed.
+func (a *accounts) add(lines []Line) {
+	if a.first == nil {
+		a.first = map[lineKey]int{}
+	}
+	isRepeat := a.repeats(lines)
+	for _, l := range lines {
+		i, isShared := a.first[keyOf(&l)]
+		switch {
+		case l.size() == 0 || isShared && !isRepeat:
+			a.lines = append(a.lines, l)
+		case !isShared:
+			a.first[keyOf(&l)], a.lines = len(a.lines), append(a.lines, l)
+		case l.size() > a.lines[i].size():
+			a.lines[i] = l
+		}
+	}
+}
+
+func (a *accounts) repeats(lines []Line) bool {
+	shared, same := 0, 0
+	for _, l := range lines {
+		if i, ok := a.first[keyOf(&l)]; ok {
+			if shared++; a.lines[i].Usage.Input == l.Usage.Input && a.lines[i].Usage.Output == l.Usage.Output {
+				same++
+			}
+		}
+	}
+	return 2*same >= shared
+}
+
+// lacksAPage reports whether a page says that there is more, and no later one is there.
+func lacksAPage(pages []page) bool {
+	return slices.ContainsFunc(pages, func(p page) bool {
+		return p.hasMore && !slices.ContainsFunc(pages, func(next page) bool { return next.continues(&p) })
+	})
+}
+
+func (p *page) continues(before *page) bool {
+	if len(p.lines) == 0 || len(before.lines) == 0 {
+		return !p.hasMore
+	}
+	last, end := &p.lines[len(p.lines)-1], &before.lines[len(before.lines)-1]
+	if last.Provider != end.Provider || before.isUnordered {
+		return last.Provider == end.Provider && p.isUnordered && !p.hasMore
+	}
+	return last.End.After(end.End) || last.End.Equal(end.End) && !p.hasMore
+}
+
+// checkPeriods refuses lines that could bill the same call twice. They must be in order.
+func checkPeriods(lines []Line) error {
+	latest := map[string]Line{}
+	for _, l := range lines {
+		before, ok := latest[l.Provider]
+		if isSame := l.Start.Equal(before.Start) && l.End.Equal(before.End); ok && !isSame && (before.End.IsZero() || l.Start.Before(before.End)) {
+			return fmt.Errorf("bill: the period from %s to %s overlaps that from %s to %s: export them by the same length of period",
+				before.Start.Format(time.RFC3339), before.End.Format(time.RFC3339), l.Start.Format(time.RFC3339), l.End.Format(time.RFC3339))
+		}
+		latest[l.Provider] = l
+	}
+	return nil
+}

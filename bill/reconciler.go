@@ -1,0 +1,233 @@
+package bill
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/modelname"
+	"github.com/genaiusage/genaiusage/internal/reconcile"
+	"github.com/genaiusage/genaiusage/internal/sampled"
+	"github.com/genaiusage/genaiusage/internal/sampling"
+)
+
+// Option configures [Reconcile].
+type Option interface{ apply(*config) }
+
+type config struct {
+	tolerance, sampleRate float64
+	prices                genaiusage.Prices
+}
+
+type option func(*config)
+
+func (o option) apply(c *config) { o(c) }
+
+// WithTolerance sets by what fraction of a line the count may be off. The default is 0.02.
+// Zero asks for equality, and a negative value is an error.
+func WithTolerance(fraction float64) Option {
+	return option(func(c *config) { c.tolerance = fraction })
+}
+
+// WithSampleRate gives the share of traces that a sampler kept, for those whose trace state does not say.
+// The default, and zero, is all of them. A value below zero or above one is an error.
+func WithSampleRate(rate float64) Option { return option(func(c *config) { c.sampleRate = rate }) }
+
+// WithPrices prices the lines of the bill. Give it the prices that the report was made with.
+// The default, and nil, is no prices.
+func WithPrices(prices genaiusage.Prices) Option {
+	return option(func(c *config) { c.prices = prices })
+}
+
+// Reconcile sets each line of a bill against the calls of its period and model. A count that
+// does not match is a result, and no error. An error matches [genaiusage.ErrInvalidBill].
+func Reconcile(b Bill, report genaiusage.Report, opts ...Option) (Result, error) {
+	r, err := NewReconciler(b, opts...)
+	if err != nil {
+		return Result{}, err
+	}
+	r.Add(genaiusage.Details{Calls: report.Calls, Copies: report.Copies})
+	return r.Result(), nil
+}
+
+// Reconciler is [Reconcile] for calls that come a trace at a time, as from [genaiusage.Analyzer.Summary].
+// Make one with [NewReconciler]. It is not safe for concurrent use.
+type Reconciler struct {
+	config
+	incomplete bool
+	statements []*statement
+	routes     map[[2]string]*modelRoute
+	cells      map[cellKey]*cell
+	models     map[modelKey]*model
+
+	// all has the calls of every model.
+	all model
+	// traced runs from the first call to the last.
+	traced    period
+	traces    int
+	isSampled bool
+}
+
+type modelKey struct {
+	statement *statement
+	name      string
+}
+
+type modelRoute struct {
+	route
+	model *model
+	// spelling is the name as the spans have it.
+	spelling string
+	last     *cell
+}
+
+type cellKey struct {
+	modelKey
+	period
+}
+
+// cell is one model in one period, whatever the date in its name.
+type cell struct {
+	cellKey
+	lines                 []Line
+	spelling              string
+	isExpected, isUnnamed bool
+	tally
+	// byDate has the calls again, by the date in their model's name.
+	byDate map[string]*tally
+}
+
+// NewReconciler returns a Reconciler that has no calls yet. An error matches [genaiusage.ErrInvalidBill].
+func NewReconciler(b Bill, opts ...Option) (*Reconciler, error) {
+	r := &Reconciler{
+		config: config{tolerance: reconcile.DefaultTolerance}, incomplete: b.Incomplete, traced: period{allTime.end, allTime.start},
+		routes: map[[2]string]*modelRoute{}, cells: map[cellKey]*cell{}, models: map[modelKey]*model{},
+	}
+	for _, o := range opts {
+		if o != nil {
+			o.apply(&r.config)
+		}
+	}
+	lines := slices.SortedFunc(slices.Values(b.Lines), compareLines)
+	if err := r.check(lines); err != nil {
+		return nil, err
+	}
+	r.statements = statementsOf(lines)
+	for _, l := range lines {
+		if l.size() > 0 {
+			r.addLine(l)
+		}
+	}
+	return r, nil
+}
+
+func (c *config) check(lines []Line) error {
+	switch hasTolerance, hasRate := c.tolerance >= 0, c.sampleRate >= 0 && c.sampleRate <= 1; {
+	case !hasTolerance:
+		return fmt.Errorf("%w: the tolerance must be zero or more", genaiusage.ErrInvalidBill)
+	case !hasRate:
+		return fmt.Errorf("%w: the sample rate must be between zero and one", genaiusage.ErrInvalidBill)
+	case !slices.ContainsFunc(lines, func(l Line) bool { return l.size() > 0 }):
+		return fmt.Errorf("%w: it has no positive input or output", genaiusage.ErrInvalidBill)
+	case slices.ContainsFunc(lines, func(l Line) bool { p := periodOfLine(&l); return p.end <= p.start }):
+		return fmt.Errorf("%w: a line does not end after it starts", genaiusage.ErrInvalidBill)
+	}
+	if err := checkPeriods(lines); err != nil {
+		return fmt.Errorf("%w: %w", genaiusage.ErrInvalidBill, err)
+	}
+	return nil
+}
+
+func (r *Reconciler) addLine(l Line) {
+	name, _ := modelname.Canonical(l.Model)
+	key := modelKey{r.statements[slices.IndexFunc(r.statements, func(s *statement) bool { return s.provider == l.Provider })], name}
+	c := r.cell(cellKey{key, periodOfLine(&l)})
+	c.lines, c.isExpected = append(c.lines, l), true
+	r.model(key).billed.add(pairOf(&l.Usage), 1)
+}
+
+func (r *Reconciler) cell(key cellKey) *cell {
+	if r.cells[key] == nil {
+		r.cells[key] = &cell{cellKey: key, byDate: map[string]*tally{}}
+	}
+	return r.cells[key]
+}
+
+func (r *Reconciler) model(key modelKey) *model {
+	if r.models[key] == nil {
+		r.models[key] = new(model)
+	}
+	return r.models[key]
+}
+
+// Add takes in the calls and copies of whole traces.
+func (r *Reconciler) Add(d genaiusage.Details) {
+	for i := range d.Calls {
+		if i == 0 || d.Calls[i].TraceID != d.Calls[i-1].TraceID {
+			r.traces++
+		}
+		isUnknown, isCall := sampled.Doubt(d.Calls, i)
+		r.addCall(&call{Call: &d.Calls[i], isCopy: !isCall, isUnknown: isUnknown})
+	}
+	for i := range d.Copies {
+		r.addCall(&call{Call: &d.Copies[i], isCopy: true})
+	}
+}
+
+func (r *Reconciler) addCall(c *call) {
+	c.trace = sampling.Trace{Number: r.traces, Weight: sampling.WeightOf(c.SampleRate, r.sampleRate)}
+	to := r.routeOf(c.Call)
+	in := r.cellAt(to, c.Start)
+	in.add(c)
+	in.dated(to.date).add(c)
+	if in.isExpected {
+		r.all.onBill.add(c)
+		to.model.onBill.add(c)
+	}
+	if c.isCopy {
+		return
+	}
+	to.model.add(c)
+	r.all.add(c)
+	r.traced, r.isSampled = period{min(r.traced.start, c.Start.Unix()), max(r.traced.end, c.End.Unix()+1)}, r.isSampled || c.trace.Weight > 1
+	// A provider may bill a call when it begins, or when it ends.
+	if c.End.Unix() >= in.end {
+		for _, either := range []*cell{in, r.cellAt(to, c.End)} {
+			either.scaled.straddling.add(pairOf(&c.Usage), c.trace.Weight)
+			either.dated(to.date).scaled.straddling.add(pairOf(&c.Usage), c.trace.Weight)
+		}
+	}
+}
+
+func (r *Reconciler) routeOf(c *genaiusage.Call) *modelRoute {
+	key := [2]string{c.Provider, c.Model}
+	to := r.routes[key]
+	if to == nil {
+		to = &modelRoute{route: routeOf(r.statements, c.Provider, c.Model)}
+		if to.model = r.model(modelKey{to.statement, to.name}); to.name != "" {
+			to.spelling = c.Model
+		}
+		r.routes[key] = to
+	}
+	return to
+}
+
+func (r *Reconciler) cellAt(to *modelRoute, t time.Time) *cell {
+	if now := t.Unix(); to.last == nil || now < to.last.start || now >= to.last.end {
+		p, isCovered := to.statement.periodAt(t)
+		to.last = r.cell(cellKey{modelKey{to.statement, to.name}, p})
+		to.last.isExpected, to.last.isUnnamed = to.isExpected && isCovered, to.isUnnamed
+		to.last.spelling = max(to.last.spelling, to.spelling)
+	}
+	return to.last
+}
+
+func (c *cell) dated(date string) *tally {
+	t := c.byDate[date]
+	if t == nil {
+		t = new(tally)
+		c.byDate[date] = t
+	}
+	return t
+}

@@ -1,0 +1,199 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/bill"
+	"github.com/genaiusage/genaiusage/internal/english"
+	"github.com/genaiusage/genaiusage/internal/reconcile"
+)
+
+// reconciler reads the bill before any span, so that a long run does not end in a wrong file.
+// It returns nil if there is no bill.
+func (o *options) reconciler() (*bill.Reconciler, error) {
+	isTyped := o.billed != genaiusage.Usage{}
+	b := bill.Bill{Lines: []bill.Line{{Usage: o.billed}}}
+	switch {
+	case isTyped && o.bills != nil:
+		return nil, errors.New("give either --bill, or --billed-input and --billed-output")
+	case isTyped && size(o.billed) == 0:
+		return nil, errors.New("the bill has no positive figure")
+	case o.bills != nil:
+		var err error
+		if b, err = bill.ReadFiles(o.bills...); err != nil {
+			return nil, err
+		}
+		b.Lines = slices.DeleteFunc(b.Lines, func(l bill.Line) bool { return !l.End.After(o.since) || !o.until.IsZero() && !l.Start.Before(o.until) })
+		if !slices.ContainsFunc(b.Lines, func(l bill.Line) bool { return size(l.Usage) > 0 }) {
+			return nil, errors.New("the bill has no tokens between --since and --until")
+		}
+	case !isTyped && o.tolerance != nil:
+		return nil, errors.New("--tolerance needs --billed-input, --billed-output or --bill")
+	case !isTyped:
+		return nil, nil
+	}
+	return bill.NewReconciler(b, bill.WithTolerance(o.toleranceOrDefault()), bill.WithSampleRate(o.sampleRate), bill.WithPrices(o.prices))
+}
+
+func (o *options) toleranceOrDefault() float64 {
+	if o.tolerance == nil {
+		return reconcile.DefaultTolerance
+	}
+	return *o.tolerance
+}
+
+// billReport is the part of a report that is about the bill.
+type billReport struct {
+	genaiusage.BillCheck
+	Matches    bool         `json:"matches"`
+	Incomplete bool         `json:"incomplete,omitempty"`
+	Total      bill.Check   `json:"total"`
+	Lines      []bill.Check `json:"lines"`
+	Models     []bill.Check `json:"models,omitempty"`
+}
+
+func newBillReport(result *bill.Result, counted *genaiusage.Report, tolerance float64) *billReport {
+	total := &result.Total
+	onBill := genaiusage.Report{Total: total.Counted, FlatSum: total.FlatSum, Layers: counted.Layers, Turns: counted.Turns}
+	check, _ := genaiusage.ReconcileBill(onBill, total.Billed, genaiusage.WithTolerance(tolerance)) // for its figures: the lines have the verdict
+	check.Verdict = result.Verdict
+	return &billReport{check, result.Matches, result.Incomplete, result.Total, result.Lines, result.Models}
+}
+
+func (b *billReport) isTyped() bool { return b.Total.Start.IsZero() }
+
+func (b *billReport) billedCost() string {
+	isUnpriced := func(c bill.Check) bool { return size(c.Billed) > 0 && c.BilledUSD == nil }
+	return dollars(b.Total.BilledUSD) + cellIf(b.Total.BilledUSD != nil && slices.ContainsFunc(b.Lines, isUnpriced), "+")
+}
+
+// String sums up the comparison.
+func (b *billReport) String() string {
+	text := b.Total.Explanation
+	mismatches, elsewhere := 0, 0
+	for i := range b.Lines {
+		if c := &b.Lines[i]; c.Mismatch {
+			mismatches++
+		} else if c.Verdict == genaiusage.BillNotOnBill {
+			elsewhere++
+		}
+	}
+	if mismatches > 0 && !b.isTyped() {
+		text = fmt.Sprintf("The count does not match the bill on %s of %s.", english.Number(int64(mismatches)), english.Plural(len(b.Lines)-elsewhere, "line"))
+		text += cellIf(!b.Total.Mismatch && b.Total.Verdict != genaiusage.BillSampleTooSmall, " The total alone would have passed.")
+	}
+	if mismatches == 0 && slices.ContainsFunc(b.Models, func(c bill.Check) bool { return c.Mismatch }) {
+		text = "No single line is beyond its margin, but over the whole period a model is."
+	}
+	if elsewhere > 0 {
+		text += fmt.Sprintf(" Of the counted total, %s input and %s output tokens belong on this bill.", tokens(b.Total.Counted.Input), tokens(b.Total.Counted.Output))
+	}
+	if b.Incomplete {
+		text += " The bill is incomplete: a page of the export says that there is more. Fetch the next page, and give it too."
+	}
+	return text
+}
+
+var verdictTitles = map[genaiusage.BillVerdict]string{
+	genaiusage.BillMatches: "matches", genaiusage.BillDuplication: "matches, and dashboards show more", genaiusage.BillCacheGap: "the gap is the cache",
+	genaiusage.BillUnresolved: "within what is unresolved", genaiusage.BillShort: "within the calls without usage", genaiusage.BillSampled: "looks sampled",
+	genaiusage.BillNeverTraced: "billed and never traced", genaiusage.BillNotOnBill: "not on this bill", genaiusage.BillPartialPeriod: "traced for a part of the period",
+	genaiusage.BillSampleTooSmall: "sample too small to tell", genaiusage.BillUnexplained: "unexplained",
+}
+
+// billGroup is the lines of a bill that have one verdict.
+type billGroup struct {
+	Title, Explanation string
+	IsMismatch         bool
+	Table              *table
+	atStake            int64
+}
+
+// groups lists the mismatches first, with at most so many lines of each verdict.
+func (b *billReport) groups(most int) (groups []billGroup) {
+	if b == nil || b.isTyped() {
+		return nil
+	}
+	type kind struct {
+		noun       string
+		verdict    genaiusage.BillVerdict
+		isMismatch bool
+	}
+	lines := map[kind][]*bill.Check{}
+	for noun, checks := range map[string][]bill.Check{"line": b.Lines, "model": b.Models} {
+		for i := range checks {
+			k := kind{noun, checks[i].Verdict, checks[i].Mismatch}
+			lines[k] = append(lines[k], &checks[i])
+		}
+	}
+	for k, checks := range lines {
+		groups = append(groups, groupOf(checks, k.noun, most))
+	}
+	slices.SortFunc(groups, func(a, b billGroup) int {
+		return cmp.Or(cmp.Compare(b.atStake, a.atStake), cmp.Compare(a.Title, b.Title))
+	})
+	return groups
+}
+
+func groupOf(checks []*bill.Check, noun string, most int) billGroup {
+	first := checks[0]
+	g := billGroup{Title: english.Plural(len(checks), noun) + cellIf(noun == "model", " over the whole period") + ": " + verdictTitles[first.Verdict], IsMismatch: first.Mismatch}
+	if g.IsMismatch {
+		slices.SortStableFunc(checks, func(a, b *bill.Check) int { return cmp.Compare(b.AtStake(), a.AtStake()) })
+		first = checks[0]
+		g.atStake = first.AtStake() + 1
+	}
+	if g.Explanation = first.Explanation; slices.ContainsFunc(checks, func(c *bill.Check) bool { return c.Explanation != first.Explanation }) {
+		g.Explanation = "For " + nameOf(first) + ": " + first.Explanation
+	}
+	counted := cmp.Or(cellIf(first.Estimate != genaiusage.Usage{}, "estimate"), "counted")
+	g.Table = &table{Columns: []string{"billed in", counted, "off by", "billed out", counted, "off by", "cost"}}
+	for _, c := range checks[:min(len(checks), most)] {
+		u := cmp.Or(c.Estimate, c.Counted)
+		g.Table.add(nameOf(c), tokens(c.Billed.Input), tokens(u.Input), offBy(u.Input, c.Billed.Input),
+			tokens(c.Billed.Output), tokens(u.Output), offBy(u.Output, c.Billed.Output), dollars(c.BilledUSD))
+	}
+	if len(checks) > most {
+		g.Table.add(more(len(checks) - most))
+	}
+	g.Table = g.Table.withoutEmptyCosts()
+	return g
+}
+
+func offBy(counted, billed genaiusage.Count) string {
+	switch share := float(counted)/float(billed) - 1; {
+	case float(billed) == 0:
+		return "-"
+	case share > 0:
+		return "+" + english.Percent(share)
+	case share < 0:
+		return "-" + english.Percent(-share)
+	}
+	return "0%"
+}
+
+// narrow returns the table with only as many columns as a terminal has room for.
+func (g *billGroup) narrow() *table {
+	if g.Table.Rows[0].Figures[0] == "-" {
+		g.Table.Columns[1], g.Table.Columns[4] = "input", "output"
+		return g.Table.without("billed in", "billed out", "off by", "cost")
+	}
+	return g.Table.without("counted", "estimate", "cost")
+}
+
+func nameOf(c *bill.Check) string {
+	period := c.Start.Format(time.DateOnly)
+	switch length := c.End.Sub(c.Start); {
+	case length < 24*time.Hour || !c.Start.Equal(c.Start.Truncate(24*time.Hour)):
+		period = c.Start.Format("2006-01-02 15:04")
+	case length > 24*time.Hour:
+		period += " to " + strings.TrimPrefix(c.End.Add(-time.Second).Format(time.DateOnly), c.Start.Format("2006-01-"))
+	}
+	return period + " " + cmp.Or(c.Model, cellIf(size(c.Billed) > 0, "(all models)"), "(no model)")
+}

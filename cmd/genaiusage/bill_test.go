@@ -1,0 +1,167 @@
+package main
+
+import (
+	"encoding/csv"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/month"
+)
+
+func writeFile(tb testing.TB, name, text string) string {
+	tb.Helper()
+	path := filepath.Join(tb.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		tb.Fatal(err)
+	}
+	return path
+}
+
+func otlp(runs []month.Run) string {
+	var text []byte
+	for part := range slices.Chunk(runs, 20) {
+		text = corpus.AppendOTLP(text, month.Spans(part))
+	}
+	return string(text)
+}
+
+// billFlags gives OpenAI's pages and Anthropic's CSV.
+func billFlags(tb testing.TB, runs []month.Run) (flags []string) {
+	tb.Helper()
+	for _, format := range []month.Format{month.Formats[0], month.Formats[4]} {
+		for _, page := range format.Write(month.Rows(runs, format.Provider, 24*time.Hour)) {
+			flags = append(flags, "--bill", writeFile(tb, format.Name, page))
+		}
+	}
+	return flags
+}
+
+// troubled returns the traces of a month in which two agents double their usage, and two days have a fault.
+func troubled(runs []month.Run) (traced []month.Run) {
+	for _, r := range runs {
+		r.IsDoubled, r.HidesCache = r.Model == month.Sonnet || r.Model == month.GPT, r.Day() == 10 && r.Model == month.Haiku
+		if r.Day() != 18 || r.Model != month.GPT {
+			traced = append(traced, r)
+		}
+	}
+	return traced
+}
+
+func TestABillWithFaults(t *testing.T) {
+	runs := month.Runs(1, 2000)
+	got, stderr, status := command(t, otlp(troubled(runs)), append(billFlags(t, runs), "audit", "-", "--by", "tenant.id,model", "--by", "scope", "--fail-on", "never")...)
+	if checkGolden(t, "bill.txt", got+stderr); status != exitFindings {
+		t.Errorf("the status is %d", status)
+	}
+}
+
+func TestASampleAgainstABill(t *testing.T) {
+	runs := month.Runs(2, 20_000)
+	flags, kept := append(billFlags(t, runs), "-"), month.Sample(runs, 1, 0.1, false)
+	if r, status := auditJSON(t, otlp(kept), flags...); status != exitFindings || r.Bill.Verdict != genaiusage.BillSampled || r.Sampling != nil {
+		t.Errorf("with no rate: status %d, %s", status, r.Bill.Verdict)
+	}
+	given, status := auditJSON(t, otlp(kept), append(flags, "--sample-rate", "10%")...)
+	stated, _ := auditJSON(t, otlp(month.Sample(runs, 1, 0.1, true)), flags...)
+	if diff := cmp.Diff(given.Sampling, stated.Sampling) + cmp.Diff(given.Bill.Lines, stated.Bill.Lines); diff != "" {
+		t.Errorf("a rate in the trace state gives another result:\n%s", diff)
+	}
+	if want := genaiusage.Analyze(month.Spans(kept)).Total; status != exitOK || given.Exact || given.Total != want || given.Sampling.Rate != 0.1 || given.Sampling.TooSmall ||
+		float(given.Sampling.Estimate.Input) != 10*float(want.Input) {
+		t.Errorf("status %d, exact %v, total %v, %+v", status, given.Exact, given.Total, given.Sampling)
+	}
+	got, stderr, _ := command(t, otlp(month.Sample(runs, 1, 0.1, true)), slices.Concat([]string{"audit", "--until", "2026-11-03"}, flags)...)
+	checkGolden(t, "sampled.txt", got+stderr)
+}
+
+func TestSlicesAddUp(t *testing.T) {
+	runs := month.Runs(3, 600)
+	for i := range runs {
+		runs[i].IsDoubled = true
+	}
+	r, _ := auditJSON(t, otlp(runs), append(billFlags(t, runs), "-", "--since", "2026-11-10", "--until", "2026-11-12T01:00:00+01:00", "--by", "day,tenant.id", "--by", "scope", "--by", "service")...)
+	want := genaiusage.Analyze(month.Spans(slices.DeleteFunc(runs, func(r month.Run) bool { return r.Day() != 10 && r.Day() != 11 })))
+	if r.Total != want.Total || r.FlatSum != want.FlatSum || r.Traces != want.GenAITraces || !r.Bill.Matches || len(r.Bill.Lines) != 8 {
+		t.Errorf("got %v of %d traces on %d lines, want %v of %d", r.Total, r.Traces, len(r.Bill.Lines), want.Total, want.GenAITraces)
+	}
+	for by, lines := range r.ByAttribute {
+		var sum line
+		for _, l := range lines {
+			l.calls = 1
+			sum.add(&l)
+		}
+		if sum.Usage != r.Total || sum.FlatSum != r.FlatSum || math.Abs(sum.Cost.USD-r.Cost.USD) > 1e-6 || math.Abs(sum.FlatCost.USD-r.FlatCost.USD) > 1e-6 {
+			t.Errorf("%s adds up to %+v", by, sum)
+		}
+	}
+	if first, scopes := r.ByAttribute["day,tenant.id"][0], r.ByAttribute["scope"]; first.Values[0] != "2026-11-10" || len(scopes) != 2 || scopes[1].Usage != (genaiusage.Usage{}) {
+		t.Errorf("the first line is %+v, and the scopes are %+v", first, scopes)
+	}
+}
+
+const hostile = `=cmd()<script>alert(1)</script>`
+
+func hostileRuns() []month.Run {
+	runs := troubled(month.Runs(4, 50))
+	for i := range runs {
+		runs[i].Agent, runs[i].Tenant = hostile, "a;@b\n\x1b[2J"
+	}
+	runs[0].Model.Requested = hostile
+	return runs
+}
+
+func TestTheCSVHasEachCallAsText(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "calls.csv")
+	r, _ := auditJSON(t, otlp(hostileRuns()), "-", "--csv", path, "--by", "tenant.id")
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rows, err := csv.NewReader(strings.NewReader(string(text))).ReadAll()
+	if err != nil || len(rows) != r.ModelCalls+1 {
+		t.Fatalf("%d rows for %d calls: %v", len(rows), r.ModelCalls, err)
+	}
+	cell := func(row []string, column string) string { return row[slices.Index(rows[0], column)] }
+	var input, usd float64
+	for _, row := range rows[1:] {
+		n, _ := strconv.ParseFloat(cell(row, "input_tokens"), 64)
+		price, _ := strconv.ParseFloat(cell(row, "cost_usd"), 64)
+		input, usd = input+n, usd+price
+	}
+	if input != float(r.Total.Input) || math.Abs(usd-r.Cost.USD) > 1e-6 {
+		t.Errorf("the rows add up to %v tokens and $%v, want %v and %v", input, usd, r.Total, r.Cost)
+	}
+	got := []string{cell(rows[1], "model"), cell(rows[1], "agent"), cell(rows[1], "tenant.id"), cell(rows[1], "cost_usd"), cell(rows[1], "unpriced")}
+	if diff := cmp.Diff([]string{"'" + hostile, "'" + hostile, `a;'@b\n\x1b[2J`, "", "true"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestOwnPrices(t *testing.T) {
+	const file = "basic-duplicated.otlp.jsonl"
+	r, _ := auditJSON(t, "", file, "--prices", writeFile(t, "rates.csv", "model,input,output\nmodel-m,10,100\n"))
+	if want := (genaiusage.Cost{USD: 0.073, PricedCalls: 3}); r.Cost != want || r.ByModel[0].Cost.PricedCalls != 3 || r.FlatCost.USD != 2*want.USD {
+		t.Errorf("the cost is %v, and that of a flat sum %v", r.Cost, r.FlatCost)
+	}
+	if r, _ := auditJSON(t, "", file); r.Cost != (genaiusage.Cost{UnpricedCalls: 3}) || !slices.Equal(r.Prices.UnpricedModels, []string{"model-m"}) {
+		t.Errorf("an unknown model costs %v, with %+v", r.Cost, r.Prices)
+	}
+}
+
+func TestAKeyThatNoSpanHas(t *testing.T) {
+	for key, want := range map[string]string{"tenant": `"tenant.id"`, "tennant_id": `"tenant.id"`, "modle": `"model"`, "gen_ai.tool.name": "on no model call"} {
+		if _, stderr, status := command(t, otlp(month.Runs(1, 5)), "audit", "-", "--by", "day,"+key); status != exitOK || !strings.Contains(stderr, want) {
+			t.Errorf("%s: status %d: %s", key, status, stderr)
+		}
+	}
+}

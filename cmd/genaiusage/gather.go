@@ -1,0 +1,108 @@
+package main
+
+import (
+	"io"
+	"slices"
+	"time"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/bill"
+	"github.com/genaiusage/genaiusage/internal/sampled"
+	"github.com/genaiusage/genaiusage/price"
+)
+
+// gatherer takes what a report needs from each trace in turn, since keeping them all would take more memory than the spans do.
+type gatherer struct {
+	findings findingGroups
+	tools    toolRanking
+	cube     *cube
+	sample   estimator
+	// These are nil unless they were asked for.
+	bill  *bill.Reconciler
+	sheet *callSheet
+	days  days
+}
+
+func (g *gatherer) add(d genaiusage.Details) {
+	g.findings.add(&d)
+	g.tools.add(d.ToolCalls)
+	weight := g.sample.add(&d)
+	if g.bill != nil {
+		g.bill.Add(d)
+	}
+	for i := range d.Calls {
+		c := &d.Calls[i]
+		l := line{Usage: c.Usage, Unresolved: c.Unresolved, FlatSum: c.FlatSum, Cost: c.Cost, FlatCost: c.FlatCost}
+		isUnknown, isCall := sampled.Doubt(d.Calls, i)
+		if c.Unknown {
+			l.Unknown = 1
+		}
+		if c.Unknown && !isUnknown {
+			l.sampledTraces = 1
+		}
+		if isCall {
+			l.calls = 1
+		}
+		if g.cube.add(c, &l); isCall && g.sheet != nil {
+			g.sheet.add(c, isUnknown, weight)
+		}
+		g.days.add(c, weight)
+	}
+	for i := range d.Copies {
+		c := &d.Copies[i]
+		g.cube.add(c, &line{FlatSum: c.FlatSum, FlatCost: c.FlatCost})
+		g.days.add(c, weight)
+	}
+}
+
+// newReport also writes the calls to csv, unless that is nil.
+func newReport(o *options, l *loader, csv io.Writer) (r *report, err error) {
+	g := gatherer{
+		findings: findingGroups{}, tools: toolRanking{}, cube: newCube(append([]string{"model,provider,agent,tool"}, o.by...)...),
+		sample: estimator{givenRate: o.sampleRate}, bill: o.bill,
+	}
+	if csv != nil {
+		g.sheet = newCallSheet(csv, o.attributes())
+	}
+	if o.html != "" {
+		g.days = days{}
+	}
+	counted := l.analyzer.Summary(g.add)
+	if g.sheet != nil {
+		g.sheet.Flush()
+		err = g.sheet.Error()
+	}
+	r = &report{
+		Version: 1, Total: counted.Total, Unresolved: counted.Unresolved, FlatSum: counted.FlatSum, UnknownCalls: counted.Unknown,
+		Incomplete: l.gaps != nil, CutAt: l.cuts, Unread: l.gaps, UnreadCount: l.gapCount, Skipped: l.skipped,
+		Files: l.files, Requests: l.requests, Spans: counted.Spans, Traces: counted.GenAITraces, ExactTraces: counted.ExactTraces, SampledTraces: counted.SampledTraces,
+		ModelCalls: counted.ModelCalls, ToolCalls: counted.ToolExecutions,
+		Since: o.since, Until: o.until, Cost: counted.Cost, FlatCost: counted.FlatCost, Sampling: g.sample.sample(counted.Cost),
+		Findings: g.findings.worstFirst(), ToolResults: g.tools.dearestFirst(), ByAttribute: map[string][]line{},
+		ByModel: g.cube.counted("model"), ByProvider: g.cube.counted("provider"), ByAgent: g.cube.counted("agent"), ByTool: g.cube.counted("tool"),
+		days: g.days, missingKeys: l.keys.missing(o.attributes(), g.cube),
+	}
+	r.Exact, r.Prices = counted.Exact() && !r.Incomplete && r.Sampling == nil, priceSourceOf(o, r)
+	for _, by := range o.by {
+		r.ByAttribute[by] = g.cube.breakdown(by)
+	}
+	if g.bill != nil {
+		result := g.bill.Result()
+		r.Bill = newBillReport(&result, &counted, o.toleranceOrDefault())
+	}
+	return r, err
+}
+
+// priceSourceOf returns nil if there was nothing to price, or no prices.
+func priceSourceOf(o *options, r *report) *priceSource {
+	if r.Cost == (genaiusage.Cost{}) {
+		return nil
+	}
+	source := &priceSource{Date: price.Builtin().Date().Format(time.DateOnly), File: o.pricesFile}
+	for l := range slices.Values(r.ByModel) {
+		if l.Cost.UnpricedCalls > 0 {
+			source.UnpricedModels = append(source.UnpricedModels, l.Name)
+		}
+	}
+	return source
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// seenKeys remembers the keys of the attributes that were read. It is safe for concurrent use.
+type seenKeys struct {
+	mu   sync.Mutex
+	keys map[string]bool
+}
+
+const maxKeys, maxKeyLength = 10_000, 200
+
+// noting returns a filter that also notes each key.
+func (s *seenKeys) noting(keep func(string) bool) func(string) bool {
+	s.keys = map[string]bool{}
+	return func(key string) bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		kept := keep(key)
+		if !s.keys[key] && len(s.keys) < maxKeys && len(key) < maxKeyLength {
+			s.keys[strings.Clone(key)] = true
+		}
+		return kept
+	}
+}
+
+// missing returns a message for each of the wanted keys that no call has.
+func (s *seenKeys) missing(wanted []string, c *cube) (messages []string) {
+	for _, key := range wanted {
+		switch {
+		case slices.ContainsFunc(c.breakdown(key), func(l line) bool { return l.Name != "" }):
+		case s.keys[key]:
+			messages = append(messages, fmt.Sprintf("The attribute %q is on no model call, nor on an ancestor or the resource of one.", key))
+		default:
+			known := slices.AppendSeq(slices.Collect(maps.Keys(s.keys)), maps.Keys(dimensions))
+			messages = append(messages, fmt.Sprintf("No span has the attribute %q. The nearest key is %q.", key, nearest(key, known)))
+		}
+	}
+	return messages
+}
+
+// nearest prefers a key that holds the whole of the wanted one, as app.tenant.id holds tenant.
+func nearest(wanted string, keys []string) string {
+	spelling := strings.NewReplacer("_", ".", "-", ".")
+	wanted = spelling.Replace(strings.ToLower(wanted[:min(len(wanted), maxKeyLength)]))
+	remoteness := func(key string) int {
+		if key = spelling.Replace(strings.ToLower(key)); strings.Contains(key, wanted) {
+			return len(key) - maxKeyLength
+		}
+		return edits(wanted, key)
+	}
+	return slices.MinFunc(keys, func(a, b string) int { return cmp.Or(cmp.Compare(remoteness(a), remoteness(b)), cmp.Compare(a, b)) })
+}
+
+// edits returns the Levenshtein distance.
+func edits(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j+1]+1, row[j]+1)
+		}
+	}
+	return row[len(b)]
+}

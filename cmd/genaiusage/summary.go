@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/english"
+)
+
+// sentences returns what is said beneath the answer, a paragraph at a time.
+func (r *report) sentences() []string {
+	list := []string{r.certainty()}
+	for _, gap := range r.Unread[:min(len(r.Unread), maxLines)] {
+		list = append(list, "Incomplete: "+gap+".")
+	}
+	if more := r.UnreadCount - maxLines; more > 0 {
+		list = append(list, "Incomplete: "+english.Plural(more, "more part")+" could not be read.")
+	}
+	if r.Sampling != nil {
+		list = append(list, r.Sampling.String())
+	}
+	if r.Bill != nil {
+		list = append(list, r.Bill.String())
+	}
+	if r.Prices != nil {
+		list = append(list, r.pricing())
+	}
+	list = append(list, r.source())
+	if len(r.Skipped) > 0 {
+		list = append(list, "Skipped "+english.Plural(len(r.Skipped), "file")+" with no traces, such as "+r.Skipped[0]+".")
+	}
+	return list
+}
+
+// certainty says what the count covers, and how much of it is in doubt.
+func (r *report) certainty() string {
+	if r.Exact {
+		return "The count is exact for these spans. It cannot cover calls that left no span."
+	}
+	text := "The count is not exact."
+	if unknown := r.UnknownCalls - r.SampledTraces; unknown > 0 {
+		text += " Usage is missing or suspect on " + english.Plural(unknown, "call") + ", so the bill may lie outside these figures."
+	} else if r.Unresolved != (genaiusage.Usage{}) {
+		text += " The spans cannot settle whether the unresolved tokens were billed."
+	}
+	if r.Incomplete {
+		text += " Some of the input could not be read, so the total may be short."
+	}
+	if r.Sampling == nil && r.ExactTraces > 0 && r.ExactTraces < r.Traces {
+		// Rounding down keeps 100% for when all are.
+		text += fmt.Sprintf(" It is exact for %s of the %s (%d%%).", english.Number(int64(r.ExactTraces)), english.Plural(r.Traces, "trace"), 100*r.ExactTraces/r.Traces)
+	}
+	return text
+}
+
+func (r *report) pricing() string {
+	rates := "the list prices of " + r.Prices.Date
+	if r.Prices.File != "" {
+		rates = "the rates in " + r.Prices.File + ", or else " + rates
+	}
+	if r.Cost.UnpricedCalls == 0 {
+		return "Costs are at " + rates + "."
+	}
+	var models []string
+	for _, name := range r.Prices.UnpricedModels[:min(len(r.Prices.UnpricedModels), 3)] {
+		models = append(models, cmp.Or(cellIf(name != "", strconv.Quote(name)), "calls that name no model"))
+	}
+	if more := len(r.Prices.UnpricedModels) - len(models); more > 0 {
+		models = append(models, english.Plural(more, "other model"))
+	}
+	if r.Cost.PricedCalls == 0 {
+		return "There is no cost, because " + rates + " have nothing for " + english.List(models...) + ". Give your rates with --prices."
+	}
+	return fmt.Sprintf("Costs are at %s. A cost with a + leaves out unpriced tokens, which %s of %s had. Give your rates with --prices.",
+		rates, english.Plural(r.Cost.UnpricedCalls, "call"), english.List(models...))
+}
+
+func (r *report) source() string {
+	source := english.Plural(r.Files, "file")
+	if r.Requests > 0 {
+		source = english.Plural(r.Requests, "request")
+	}
+	text := fmt.Sprintf("Read %s from %s: %s, %s, %s.", english.Plural(r.Spans, "span"), source,
+		english.Plural(r.Traces, "GenAI trace"), english.Plural(r.ModelCalls, "model call"), english.Plural(r.ToolCalls, "tool call"))
+	if period := describePeriod(r.Since, r.Until); period != "" {
+		text += " These are the calls that began " + period + "."
+	}
+	return text
+}
+
+func describePeriod(since, until time.Time) string {
+	var limits []string
+	if !since.IsZero() {
+		limits = append(limits, "at "+since.Format(time.DateTime)+" UTC or later")
+	}
+	if !until.IsZero() {
+		limits = append(limits, "before "+until.Format(time.DateTime)+" UTC")
+	}
+	return english.List(limits...)
+}
