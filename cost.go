@@ -12,6 +12,7 @@ import (
 // Prices says what calls cost. Package price has a table of list prices, and reads a team's own.
 type Prices interface {
 	// Price returns false if it has no rate for the call. It must be quick, and safe for concurrent use.
+	// A panic goes to otel.Handle, and leaves the call unpriced.
 	Price(Charge) (usd float64, ok bool)
 }
 
@@ -34,7 +35,10 @@ type Charge struct {
 func WithPrices(prices Prices) RuleOption {
 	return option(func(c *config) {
 		if c.tariff = nil; prices != nil {
-			c.tariff = func(charge rules.Charge) (float64, bool) { return prices.Price(Charge(charge)) }
+			c.tariff = func(charge rules.Charge) (usd float64, ok bool) {
+				defer contain("Price")
+				return prices.Price(Charge(charge))
+			}
 		}
 	})
 }

@@ -63,10 +63,10 @@ func (u Usage) Attributes() []attribute.KeyValue {
 
 // Plus returns u and v added up. A count is absent only if both lack it.
 func (u Usage) Plus(v Usage) Usage {
-	sum, more := u.figure(), v.figure()
-	sum.Add(&more)
-	return usageOf(&sum)
+	return Usage{u.Input.plus(v.Input), u.Output.plus(v.Output), u.CacheRead.plus(v.CacheRead), u.CacheWrite.plus(v.CacheWrite), u.Reasoning.plus(v.Reasoning)}
 }
+
+func (c Count) plus(d Count) Count { return Count{c.c.Plus(d.c)} }
 
 // String returns u as "1200 in / 80 out (cache read 900)", leaving out what is absent.
 func (u Usage) String() string {

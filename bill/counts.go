@@ -38,7 +38,7 @@ func (l *Line) readUsage(count counter) (err error) {
 	if uncached := read(uncachedNames); uncached != absent {
 		u.Input = sum(uncached, cache)
 	}
-	if l.Usage, l.LongCacheWrite = u, number(hour); err == nil && number(cache) > number(u.Input) {
+	if l.Usage, l.LongCacheWrite = u, number(hour); err == nil && u.Input != absent && number(cache) > number(u.Input) {
 		return errCacheAboveInput
 	}
 	return err

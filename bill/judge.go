@@ -28,8 +28,12 @@ type row struct {
 func (r *Reconciler) Result() Result {
 	rows := r.rows()
 	lines := make([]*reconcile.Line, len(rows))
-	// Each side of each line is a test, and together they may fail by chance no more often than one.
-	deviations := sampling.Quantile(sampling.Risk / float64(2*(len(rows)+len(r.models)+1)))
+	// Each side of each line, of each model and of the total is a test, and together they may fail by chance no more often than one.
+	tests := len(rows) + 1
+	for _, s := range r.statements {
+		tests += len(s.models)
+	}
+	deviations := sampling.Quantile(sampling.Risk / float64(2*tests))
 	for i, row := range rows {
 		row.line, lines[i] = r.lineOf(row, r.models[row.modelKey], deviations), &row.line
 	}

@@ -7,6 +7,7 @@ package price
 
 import (
 	_ "embed" // for the built-in table
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -38,12 +39,20 @@ type name struct{ provider, model string }
 //go:embed builtin.json
 var builtinJSON []byte
 
-var builtin = sync.OnceValue(func() *Table {
-	t, err := parseBuiltin(builtinJSON)
-	if err != nil {
+type datedProviders struct {
+	Date      day
+	Providers providers
+}
+
+var builtinFile = sync.OnceValue(func() (file datedProviders) {
+	if err := json.Unmarshal(builtinJSON, &file); err != nil {
 		panic(err) // a test reads the same file
 	}
-	return t
+	return file
+})
+
+var builtin = sync.OnceValue(func() *Table {
+	return &Table{catalogs: []catalog{builtinFile().Providers}, date: time.Time(builtinFile().Date)}
 })
 
 // Builtin returns the list prices of the main providers, as of [Table.Date].

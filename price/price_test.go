@@ -144,6 +144,15 @@ func TestOwnRatesWinAndTheBuiltInOnesFillTheRest(t *testing.T) {
 	}
 }
 
+func TestRatesUnderATeamsOwnNameApplyOnAnyHost(t *testing.T) {
+	for id, want := range map[string]string{"our-contract": "1", "openai": "2.5"} {
+		table := load(t, `[{"id": "`+id+`", "models": [{"id": "x", "match": {"equals": "gpt-4o"}, "prices": {"input_mtok": 1}}]}]`)
+		if got := priced(table, genaiusage.Charge{Provider: "azure.ai.openai", Model: "gpt-4o", Input: million}); got != want {
+			t.Errorf("under %s it costs %s, want %s", id, got, want)
+		}
+	}
+}
+
 func TestBadRatesAreRefusedWithTheCause(t *testing.T) {
 	const header = "model,input,output\n"
 	for text, want := range map[string]string{

@@ -1,13 +1,13 @@
 package price
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 // This file reads the format of genai-prices, and finds a model in it.
@@ -20,21 +20,14 @@ type provider struct {
 	ProviderMatch *clause  `json:"provider_match"`
 	Fallbacks     []string `json:"fallback_model_providers"`
 	Models        []model
+	// isAnyHost is whether its rates are for its models wherever they are called.
+	isAnyHost bool
 }
 
 type model struct {
 	ID     string
 	Match  *clause
 	Prices schedule
-}
-
-func parseBuiltin(text []byte) (*Table, error) {
-	var file struct {
-		Date      day
-		Providers providers
-	}
-	err := json.Unmarshal(text, &file)
-	return &Table{catalogs: []catalog{file.Providers}, date: time.Time(file.Date)}, errors.Join(err, file.Providers.check())
 }
 
 func parseProviders(text []byte) (providers, error) {
@@ -45,6 +38,11 @@ func parseProviders(text []byte) (providers, error) {
 		return nil, fmt.Errorf("the JSON is not a list of providers in the format of genai-prices: it has %s at %q", wrongType.Value, wrongType.Field)
 	case err != nil:
 		return nil, fmt.Errorf("broken JSON: %w", err)
+	}
+	for i := range list {
+		// A team may file its rates under a name that no span has.
+		p := &list[i]
+		p.isAnyHost = p.ProviderMatch == nil && p.ModelMatch == nil && builtinFile().Providers.first(func(q *provider) bool { return q.ID == p.ID }) == nil
 	}
 	return list, list.check()
 }
@@ -76,7 +74,8 @@ var bedrockID = regexp.MustCompile(`^(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mist
 func (list providers) find(n name) *model {
 	host, ref := strings.ToLower(strings.TrimSpace(n.provider)), strings.ToLower(n.model)
 	p := list.named(host)
-	if m := list.modelOf(p, ref); m != nil || slices.Contains(localHosts, host) || p != nil && !slices.Contains(commonClients, p.ID) && !strings.Contains(ref, "/") {
+	m := cmp.Or(list.modelOf(p, ref), list.modelOf(list.first(func(q *provider) bool { return q.isAnyHost && q.model(ref) != nil }), ref))
+	if m != nil || slices.Contains(localHosts, host) || p != nil && !slices.Contains(commonClients, p.ID) && !strings.Contains(ref, "/") {
 		return m
 	}
 	if prefix, rest, ok := strings.Cut(ref, "/"); ok {

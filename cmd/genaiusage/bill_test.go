@@ -159,7 +159,7 @@ func TestOwnPrices(t *testing.T) {
 }
 
 func TestAKeyThatNoSpanHas(t *testing.T) {
-	for key, want := range map[string]string{"tenant": `"tenant.id"`, "tennant_id": `"tenant.id"`, "modle": `"model"`, "gen_ai.tool.name": "on no model call"} {
+	for key, want := range map[string]string{"tenant": `"tenant.id"`, "tennant_id": `"tenant.id"`, "agnt": `"agent"`, "gen_ai.tool.name": "on no model call"} {
 		if _, stderr, status := command(t, otlp(month.Runs(1, 5)), "audit", "-", "--by", "day,"+key); status != exitOK || !strings.Contains(stderr, want) {
 			t.Errorf("%s: status %d: %s", key, status, stderr)
 		}

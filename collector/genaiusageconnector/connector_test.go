@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -72,7 +75,7 @@ func (h harness) sums(name, by string) map[string]int64 {
 	for _, m := range all[len(all)-1].ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().All() {
 		for _, point := range m.Sum().DataPoints().All() {
 			if value, _ := point.Attributes().AsRaw()[by].(string); m.Name() == "genaiusage."+name {
-				sums[value] += point.IntValue()
+				sums[value] += point.IntValue() + int64(math.Round(point.DoubleValue()))
 			}
 		}
 	}
@@ -178,11 +181,24 @@ func TestCountersThatAreRefusedComeAgain(t *testing.T) {
 }
 
 func TestValidateNamesEachSettingThatIsWrong(t *testing.T) {
-	err := fmt.Sprint((&Config{GroupBy: []string{""}, Ignore: []Ignore{{Rule: "nested"}}}).Validate())
-	for _, setting := range []string{"group_by", "max_series", "settle_within", "metrics_flush_interval", "max_spans", "idle_timeout", "ignore[0]"} {
+	err := fmt.Sprint((&Config{GroupBy: []string{""}, Prices: "missing.csv", Ignore: []Ignore{{Rule: "nested"}}}).Validate())
+	for _, setting := range []string{"group_by", "max_series", "settle_within", "metrics_flush_interval", "max_spans", "idle_timeout", "ignore[0]", "prices"} {
 		if !strings.Contains(err, setting) {
 			t.Errorf("%s is not in %q", setting, err)
 		}
 	}
 	must(0, newConfig().Validate())
+}
+
+func TestCostIsCountedAtATeamsOwnRates(t *testing.T) {
+	config := newConfig()
+	config.Prices = filepath.Join(t.TempDir(), "rates.csv")
+	must(0, os.WriteFile(config.Prices, []byte("model,input,output\nmodel-m,10000,100000\n"), 0o600))
+	for c, want := range map[*Config][2]int64{config: {73, 0}, newConfig(): {0, 3}} {
+		h := newHarness(c)
+		h.send(run(t, 0), 10)
+		if h.stop(); [2]int64{h.sums("cost", "")[""], h.sums("unpriced_calls", "")[""]} != want {
+			t.Errorf("%s: the cost is %v, with %v unpriced", c.Prices, h.sums("cost", ""), h.sums("unpriced_calls", ""))
+		}
+	}
 }

@@ -91,7 +91,7 @@ func (a *agents) run(ctx context.Context, self agent, tenant, prompt string) (st
 
 // chat streams one reply.
 func (a *agents) chat(ctx context.Context, request *anthropic.MessageNewParams) (reply anthropic.Message, used genaiusage.Usage, err error) {
-	ctx, span := a.start(ctx, "chat", "gen_ai.request.model", string(request.Model))
+	ctx, span := a.start(ctx, "chat", "gen_ai.request.model", request.Model)
 	defer span.End()
 	stream := a.client.Messages.NewStreaming(ctx, *request)
 	for err == nil && stream.Next() {

@@ -32,7 +32,13 @@ func (c Counters) Sums(tb testing.TB, name string, by ...attribute.Key) map[stri
 	sums := map[string]int64{}
 	for _, scope := range all.ScopeMetrics {
 		for _, m := range scope.Metrics {
-			if sum, ok := m.Data.(metricdata.Sum[int64]); ok && m.Name == "genaiusage."+name {
+			if m.Name != "genaiusage."+name {
+				continue
+			}
+			switch sum := m.Data.(type) {
+			case metricdata.Sum[int64]:
+				addPoints(sums, sum.DataPoints, by)
+			case metricdata.Sum[float64]:
 				addPoints(sums, sum.DataPoints, by)
 			}
 		}
@@ -40,7 +46,7 @@ func (c Counters) Sums(tb testing.TB, name string, by ...attribute.Key) map[stri
 	return sums
 }
 
-func addPoints(sums map[string]int64, points []metricdata.DataPoint[int64], by []attribute.Key) {
+func addPoints[N int64 | float64](sums map[string]int64, points []metricdata.DataPoint[N], by []attribute.Key) {
 	for _, point := range points {
 		var values []string
 		for _, key := range by {
@@ -48,7 +54,7 @@ func addPoints(sums map[string]int64, points []metricdata.DataPoint[int64], by [
 				values = append(values, value.String())
 			}
 		}
-		sums[strings.Join(values, " ")] += point.Value
+		sums[strings.Join(values, " ")] += int64(point.Value)
 	}
 }
 

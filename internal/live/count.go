@@ -213,13 +213,15 @@ var noOrigin Origin
 func (s *shard) nameByOpenSpans(log *traceLog, e *rules.Entry, to *rules.Attribution) {
 	agentFound, toolFound := log.open == 0, log.open == 0
 	for ; e != nil && (!agentFound || !toolFound); e = e.Parent {
-		if n := &log.nodes[s.view.nodeOf(e)]; n.state == open && n.origin != nil {
-			if !agentFound && n.origin.Agent != "" {
-				to.Agent, agentFound = n.origin.Agent, true
-			}
-			if !toolFound && n.origin.Tool != "" {
-				to.Tool, toolFound = n.origin.Tool, true
-			}
+		origin := &noOrigin
+		if n := &log.nodes[s.view.nodeOf(e)]; n.state == open {
+			origin = cmp.Or(n.origin, origin)
+		}
+		if !agentFound && origin.Agent != "" {
+			to.Agent, agentFound = origin.Agent, true
+		}
+		if !toolFound && origin.Tool != "" {
+			to.Tool, toolFound = origin.Tool, true
 		}
 		agentFound, toolFound = agentFound || e.Role == dialect.Agent && e.Agent != "", toolFound || e.Role == dialect.Tool
 	}
