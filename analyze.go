@@ -12,7 +12,12 @@ import (
 
 // Analyze counts each model call in spans once, and explains every other figure.
 // The spans may be of any number of traces, and their order does not matter.
-func Analyze(spans []Span, opts ...Option) Report { return analyzerOf(spans, opts).Report() }
+// Spans that are built by hand need no trace id and no times.
+func Analyze(spans []Span, opts ...Option) Report {
+	a := NewAnalyzer(opts...)
+	a.Add(spans...)
+	return a.Report()
+}
 
 // ValidateUsageAttribution returns nil if a flat sum of spans is right. Otherwise
 // it returns a [FindingsError] with every usage finding above info, which
@@ -32,12 +37,14 @@ type Analyzer struct {
 
 // NewAnalyzer returns an Analyzer that has no spans yet.
 func NewAnalyzer(opts ...Option) *Analyzer {
-	c := configure(opts, Option.applyAnalysis)
-	return &Analyzer{c, batch.New(dialect.NewTable(c.custom), c.groupBy)}
+	a := analyzerOf(nil, opts)
+	a.config.handleError()
+	return a
 }
 
 func analyzerOf(spans []Span, opts []Option) *Analyzer {
-	a := NewAnalyzer(opts...)
+	c := configure(opts, Option.applyAnalysis)
+	a := &Analyzer{c, batch.New(dialect.NewTable(c.custom), c.groupBy)}
 	a.Add(spans...)
 	return a
 }
@@ -143,7 +150,7 @@ func (a *Analyzer) validate(family rules.Family, kind error) error {
 			return f.Rule.Family == family && a.config.policy.Severity(f) > rules.Info
 		})
 	}
-	return failure(findings, kind)
+	return a.failure(findings, kind)
 }
 
 func refOf(e *rules.Entry) SpanRef { return SpanRef(finding.RefOf(e)) }

@@ -19,6 +19,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/genaiusagetest"
 	"github.com/genaiusage/genaiusage/internal/corpus"
 	"github.com/genaiusage/genaiusage/internal/sim"
 )
@@ -289,4 +290,33 @@ func TestUsageSoFarIsAbsentWithNothingToCount(t *testing.T) {
 			t.Errorf("got %v", got)
 		}
 	}
+}
+
+func TestACallThatIsInTwoTracesIsCountedOnce(t *testing.T) {
+	for _, c := range corpus.All(t) {
+		// A total in one trace of a run in another service's trace shares nothing with any call.
+		if len(corpus.ByTrace(c.Spans)) == 1 || c.Name == "report-remote-agent-total-at-caller" {
+			continue
+		}
+		want, p := genaiusage.Analyze(c.Spans), newCounting(t, ways[0], corpus.KeepIDs())
+		p.replay(t, corpus.InEndOrder(c.Spans))
+		unresolved := p.Sums(t, "unresolved.input_tokens")[""]
+		if p.Bill(t) != corpus.Bill(want.Total) || unresolved < corpus.Bill(want.Unresolved)[0] {
+			t.Errorf("%s: counted %v with %d unresolved, want %v with %v", c.Name, p.Bill(t), unresolved, want.Total, want.Unresolved)
+		}
+	}
+}
+
+func TestCallsThatOnlyLookAlikeAreAllCounted(t *testing.T) {
+	c := newCounting(t, ways[0], ownIDs)
+	var wg sync.WaitGroup
+	for range 200 {
+		// Mocks and some local servers give every response the same id.
+		wg.Go(func() {
+			genaiusagetest.Chat(100, 10).With(attribute.String("gen_ai.response.id", "chatcmpl-mock")).Record(context.Background(), c)
+		})
+	}
+	wg.Wait()
+	c.want(t, "usage.input_tokens", sums{"": 20_000})
+	c.want(t, "unresolved.input_tokens", sums{})
 }

@@ -20,6 +20,7 @@ var (
 	ErrNotModelCall       = errors.New("genaiusage: the parent span is no model call")
 	ErrParentSumsChildren = errors.New("genaiusage: the parent span holds its children's usage in place of the terminal block")
 	ErrParentAddsChildren = errors.New("genaiusage: the parent span adds its children's usage to the terminal block")
+	ErrParentMismatch     = errors.New("genaiusage: the parent span's usage is not that of the terminal block")
 	ErrZeroToolUsage      = errors.New("genaiusage: a tool span records zero usage where it should record none")
 	ErrExchangeGap        = errors.New("genaiusage: the children's usage does not add up to the terminal block")
 )
@@ -68,10 +69,13 @@ func (e *FindingsError) Is(target error) bool {
 	return errors.Is(e.kind, target) || errors.Is(target, ErrAmbiguousToolCall) && slices.ContainsFunc(e.Findings, ambiguous)
 }
 
-// failure returns an error of the findings, if there are any.
-func failure(findings []Finding, kind error) error {
-	if findings == nil {
-		return nil
+// failure returns an error of the findings and of the options that are wrong, if there are any.
+func (a *Analyzer) failure(findings []Finding, kind error) error {
+	switch {
+	case findings == nil:
+		return a.config.err
+	case a.config.err == nil:
+		return &FindingsError{findings, kind}
 	}
-	return &FindingsError{findings, kind}
+	return errors.Join(a.config.err, &FindingsError{findings, kind})
 }

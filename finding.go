@@ -1,6 +1,10 @@
 package genaiusage
 
 import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/finding"
@@ -56,6 +60,28 @@ const (
 // String returns "info", "warning" or "error".
 func (s Severity) String() string { return rules.Severity(min(s, SeverityError)).String() }
 
+// MarshalText writes the name, as the command's JSON does.
+func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads a name.
+func (s *Severity) UnmarshalText(text []byte) error {
+	i := slices.Index(rules.SeverityNames[:], string(text))
+	if i < 0 {
+		return fmt.Errorf("genaiusage: %.40q is no severity: want info, warning or error", text)
+	}
+	*s = Severity(i)
+	return nil
+}
+
+// UnmarshalJSON reads a name, or the number that stored findings may have in its place.
+func (s *Severity) UnmarshalJSON(data []byte) error {
+	var name string
+	if json.Unmarshal(data, &name) != nil || name == "" {
+		return json.Unmarshal(data, (*uint8)(s))
+	}
+	return s.UnmarshalText([]byte(name))
+}
+
 // Verdict explains the figure of a span that is not simply a model call.
 type Verdict string
 
@@ -90,7 +116,7 @@ type Finding struct {
 	AtStake Usage
 	// Message says what was seen and what that does to a sum, and ends with Fix.
 	Message string
-	// Fix says what to change in the instrumentation.
+	// Fix says what to change in the instrumentation, or what to do if that is not yours.
 	Fix string
 }
 
@@ -105,6 +131,6 @@ func findingOf(f *finding.Finding) Finding {
 		TraceID: f.TraceID, Span: SpanRef(f.Span), Related: SpanRef(f.Related),
 		Shown: usageOfPair(f.Shown), Counted: usageOfPair(f.Counted),
 		Unresolved: usageOfPair(f.Unresolved), Compared: usageOfPair(f.Compared),
-		AtStake: usageOfPair(f.AtStake), Message: f.Message(), Fix: f.Case.Fix,
+		AtStake: usageOfPair(f.AtStake), Message: f.Message(), Fix: f.Fix(),
 	}
 }

@@ -1,11 +1,14 @@
 package genaiusage
 
 import (
+	"errors"
+	"fmt"
 	"log/slog"
 	"math"
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
@@ -29,6 +32,8 @@ type config struct {
 	logger              *slog.Logger
 	maxSpans, maxSeries int
 	tolerance           float64
+	// err names the options that are wrong.
+	err error
 }
 
 // Option configures [Analyze] and the checks that are built on it.
@@ -64,15 +69,29 @@ func configure[O comparable](opts []O, apply func(O, *config)) *config {
 	return c
 }
 
+// handleError is for the callers that cannot return one.
+func (c *config) handleError() {
+	if c.err != nil {
+		otel.Handle(c.err)
+	}
+}
+
 // WithStrict enforces the house rule "usage on leaves only; one tool and one id
 // a span". Any nesting, a missing call id and a space in a tool name become errors.
 func WithStrict() RuleOption { return option(func(c *config) { c.policy.Strict = true }) }
 
 // Ignore hides the findings of a rule. With scopes, it hides only those whose
 // span or related span has one of them. It never changes a total or a repair.
+//
+// A rule that does not exist is an error: the functions that return one return it, and the others pass it to otel.Handle.
 func Ignore(rule Rule, scopes ...string) RuleOption {
 	ignore := finding.Ignore{Rule: string(rule), Scopes: slices.Clone(scopes)}
-	return option(func(c *config) { c.policy.Ignored = append(c.policy.Ignored, ignore) })
+	return option(func(c *config) {
+		c.policy.Ignored = append(c.policy.Ignored, ignore)
+		if err := finding.CheckRule(ignore.Rule); err != nil {
+			c.err = errors.Join(c.err, fmt.Errorf("genaiusage: Ignore: %w", err))
+		}
+	})
 }
 
 // WithGroupBy attributes each call to the values of these attributes, such as a tenant:

@@ -40,7 +40,8 @@ type Processor struct {
 var _ sdktrace.SpanProcessor = (*Processor)(nil)
 
 // NewProcessor returns a Processor that hands every span to next, with its
-// findings as events. Register it in place of next.
+// findings as events. Register it in place of next: if both are registered, each
+// span is exported twice.
 //
 // With a nil next, register it last, beside the others. It cannot add to a span
 // that has ended, so the events go on a zero-length child span of the same name.
@@ -67,6 +68,7 @@ func NewRepairProcessor(next sdktrace.SpanProcessor, opts ...ProcessorOption) *P
 
 func newProcessor(next sdktrace.SpanProcessor, repair bool, opts []ProcessorOption) *Processor {
 	c := configure(opts, ProcessorOption.applyProcessor)
+	c.handleError()
 	p := &Processor{next: next, table: dialect.NewTable(c.custom), handler: c.handler, counter: newCounter(c)}
 	tracking := live.Options{
 		Table: p.table, Policy: c.policy, MaxSpans: c.maxSpans, Repair: repair, Release: p.release,

@@ -1,6 +1,7 @@
 package genaiusage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -8,64 +9,64 @@ import (
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
-// ReconcileParentUsage returns the usage that the span of a model call should
-// carry, given the provider's terminal block and the spans beneath it. The
-// usage is meant to be used even with an error.
+// ReconcileParentUsage returns the usage that the span of a model call should carry, given the
+// provider's terminal block and the spans beneath it. Use that usage even if there is an error.
+// Pass [WithKeys] if the spans have keys of your own.
 //
-// With [TurnScope] it is the block. It is an error if parent shows the
-// children's sum instead ([ErrParentSumsChildren]) or on top
-// ([ErrParentAddsChildren]), or if a tool records zeros ([ErrZeroToolUsage]).
+// With [TurnScope] the span should carry the block. It is an error if it shows anything else:
+// the children's sum ([ErrParentSumsChildren]), that sum on top of the block ([ErrParentAddsChildren]),
+// or some other figure ([ErrParentMismatch]). A count that the span does not have yet is no error.
+// A tool span that records zeros is [ErrZeroToolUsage].
 //
-// With [ExchangeScope] it is what the children do not carry: nothing if they add
-// up to the block, and the block if they have no usage. Anything else is
-// [ErrExchangeGap].
+// With [ExchangeScope] the span should carry what the children do not: nothing if they add up
+// to the block, and the block if they have no usage. Anything between is [ErrExchangeGap]. If
+// the span repeats the children's usage, that is [ErrParentSumsChildren] or [ErrParentAddsChildren].
 //
 // Any other scope is [ErrUnknownScope], with the block. A parent that is no
 // model call is [ErrNotModelCall], and should carry nothing.
-func ReconcileParentUsage(terminal Terminal, parent Span, children []Span) (Usage, error) {
+func ReconcileParentUsage(terminal Terminal, parent Span, children []Span, opts ...Option) (Usage, error) {
 	if terminal.Scope != TurnScope && terminal.Scope != ExchangeScope {
 		return terminal.Usage, fmt.Errorf("%w: got %q, want TurnScope or ExchangeScope", ErrUnknownScope, terminal.Scope)
 	}
-	p := readSpan(&parent)
+	a := analyzerOf(children, opts)
+	p := a.batch.Read((*dialect.Span)(&parent))
 	if p.Role != dialect.Call && (p.Role != dialect.None || !p.Shown.Any()) {
 		return Usage{}, fmt.Errorf("%w: %q", ErrNotModelCall, parent.Name)
 	}
 	// Layers among the children count once, and usage on a tool span counts too.
-	r := analyzerOf(children, nil).Summary(nil)
+	r := a.Summary(nil)
 	block, sum := terminal.Usage.figure(), r.Total.Plus(r.Unresolved).figure()
 	if terminal.Scope == ExchangeScope {
-		return reconcileExchange(&block, &sum)
+		rest, err := reconcileExchange(&block, &sum)
+		return rest, errors.Join(a.config.err, err, checkParent(p.Usage.Pair(), rest.figure(), &block, &sum))
 	}
-	errs := []error{checkTurn(&block, &p.Usage, &sum)}
+	errs := []error{a.config.err, checkParent(p.Usage.Pair(), block, &block, &sum)}
 	for i := range children {
-		if c := readSpan(&children[i]); c.Role == dialect.Tool && c.Has(dialect.Zeros) {
+		if c := a.batch.Read((*dialect.Span)(&children[i])); c.Role == dialect.Tool && c.Has(dialect.Zeros) {
 			errs = append(errs, fmt.Errorf("%w: %q", ErrZeroToolUsage, children[i].Name))
 		}
 	}
 	return terminal.Usage, errors.Join(errs...)
 }
 
-func readSpan(s *Span) (f dialect.Fact) {
-	dialect.NewTable(dialect.Custom{}).ReadWhole((*dialect.Span)(s), &f)
-	return f
-}
-
-func checkTurn(block, parent, children *figure.Figure) error {
-	for _, i := range [...]int{figure.Input, figure.Output} {
-		var kind error
-		switch shown := parent[i]; {
-		case shown == block[i] || children[i].N() == 0:
-			continue
-		case shown == children[i]:
+// checkParent returns an error if the parent shows other usage than it should.
+func checkParent(parent figure.Pair, want figure.Figure, block, children *figure.Figure) error {
+	var kind error
+	for i, shown := range [...]figure.Count{parent.In, parent.Out} {
+		switch hasChildren := children[i].N() > 0; {
+		case !shown.OK() || shown.N() == want[i].N():
+		case hasChildren && shown == children[i]:
 			kind = ErrParentSumsChildren
-		case shown == block[i].Plus(children[i]):
+		case hasChildren && (shown == block[i].Plus(children[i]) || shown == want[i].Plus(children[i])):
 			kind = ErrParentAddsChildren
-		default:
-			continue
+		case block[i].OK():
+			kind = cmp.Or(kind, ErrParentMismatch)
 		}
-		return fmt.Errorf("%w: it shows %v; the block has %v, the children %v", kind, parent.Pair(), block.Pair(), children.Pair())
 	}
-	return nil
+	if kind == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: it shows %v and should show %v, since the block has %v and the children have %v", kind, parent, want.Pair(), block.Pair(), children.Pair())
 }
 
 func reconcileExchange(block, children *figure.Figure) (Usage, error) {

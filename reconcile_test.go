@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
@@ -39,7 +40,12 @@ func TestReconcileParentUsage(t *testing.T) {
 		{"the children's sum", turn, chat(1300, 278), []attrs{toolWith(1000, 200), chat(300, 78)}, block, genaiusage.ErrParentSumsChildren, "278"},
 		{"block and children", turn, chat(-1, 690), []attrs{toolWith(-1, 278)}, block, genaiusage.ErrParentAddsChildren, "690"},
 		{"zeros on a tool", turn, chat(1100, 412), []attrs{toolWith(0, 0)}, block, genaiusage.ErrZeroToolUsage, ""},
-		{"children add up", exchange, chat(1100, 412), []attrs{chat(1000, 400), chat(100, 12)}, nothing, nil, ""},
+		{"some other figure", turn, chat(9999, 999), nil, block, genaiusage.ErrParentMismatch, "9999 in / 999 out and should show 1100"},
+		{"a team's own keys", turn, op("chat", attribute.Int("acme.read", 7)), nil, block, genaiusage.ErrParentMismatch, "shows 7 in"},
+		{"children add up", exchange, chat(-1, -1), []attrs{chat(1000, 400), chat(100, 12)}, nothing, nil, ""},
+		{"an exchange repeats its children", exchange, chat(1100, 412), []attrs{chat(1000, 400), chat(100, 12)}, nothing, genaiusage.ErrParentSumsChildren, "no usage"},
+		{"an exchange doubles them", exchange, chat(2200, 824), []attrs{chat(1000, 400), chat(100, 12)}, nothing, genaiusage.ErrParentAddsChildren, "2200"},
+		{"an exchange with another figure", exchange, chat(5, 5), nil, block, genaiusage.ErrParentMismatch, ""},
 		{"children have none", exchange, chat(-1, -1), []attrs{chat(-1, -1), tool("t", "1")}, block, nil, ""},
 		{"children fall short", exchange, chat(-1, -1), []attrs{chat(1000, 400)}, usage(100, 12), genaiusage.ErrExchangeGap, "100 in / 12 out"},
 		{"children exceed", exchange, chat(-1, -1), []attrs{chat(1200, 412)}, nothing, genaiusage.ErrExchangeGap, "-100 in"},
@@ -49,7 +55,8 @@ func TestReconcileParentUsage(t *testing.T) {
 			for _, list := range c.children {
 				children = append(children, genaiusage.Span{Attributes: list})
 			}
-			got, err := genaiusage.ReconcileParentUsage(genaiusage.Terminal{Usage: block, Scope: c.scope}, genaiusage.Span{Attributes: c.parent}, children)
+			got, err := genaiusage.ReconcileParentUsage(genaiusage.Terminal{Usage: block, Scope: c.scope}, genaiusage.Span{Attributes: c.parent}, children,
+				genaiusage.WithKeys(genaiusage.Keys{Input: list("acme.read")}))
 			if checkError(t, err, c.err, c.text); got != c.want {
 				t.Errorf("got %v, want %v", got, c.want)
 			}

@@ -26,6 +26,7 @@ type ToolCall struct {
 	// RequestedBy and ConsumedBy are the calls that asked for the tool and got its
 	// result: by the ids in their messages, or else the same agent's calls just
 	// before and after. Parallel tools share them, so they are not for summing.
+	// Spans without times must be given in the order in which they ran, and be numbered so.
 	RequestedBy, ConsumedBy ModelCall
 	Consumption             Consumption
 	// Estimate is what its result cost as input. It is a part of the usage of the calls
@@ -90,7 +91,7 @@ func AttributeTokens(spans []Span, opts ...Option) ([]ToolCall, error) {
 		calls = appendToolCalls(calls, t.ID, executions)
 		ambiguous = a.appendFindings(ambiguous, t, func(f rules.Finding) bool { return Rule(f.Rule.ID) == RuleAmbiguousCallID })
 	}
-	return calls, failure(ambiguous, ErrAmbiguousToolCall)
+	return calls, a.failure(ambiguous, ErrAmbiguousToolCall)
 }
 
 // ValidateToolCalls returns nil if each tool span is one named execution.

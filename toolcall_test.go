@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -217,6 +218,34 @@ func TestEstimatesOfCapturedRuns(t *testing.T) {
 		}
 		if len(calls) != len(sizes) {
 			t.Errorf("%s has %d tool calls", scenario, len(calls))
+		}
+	}
+}
+
+func TestSpansThatAreBuiltByHand(t *testing.T) {
+	build := func(ids ...int) (spans []genaiusage.Span) {
+		for i, list := range []attrs{agent(-1, -1), chat(100, 10), tool("t", "call_0"), chat(200, 20), tool("t", "call_0"), chat(300, 30)} {
+			if spans = append(spans, genaiusage.Span{Attributes: list}); ids != nil {
+				spans[i].SpanID, spans[i].ParentID = spanID(ids[i]), spanID(ids[0]*min(i, 1))
+			}
+		}
+		return spans
+	}
+	const right, unknown = "[100>200 200>300]", "[absent>absent absent>absent]"
+	backwards := build(1, 2, 3, 4, 5, 6)
+	slices.Reverse(backwards)
+	for name, c := range map[string]struct {
+		spans []genaiusage.Span
+		want  string
+	}{"numbered": {build(1, 2, 3, 4, 5, 6), right}, "with no ids": {build(), right}, "given backwards": {backwards, unknown}, "numbered backwards": {build(6, 5, 4, 3, 2, 1), unknown}} {
+		calls, err := genaiusage.AttributeTokens(c.spans)
+		var turns []string
+		for _, call := range calls {
+			turns = append(turns, fmt.Sprint(call.RequestedBy.Usage.Input, ">", call.ConsumedBy.Usage.Input))
+		}
+		err = errors.Join(err, genaiusage.ValidateUsageAttribution(c.spans), genaiusage.ValidateToolCalls(c.spans))
+		if r := genaiusage.Analyze(c.spans); err != nil || fmt.Sprint(turns) != c.want || r.Total != usage(600, 60) || !r.Exact() {
+			t.Errorf("%s: %v in total, around the tools %v, and %v", name, r.Total, turns, err)
 		}
 	}
 }

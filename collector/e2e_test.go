@@ -247,14 +247,18 @@ func TestTwoTiersAndTwoSenders(t *testing.T) {
 }
 
 // A worker that is stopped forgets its traces. Their later spans wait in the
-// balancer, and are judged without the earlier ones.
+// balancer, and are judged without the earlier ones. Each agent that is then counted twice gets a warning.
 func TestAWorkerStopsMidway(t *testing.T) {
 	balancer, workers := twoTiers(t, ModeRepair)
 	var chats, agents []genaiusage.Span
+	began := time.Now().Add(-time.Minute)
 	for n := range byte(40) {
 		spans := corpus.InEndOrder(corpus.Load(t, "basic-duplicated").Spans)
 		for i := range spans {
 			spans[i].TraceID[0] = n
+			// The runs began a minute ago.
+			since := began.Sub(spans[len(spans)-1].Start)
+			spans[i].Start, spans[i].End = spans[i].Start.Add(since), spans[i].End.Add(since)
 		}
 		chats, agents = append(chats, spans[:5]...), append(agents, spans[5])
 	}
@@ -267,7 +271,7 @@ func TestAWorkerStopsMidway(t *testing.T) {
 
 	exported := collect(t, len(chats)+len(agents), workers...)
 	got := []int64{int64(len(exported)), corpus.FlatSum(exported)[0], corpus.Bill(genaiusage.Analyze(exported).Total)[0], int64(len(corpus.Events(exported)))}
-	want := []int64{240, int64(40+forgotten) * 4200, 40 * 4200, int64(40 - forgotten)}
+	want := []int64{240, int64(40+forgotten) * 4200, 40 * 4200, 40}
 	if diff := cmp.Diff(want, got); diff != "" || forgotten == 0 {
 		t.Errorf("spans, flat sum, total and events, with %d traces forgotten:\n%s", forgotten, diff)
 	}

@@ -1,40 +1,50 @@
 package genaiusagetest_test
 
 import (
+	"context"
 	"fmt"
+	"testing"
 
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+
+	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/genaiusagetest"
 )
 
-func ExampleNewTracerProvider() {
-	t := new(fakeT) // a *testing.T in a real test
-	tp := genaiusagetest.NewTracerProvider(t)
-	doubled(tp) // the code under test
-
-	t.cleanup()
-	t.print()
+func ExampleTree() {
+	run := genaiusagetest.Agent("planner",
+		genaiusagetest.Chat(1100, 90),
+		genaiusagetest.Tool("search"),
+		genaiusagetest.Chat(1400, 100),
+	)
+	for _, tree := range []genaiusagetest.Tree{run, run.WithUsage(2500, 190)} {
+		report := genaiusage.Analyze(tree.Spans())
+		fmt.Println("total:", report.Total, "flat sum:", report.FlatSum)
+	}
 	// Output:
-	// genaiusagetest: the spans have findings; they count for 1100 in / 90 out (cache read 600), and a flat sum gives 2200 in / 180 out
-	//
-	// trace … (duplication_suspected)
-	//  shows in/out    counts for  verdict       span
-	//       1100/90             -  restated      invoke_agent
-	//       1100/90       1100/90                  chat
-	//
-	// error nested_usage: "invoke_agent" (scope "runtime") shows 1100 in / 90 out, over "chat" (scope "runtime"); beneath it are 1100 in / 90 out. It restates what is beneath it. The conventions allow a total, but a flat sum counts these tokens twice. Fix: Keep usage on model-call spans only; put a total under gen_ai.aggregated_usage.*.
+	// total: 2500 in / 190 out flat sum: 2500 in / 190 out
+	// total: 2500 in / 190 out flat sum: 5000 in / 380 out
 }
 
 func ExampleCheck() {
-	t := new(fakeT)
-	spans := recording(clean) // from a tracetest.SpanRecorder
-	fmt.Println(genaiusagetest.Check(t, spans))
+	t := new(testing.T) // in a test, this is its argument
+	recorder := tracetest.NewSpanRecorder()
+	provider := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(recorder))
+
+	genaiusagetest.Agent("planner", genaiusagetest.Chat(1100, 90)).Record(context.Background(), provider)
+
+	fmt.Println(genaiusagetest.Check(t, recorder.Ended()))
 	// Output: true
 }
 
 func ExampleAssertTotal() {
-	t := new(fakeT)
-	tp := genaiusagetest.NewTracerProvider(t)
-	doubled(tp)
-	fmt.Println(genaiusagetest.AssertTotal(t, tp.Spans(), turn))
+	t := new(testing.T) // in a test, this is its argument
+	provider := genaiusagetest.NewTracerProvider(t)
+
+	genaiusagetest.Agent("planner", genaiusagetest.Chat(1100, 90), genaiusagetest.Chat(1400, 100)).Record(context.Background(), provider)
+
+	want := genaiusage.Usage{Input: genaiusage.Tokens(2500), Output: genaiusage.Tokens(190)}
+	fmt.Println(genaiusagetest.AssertTotal(t, provider.Spans(), want))
 	// Output: true
 }

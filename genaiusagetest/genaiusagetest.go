@@ -7,6 +7,8 @@
 // for, and then each finding with its fix. Silence does not pass: it is a
 // failure if there is no GenAI span, or if a span never ended.
 //
+// For a table test, [Agent], [Chat] and [Tool] write a trace in a few lines.
+//
 // The package has no global state, so it is safe with t.Parallel.
 package genaiusagetest
 
@@ -91,6 +93,9 @@ func neverEnded(s sdktrace.ReadOnlySpan) string { return fmt.Sprintf("span %q ne
 func check(t T, spans []sdktrace.ReadOnlySpan, reasons []string, opts []genaiusage.Option) bool {
 	t.Helper()
 	r := genaiusage.Analyze(genaiusage.FromReadOnly(spans), opts...)
+	if err := genaiusage.ValidateUsageAttribution(nil, opts...); err != nil {
+		reasons = append(reasons, err.Error()) // with no spans, only an option can be wrong
+	}
 	if slices.ContainsFunc(r.Findings, func(f genaiusage.Finding) bool { return f.Severity > genaiusage.SeverityInfo }) {
 		reasons = append(reasons, fmt.Sprintf("the spans have findings; they count for %v, and a flat sum gives %v", r.Total, r.FlatSum))
 	}

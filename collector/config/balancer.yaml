@@ -21,6 +21,8 @@ exporters:
           queue_size: 10000
         retry_on_failure:
           initial_interval: 1s
+          # A worker's spans wait for it, however long it is away.
+          max_elapsed_time: 0
     resolver:
       static:
         hostnames:

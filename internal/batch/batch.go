@@ -88,6 +88,12 @@ func (b *Batch) Size() Size { return b.size }
 // Expect makes room for so many more spans.
 func (b *Batch) Expect(spans int) { b.recordSlab.Reserve(spans) }
 
+// Read returns what a span says, and does not add it.
+func (b *Batch) Read(s *dialect.Span) (f dialect.Fact) {
+	b.table.ReadWhole(s, &f)
+	return f
+}
+
 // Add takes in a span.
 func (b *Batch) Add(s *dialect.Span) {
 	r := b.recordSlab.New()

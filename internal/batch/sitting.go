@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/period"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
@@ -38,8 +39,8 @@ func (s *sitting) judge(traces []*traceFacts, b *Batch) []Trace {
 func (s *sitting) arrange(t *Trace) {
 	t.records = slices.AppendSeq(slices.Grow(t.records[:0], t.facts.spans), t.facts.records)
 	slices.Reverse(t.records) // exporters write in end order, which sorts fastest
-	if slices.ContainsFunc(t.records, func(r *record) bool { return !r.id.IsValid() }) {
-		slices.SortFunc(t.records, byContent) // or the order that they came in would show
+	if slices.ContainsFunc(t.records, func(r *record) bool { return !r.id.IsValid() && r.Period != period.Period{} }) {
+		slices.SortFunc(t.records, byContent) // or the order that they came in would show, which is right only for spans without times
 	}
 	s.dropRepeats(t)
 	t.tree.Nodes = slices.Grow(t.tree.Nodes[:0], len(t.records))

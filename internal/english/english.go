@@ -7,12 +7,15 @@ import (
 )
 
 // Number writes 1234567 as 1,234,567.
-func Number(n int64) string {
-	text := strconv.FormatInt(n, 10)
-	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
-		text = text[:i] + "," + text[i:]
+func Number(n int64) string { return string(AppendNumber(nil, n)) }
+
+// AppendNumber appends what [Number] returns.
+func AppendNumber(b []byte, n int64) []byte {
+	if n > -1000 && n < 1000 {
+		return strconv.AppendInt(b, n, 10)
 	}
-	return text
+	rest := max(n%1000, -(n % 1000))
+	return append(AppendNumber(b, n/1000), ',', byte('0'+rest/100), byte('0'+rest/10%10), byte('0'+rest%10))
 }
 
 // Plural writes "1 call" or "2 calls".

@@ -26,6 +26,10 @@ type Finding struct {
 	// all that is beneath Span.
 	Shown, Counted, Unresolved, Compared figure.Pair
 	AtStake                              figure.Pair
+	// Usage is what Span stands for, with its cache and reasoning.
+	Usage figure.Figure
+	// IsDoubled is whether a dashboard shows just twice the figure of Span.
+	IsDoubled bool
 	// CallID is the tool call id that it is about, if its text is known.
 	CallID string
 	// Unread is the count that it is about, if that could not be placed.
@@ -37,6 +41,9 @@ type Finding struct {
 	IsEvent bool
 	// Raised is whether an earlier check has put it on a span of the trace.
 	Raised bool
+
+	setting       string
+	canBeRepaired bool
 }
 
 // Ref names a span.
@@ -126,5 +133,8 @@ func (p *Policy) Detach(f rules.Finding) Finding {
 	} else if f.Related != nil {
 		detached.Compared = f.Related.Shown
 	}
+	detached.Usage, detached.setting, detached.canBeRepaired = e.Usage, settingFor(f), canBeRepaired(f)
+	detached.IsDoubled = detached.AtStake == e.Shown && detached.Compared == e.Shown && f.Related != nil && f.Related.Shown == f.Related.Usage.Pair() &&
+		e.Meaning != rules.RunningTotal
 	return detached
 }

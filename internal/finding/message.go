@@ -2,65 +2,144 @@ package finding
 
 import (
 	"strconv"
+	"strings"
 
-	"github.com/genaiusage/genaiusage/internal/rules"
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/english"
+	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
-// Message returns what was seen, what it does to a sum, and the fix.
+// Message returns what was seen, what a dashboard will show, and the fix.
 func (f *Finding) Message() string {
-	b := append(f.appendSeen(make([]byte, 0, 512)), ". "...)
+	b := append(f.appendFilled(make([]byte, 0, 640), f.Case.Seen), ' ')
 	if f.Mended {
-		b = append(b, "A repair has mended this, so a flat sum counts these tokens once."...)
+		b = append(b, "A repair has mended this, so a dashboard counts these tokens once."...)
 	} else {
-		b = append(b, f.Case.Problem...)
+		b = f.appendFilled(b, f.Case.Effect)
 	}
 	if f.Unrepaired {
-		b = append(b, " The span had left before this evidence came, so it could not be repaired."...)
+		b = append(b, " The span had been exported before this was known, so it could not be repaired."...)
 	}
-	return string(append(append(b, " Fix: "...), f.Case.Fix...))
+	return string(f.appendFix(append(b, " Fix: "...)))
 }
 
-func (f *Finding) appendSeen(b []byte) []byte {
-	b = f.Span.append(b)
-	if f.Shown.Any() {
-		b = f.Shown.Append(append(b, " shows "...))
+// appendFilled appends a text of the rules, with what each name in braces stands for.
+func (f *Finding) appendFilled(b []byte, text string) []byte {
+	for {
+		before, rest, found := strings.Cut(text, "{")
+		if b = append(b, before...); !found {
+			return b
+		}
+		name, after, _ := strings.Cut(rest, "}")
+		b, text = f.appendNamed(b, name), after
 	}
-	if u := f.Unread; u != nil {
-		b = appendQuoted(append(strconv.AppendInt(append(b, " with "...), u.Count, 10), " tokens under "...), u.Key)
-	}
-	if f.CallID != "" {
-		b = appendQuoted(append(b, ", call id "...), f.CallID)
-	}
-	if f.Related != (Ref{}) {
-		b = f.appendRelated(b)
-	}
-	if f.Counted.Any() && f.Counted != f.Shown {
-		b = f.Counted.Append(append(b, "; it counts for "...))
-	}
-	if f.Unresolved.Any() {
-		b = f.Unresolved.Append(append(b, "; unresolved: "...))
-	}
-	return b
 }
 
-func (f *Finding) appendRelated(b []byte) []byte {
-	b = f.Related.append(append(append(append(b, ", "...), f.Case.Lead...), ' '))
+func (f *Finding) appendNamed(b []byte, name string) []byte {
+	switch name {
+	case "Span":
+		return f.Span.append(append(b, "The span "...), true)
+	case "related":
+		return f.Related.append(b, f.Related.Scope != f.Span.Scope)
+	case "shown":
+		return appendTokens(b, f.Shown)
+	case "compared":
+		return appendTokens(b, f.Compared)
+	case "counted":
+		return appendTokens(b, f.Usage.Pair())
+	case "stake":
+		return appendTokens(b, f.AtStake)
+	case "too many":
+		return f.appendTooMany(b)
+	case "parts":
+		return append(b, f.parts()...)
+	case "their whole":
+		return append(b, f.wholes()...)
+	case "unread":
+		return appendQuoted(append(english.AppendNumber(b, f.Unread.Count), " tokens under "...), f.Unread.Key)
+	case "call id":
+		if f.CallID == "" {
+			return append(b, "the same call id"...)
+		}
+		return appendQuoted(append(b, "the call id "...), f.CallID)
+	}
+	return append(b, "{"+name+"}"...)
+}
+
+func (f *Finding) appendTooMany(b []byte) []byte {
 	switch {
-	case f.Rule == rules.NestedUsage:
-		return f.Compared.Append(append(b, "; beneath it are "...))
-	case f.Compared.Any() && f.Case.Lead == "beside":
-		return f.Compared.Append(append(b, " with "...))
+	case f.IsDoubled:
+		return append(appendTokens(b, f.Shown.Plus(f.Shown)), ", which is twice the bill"...)
+	case !f.AtStake.Any():
+		return append(b, "too much"...)
 	}
-	return b
+	return append(appendTokens(b, f.AtStake), " too many"...)
 }
 
-func (r Ref) append(b []byte) []byte {
-	if r.Name == "" {
-		return append(append(b, "span "...), r.ID.String()...)
+// parts names what lies between the figure that a span shows and the right one.
+func (f *Finding) parts() string {
+	u := &f.Usage
+	var names []string
+	switch in := f.Shown.In.Distance(u[figure.Input]); in {
+	case 0:
+	case u[figure.CacheRead].N():
+		names = append(names, "cache reads")
+	case u[figure.CacheWrite].N():
+		names = append(names, "cache writes")
+	case u.Cache():
+		names = append(names, "cache reads", "cache writes")
+	default:
+		return unnamedParts
 	}
-	b = appendQuoted(b, r.Name)
-	if r.Scope != "" {
-		b = append(appendQuoted(append(b, " (scope "...), r.Scope), ')')
+	switch out := f.Shown.Out.Distance(u[figure.Output]); out {
+	case 0:
+	case u[figure.Reasoning].N():
+		names = append(names, "reasoning tokens")
+	default:
+		return unnamedParts
+	}
+	return english.List(names...)
+}
+
+// wholes names the counts that are off.
+func (f *Finding) wholes() string {
+	var keys []string
+	for i, shown := range [...]figure.Count{f.Shown.In, f.Shown.Out} {
+		if shown.Distance(f.Usage[i]) > 0 {
+			keys = append(keys, string(dialect.Standard[i]))
+		}
+	}
+	return english.List(keys...)
+}
+
+const unnamedParts = "tokens that the provider lists apart"
+
+// appendTokens appends "1,200 input and 80 output tokens", leaving out what is absent.
+func appendTokens(b []byte, p figure.Pair) []byte {
+	last := p.Out
+	switch {
+	case !p.Any():
+		return append(b, "no usage"...)
+	case !p.Out.OK():
+		b, last = append(english.AppendNumber(b, p.In.N()), " input token"...), p.In
+	case p.In.OK():
+		b = append(english.AppendNumber(b, p.In.N()), " input and "...)
+		fallthrough
+	default:
+		b = append(english.AppendNumber(b, p.Out.N()), " output token"...)
+	}
+	if last.N() == 1 && (!p.In.OK() || !p.Out.OK()) {
+		return b
+	}
+	return append(b, 's')
+}
+
+func (r Ref) append(b []byte, withScope bool) []byte {
+	if r.Name == "" {
+		return append(b, r.ID.String()...)
+	}
+	if b = appendQuoted(b, r.Name); withScope && r.Scope != "" {
+		b = appendQuoted(append(b, " from "...), r.Scope)
 	}
 	return b
 }

@@ -179,6 +179,11 @@ func (s *shard) count(log *traceLog, e *rules.Entry, node int32) {
 	if log.total.Add(&due.Total); due.IsNothing() || s.opts.Sink == nil {
 		return
 	}
+	if due == sum && sum.Total.Any() {
+		if s.recent.deduct(e, &due); due.IsNothing() {
+			return
+		}
+	}
 	call := e.AsCall(due)
 	call.Groups = log.groupsOf(node)
 	s.nameByOpenSpans(log, e, &call.Attribution)

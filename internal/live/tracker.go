@@ -8,7 +8,7 @@
 //
 // The older facts of a long trace fold into summaries (fold.go). Memory is freed
 // in room.go, waiting.go holds the spans that a repair cannot yet decide on, and
-// count.go hands over the calls that have settled.
+// count.go hands over the calls that have settled, but for the copies that recent.go finds in other traces.
 package live
 
 import (
@@ -101,6 +101,7 @@ type Tracker struct {
 	started time.Time
 	shards  []shard
 	waiting waitingRoom
+	recent  recentCalls
 
 	alarm      alarm
 	sweepIsDue atomic.Bool
@@ -141,6 +142,7 @@ func New(opts Options) *Tracker {
 	opts.MaxSpans = max(opts.MaxSpans, MinSpans)
 	opts.SettleWithin = cmp.Or(opts.SettleWithin, DefaultSettleWithin)
 	t := &Tracker{opts: opts, started: time.Now(), shards: make([]shard, 1), sweeping: make(chan struct{}, 1)}
+	t.recent.size = max(opts.MaxSpans/spansInRecent, MinSpans)
 	if opts.MaxSpans >= minShardedSpans {
 		t.shards = make([]shard, shardCount)
 	}
@@ -277,7 +279,11 @@ func (t *Tracker) Clear() {
 		t.size.Add(int64(-s.open.spans - s.finished.spans))
 		s.traces, s.last, s.largest = map[trace.TraceID]*traceLog{}, nil, nil
 		s.open, s.finished, s.view, s.storage = traceList{}, traceList{}, view{}, storage{}
+		if t.opts.EndsOnly {
+			s.view.since = t.started.UnixNano()
+		}
 	})
+	t.recent.clear()
 }
 
 func (t *Tracker) each(visit func(*shard)) {

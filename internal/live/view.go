@@ -14,6 +14,8 @@ type view struct {
 	tree   tree.Tree
 	input  [1]rules.Trace
 	ledger rules.Ledger
+	// since is when a tracker that may have had a forerunner began, or zero.
+	since int64
 }
 
 // addRecords adds the records between two positions, and the earlier ones that
@@ -66,7 +68,7 @@ func (v *view) judge(log *traceLog) *rules.Account {
 		log.nodes[i].inView = 0
 	}
 	v.tree.Arrange()
-	v.input[0] = rules.Trace{ID: log.id, Tree: &v.tree, Spans: v.spans, Habits: log.habits, Progress: rules.Running}
+	v.input[0] = rules.Trace{ID: log.id, Tree: &v.tree, Spans: v.spans, Habits: log.habits, Progress: rules.Running, Since: v.since}
 	if log.open == 0 {
 		v.input[0].Progress = rules.Finished
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/period"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
@@ -56,6 +57,9 @@ type Entry struct {
 	summary, folded *Summary
 }
 
+// isTimeless reports whether e has no times, like a span that was built by hand.
+func (e *Entry) isTimeless() bool { return e.Period == period.Period{} }
+
 // isClaim reports whether e makes a claim about model calls.
 func (e *Entry) isClaim() bool { return IsClaim(e.Fact) }
 
@@ -94,7 +98,7 @@ func (e *Entry) gap() int64 {
 
 // Unknown reports whether e tells of usage that is missing or suspect.
 func (e *Entry) Unknown() bool {
-	return e.lacksUsage() || e.lacksOneSide() || e.isSuspect() || e.hasUnread() || e.mayLackAPart() || e.mayOverstate() || e.unseen != 0
+	return e.lacksUsage() || e.lacksOneSide() || e.isSuspect() || e.hasUnread() || e.mayLackAPart() || e.mayOverstate() || e.unseen != 0 || e.mayTotalForgottenCalls()
 }
 
 // lacksUsage reports whether e stands for a call whose usage is not all there.

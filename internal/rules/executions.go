@@ -8,6 +8,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/period"
+	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
 // Execution is one tool call, however many spans record it.
@@ -87,7 +88,11 @@ func (n *neighbours) appendSpan(list []Execution, e *Entry) []Execution {
 		if i == 0 {
 			x.Linked, x.Inner = e.callIDs().linkedUsage(), n.usageBeneath(e)
 		}
-		n.findTurns(&x)
+		if e.isTimeless() {
+			n.findTurnsByOrder(&x)
+		} else {
+			n.findTurns(&x)
+		}
 		list = append(list, x)
 	}
 	return list
@@ -148,6 +153,23 @@ func (n *neighbours) findTurns(x *Execution) {
 		if x.Dropped = x.ID != "" && next != nil && next.HasPrompt; !x.Dropped {
 			x.ConsumedBy = own[i]
 		}
+	}
+}
+
+// findTurnsByOrder is for spans without times. It names the calls around a tool span only if the
+// order of their ids and that in which they were given agree, or if messages tell.
+func (n *neighbours) findTurnsByOrder(x *Execution) {
+	tool, id := x.Span, dialect.IDOf(x.ID)
+	own := n.turnsOf(tool.owner)
+	i := sort.Search(len(own), func(i int) bool { return own[i].Row > tool.Row })
+	if before, after := tree.Last(own[:i], 1), tree.First(own[i:], 1); (i == 0 || before[0].Node < tool.Node) && (i == len(own) || after[0].Node > tool.Node) {
+		x.RequestedBy, x.ConsumedBy = cmp.Or(before...), cmp.Or(after...)
+	}
+	if asked := n.messages.asked[id]; len(asked) == 1 {
+		x.RequestedBy = asked[0]
+	}
+	if echoed := n.messages.echoed[id]; echoed != nil {
+		x.ConsumedBy, x.Echoed = echoed[0], true
 	}
 }
 

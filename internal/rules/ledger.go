@@ -10,7 +10,7 @@
 //     signs of calls that left none.
 //  4. Attribute: ancestry.go, toolids.go and executions.go.
 //
-// The findings are read off the result by usage_rules.go and tool_rules.go.
+// The findings are read off the result by copy_rules.go, count_rules.go and tool_rules.go.
 package rules
 
 import (
@@ -33,6 +33,8 @@ type Trace struct {
 	// Habits is what the whole trace proves.
 	Habits   Habits
 	Progress Progress
+	// Since is a time before which spans may have passed unseen, or zero.
+	Since int64
 }
 
 // Span is what is known of one node of a tree.
@@ -105,6 +107,7 @@ type Account struct {
 	Entries []Entry
 
 	progress Progress
+	since    int64
 	rank     int // its place in the ledger
 	// These lists are in end order.
 	calls  []*Entry // the records of model calls
@@ -151,7 +154,7 @@ func (l *Ledger) reset(traces int, evidence Evidence) {
 
 // enter opens the account of t, with an entry for each span.
 func (l *Ledger) enter(a *Account, t *Trace, rank int) {
-	*a = Account{ID: t.ID, Entries: l.entries.Take(len(t.Spans)), progress: t.Progress, rank: rank}
+	*a = Account{ID: t.ID, Entries: l.entries.Take(len(t.Spans)), progress: t.Progress, since: t.Since, rank: rank}
 	l.byNode = slices.Grow(l.byNode[:0], len(t.Spans))[:len(t.Spans)]
 	for at, i := range slices.Backward(t.Tree.Order) {
 		e, node, span := &a.Entries[at], &t.Tree.Nodes[i], &t.Spans[i]

@@ -43,9 +43,9 @@ type Case struct {
 	Verdict  string
 	// StrictOnly is whether it is a finding only under strict checking.
 	StrictOnly bool
-	// Lead introduces the related span, Problem says what the case does to a sum,
-	// and Fix what to do about it.
-	Lead, Problem, Fix string
+	// Seen says what the spans show, Effect what a dashboard makes of that, and Fix what to do.
+	// Package finding fills in the words in braces.
+	Seen, Effect, Fix string
 
 	holds   func(*Entry) bool
 	related func(*Entry) *Entry

@@ -181,12 +181,18 @@ func TestASpanThatIsExportedAgain(t *testing.T) {
 	}
 }
 
-func TestAZeroTraceIDIsRaisedOnTheRootAlone(t *testing.T) {
-	spans := sketch.Spans("agent 0-900\n  chat 0-100 100/10\n  tool 200-300")
-	for i := range spans {
-		spans[i].TraceID = trace.TraceID{}
-	}
-	if diff := cmp.Diff([]string{"0/0 warning broken_tree", "100/10", "0/0"}, judge(spans)); diff != "" {
-		t.Error(diff)
+func TestAZeroTraceIDIsRaisedOnRootsThatMayBeOfSeveralTraces(t *testing.T) {
+	const run = "agent 0-900\n  chat 0-100 100/10\n  tool 200-300"
+	for text, want := range map[string][]string{
+		run: {"0/0", "100/10", "0/0"},
+		run + "\nchat 950-990 7/1": {"0/0 warning broken_tree", "100/10", "0/0", "7/1 warning broken_tree"},
+	} {
+		spans := sketch.Spans(text)
+		for i := range spans {
+			spans[i].TraceID = trace.TraceID{}
+		}
+		if diff := cmp.Diff(want, judge(spans)); diff != "" {
+			t.Error(diff)
+		}
 	}
 }

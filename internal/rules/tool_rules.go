@@ -12,56 +12,65 @@ var toolRules = []*Rule{{
 	ID: "batched_tool", Family: Tools, concerns: isBestTool,
 	Cases: []Case{{
 		holds: (*Entry).isBatch, Severity: Error,
-		Problem: "One span stands for several tool calls, so a count of spans is short.",
-		Fix:     "Start one span for each tool call.",
+		Seen:   "{Span} stands for several tool calls.",
+		Effect: "A dashboard that counts tool spans will show too few calls.",
+		Fix:    "Start one span for each tool call.",
 	}, {
 		holds: has(dialect.Spaced), Severity: Error, StrictOnly: true,
-		Problem: "Its tool name has a space, so it may name several tools.",
-		Fix:     "Name one tool, with no spaces, on each span.",
+		Seen:   "{Span} has a space in its tool name, so it may stand for several tools.",
+		Effect: "A dashboard that counts tool spans may show too few calls.",
+		Fix:    "Name one tool on each span, with no spaces.",
 	}},
 }, {
 	ID: "missing_tool_name", Family: Tools, concerns: isBestTool,
 	Cases: []Case{{
 		holds: func(e *Entry) bool { return e.ToolName() == "" }, Severity: Warning,
-		Problem: "A tool span has no tool name, so counts by tool miss it.",
-		Fix:     "Set gen_ai.tool.name.",
+		Seen:   "{Span} is a tool call that names no tool.",
+		Effect: "A dashboard that counts calls by tool will miss it.",
+		Fix:    "Set gen_ai.tool.name on the span.",
 	}},
 }, {
 	ID: "missing_call_id", Family: Tools, StrictError: true, concerns: isBestTool,
 	Cases: []Case{{
 		holds: lacksCallID, Severity: Info, Fix: fixIDs,
-		Problem: "A tool span has no call id, so a retry looks like a new call.",
+		Seen:   "{Span} is a tool call that has no call id.",
+		Effect: "A retry of it will look like a new call.",
 	}},
 }, {
 	ID: "reused_call_id", Family: Tools, concerns: sharesCallID,
 	Cases: []Case{withCallIDOf(func(e *Entry) *Entry { return e.ids.reusedInTurn }, Case{
 		Severity: Warning, Fix: fixIDs,
-		Problem: "Separate calls of one turn share an id, so a count of ids is short.",
+		Seen:   "{Span} and {related} are separate tool calls of one turn, and both have {call id}.",
+		Effect: "A dashboard that counts distinct call ids will show too few calls.",
 	}), withCallIDOf(func(e *Entry) *Entry { return e.ids.reusedAcrossTurns }, Case{
 		Severity: Info,
-		Problem:  "The id recurs in another turn, where it is a separate call.",
-		Fix:      "Count tool spans, not distinct call ids.",
+		Seen:     "{Span} has {call id}, which {related} had in an earlier turn. They are separate tool calls.",
+		Effect:   "A dashboard that counts distinct call ids will show too few calls.",
+		Fix:      "Count tool spans, and not distinct call ids.",
 	})},
 }, {
 	ID: "leaked_call_id", Family: Tools, concerns: sharesCallID,
 	Cases: []Case{withCallIDOf(func(e *Entry) *Entry { return e.ids.leakedFrom }, Case{
 		Severity: Warning,
-		Problem:  "It inherited the id of the tool call that it runs in, so a sum by call id takes it too.",
+		Seen:     "{Span} has inherited {call id} from the tool call {related} that it runs in.",
+		Effect:   "A dashboard that adds up usage by call id will take this span too.",
 		Fix:      "Keep gen_ai.tool.call.id out of baggage.",
 	})},
 }, {
 	ID: "ambiguous_call_id", Family: Tools, concerns: sharesCallID,
 	Cases: []Case{withCallIDOf(func(e *Entry) *Entry { return e.ids.ambiguous }, Case{
 		Severity: Warning,
-		Problem:  "Several model calls have this tool call's id, and nothing tells a retry from a copy.",
-		Fix:      "Give each a distinct genaiusage.retry_index, or tag one call only.",
+		Seen:     "{Span} has {call id}, and so do {related} and at least one other model call. Nothing tells whether those are retries or copies.",
+		Effect:   "A dashboard that adds up usage by call id may count one call twice.",
+		Fix:      "Give each of those model calls its own genaiusage.retry_index, or put the call id on only one.",
 	})},
 }, {
 	ID: "unconsumed_retry", Family: Tools, concerns: sharesCallID,
 	Cases: []Case{withCallIDOf(func(e *Entry) *Entry { return e.ids.supersededBy }, Case{
 		Severity: Info,
-		Problem:  "It is an attempt whose result the model did not get, so a count of spans is one of attempts.",
-		Fix:      "Count one execution for each call id and turn.",
+		Seen:     "{Span} is an attempt at a tool call that {related} also made, with {call id}. The model got the result of the other attempt.",
+		Effect:   "A dashboard that counts tool spans will show attempts, and not calls.",
+		Fix:      "Nothing needs to change, as long as you count one call for each call id and turn.",
 	})},
 }}
 
@@ -77,6 +86,6 @@ func lacksCallID(e *Entry) bool {
 // withCallIDOf makes c hold wherever other finds a span.
 func withCallIDOf(other func(*Entry) *Entry, c Case) Case {
 	c.holds = func(e *Entry) bool { return other(e) != nil }
-	c.related, c.Lead = other, "with the call id of"
+	c.related = other
 	return c
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
@@ -112,6 +113,10 @@ func noteLeak(inner, outer *Entry) {
 
 // isCallBetween reports whether their agent called a model between two tools.
 func isCallBetween(first, second *Entry) bool {
+	if calls := first.Account.calls; first.isTimeless() {
+		later := calls[sort.Search(len(calls), func(i int) bool { return calls[i].Row > first.Row }):]
+		return slices.ContainsFunc(tree.First(later, maxNeighbours), func(call *Entry) bool { return call.Row < second.Row && call.enclosure == second.enclosure })
+	}
 	_, later := tree.SplitAt(first.Account.calls, first.Start)
 	return slices.ContainsFunc(tree.First(later, maxNeighbours), func(call *Entry) bool {
 		return call.kind() == chats && first.Start <= call.Start && call.Start <= second.Start && call.enclosure == second.enclosure

@@ -155,3 +155,13 @@ func hasCallsBeside(agent *Entry) (found bool) {
 func isOrphanedTool(e *Entry) bool {
 	return e.Orphan.IsValid() && e.enclosure == nil && !e.Has(dialect.MCP|dialect.Inferred)
 }
+
+// A restart takes at least so long, and the spans that queued up behind it are at most so old.
+const quickestRestart, longestOutage = int64(2 * time.Second), int64(5 * time.Minute)
+
+// mayTotalForgottenCalls reports whether e counts as a bill of its own, and ran while a Collector restarted.
+func (e *Entry) mayTotalForgottenCalls() bool {
+	since := e.Account.since
+	return e.Start < since-quickestRestart && e.End > since-longestOutage && !e.IsCall && e.Counted.Any() && e.Witness == nil && e.copied() == nil &&
+		e.Role != dialect.Tool && !e.Has(dialect.Aggregated)
+}

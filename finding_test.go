@@ -1,0 +1,85 @@
+package genaiusage_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/sim"
+)
+
+var particulars = regexp.MustCompile(`"[^"]*"( from "[^"]*")?|[\d,]+ (input and [\d,]+ output|input|output) tokens?|[\d,]*\d`)
+
+// The golden file has one real message of each form, to be read aloud.
+func TestMessages(t *testing.T) {
+	traces := [][]genaiusage.Span{corpus.ReadFile(t, "testdata/cycle.otlp.jsonl"), corpus.ReadFile(t, "testdata/unread.otlp.jsonl")}
+	for _, c := range corpus.All(t) {
+		traces = append(traces, c.Spans)
+	}
+	for seed := range uint64(1500) {
+		traces = append(traces, sim.New(seed).Spans)
+	}
+	traces = append(traces, replayer(t, "repair").replay(t, corpus.InEndOrder(corpus.Load(t, "basic-duplicated").Spans)))
+	byForm := map[string]string{}
+	for _, spans := range traces {
+		for _, f := range genaiusage.Analyze(spans).Findings {
+			if form := fmt.Sprint(f.Rule, particulars.ReplaceAllString(f.Message, "")); byForm[form] == "" {
+				byForm[form] = f.String()
+			}
+			if strings.Contains(f.Message, "reports no usage,") || strings.Contains(f.Message, " no usage too") || strings.Contains(f.Message, "0000000000000000") || !strings.HasSuffix(f.Message, " Fix: "+f.Fix) {
+				t.Errorf("a message lacks one of its parts: %s", f.Message)
+			}
+		}
+	}
+	var got strings.Builder
+	for _, form := range slices.Sorted(maps.Keys(byForm)) {
+		got.WriteString(byForm[form] + "\n\n")
+	}
+	const path = "testdata/golden/messages.txt"
+	if *update {
+		if err := os.WriteFile(path, []byte(got.String()), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if diff := cmp.Diff(string(want), got.String()); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestASeverityIsWrittenAsItsName(t *testing.T) {
+	text, err := json.Marshal(genaiusage.Finding{Severity: genaiusage.SeverityWarning})
+	if err != nil || !strings.Contains(string(text), `"Severity":"warning"`) {
+		t.Errorf("%v: %s", err, text)
+	}
+	var read []genaiusage.Severity
+	if err := json.Unmarshal([]byte(`["error", 1, "info"]`), &read); err != nil || fmt.Sprint(read) != "[error warning info]" {
+		t.Errorf("%v: %v", err, read)
+	}
+	if err := json.Unmarshal([]byte(`["fatal"]`), &read); err == nil {
+		t.Error("an unknown severity was read")
+	}
+}
+
+func TestAMisspeltRuleIsAnError(t *testing.T) {
+	const text = `unknown rule "nested"`
+	ignore := genaiusage.Ignore("nested")
+	_, err := genaiusage.AttributeTokens(nil, ignore)
+	for _, err := range []error{err, genaiusage.ValidateToolCalls(nil, ignore), genaiusage.ValidateUsageAttribution(corpus.Load(t, "basic-duplicated").Spans, ignore)} {
+		if !strings.Contains(fmt.Sprint(err), text) {
+			t.Errorf("got %v", err)
+		}
+	}
+	wantHandled(t, text, text)
+	genaiusage.Analyze(nil, ignore)
+	genaiusage.NewProcessor(nil, ignore)
+}

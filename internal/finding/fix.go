@@ -1,0 +1,71 @@
+package finding
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/rules"
+)
+
+// setting mends a producer's fault at its source. A capture in the corpus shows that each does.
+type setting struct {
+	applies func(rules.Finding) bool
+	fix     string
+}
+
+var settings = []setting{{
+	func(f rules.Finding) bool {
+		return f.Rule == rules.NestedUsage && f.Span.Scope == "strands.telemetry.tracer" && f.Span.Role == dialect.Agent
+	},
+	"Set OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_usage_on_model_spans_only, so that Strands records usage only on model calls.",
+}, {
+	func(f rules.Finding) bool {
+		const sdk = "com.anthropic.sdk.python"
+		return f.Related != nil && f.Span.IsCall && f.Related.IsCall && (f.Span.Scope == sdk) != (f.Related.Scope == sdk)
+	},
+	"Set ANTHROPIC_OPEN_TELEMETRY=false, since Anthropic's SDK records each call that your framework records too.",
+}, {
+	func(f rules.Finding) bool {
+		return f.Rule == rules.NestedUsage && f.Related.Has(dialect.Printed) && f.Related.Scope == "litellm" && f.Span.Scope != "litellm"
+	},
+	"Set USE_OTEL_LITELLM_REQUEST_SPAN=true, so that LiteLLM does not write its usage on your span.",
+}, {
+	func(f rules.Finding) bool {
+		return f.Span.Scope == "openinference.instrumentation.llama_index" && f.Span.IsCall && !f.Span.Usage.Any() && !f.Span.Has(dialect.Failed)
+	},
+	"On a stream from OpenAI, give the model stream_options={'include_usage': True}.",
+}}
+
+// settingFor returns the setting that mends f, if one is known.
+func settingFor(f rules.Finding) string {
+	if f.Severity > rules.Info {
+		if i := slices.IndexFunc(settings, func(s setting) bool { return s.applies(f) }); i >= 0 {
+			return settings[i].fix
+		}
+	}
+	return ""
+}
+
+// canBeRepaired reports whether a repair, which sees one trace at a time, could mend f.
+func canBeRepaired(f rules.Finding) bool {
+	return f.Rule.Repairable && f.Severity == rules.Error && !f.IsMended() && (f.Related == nil || f.Related.Account == f.Span.Account)
+}
+
+// Fix returns what the user can do about f.
+func (f *Finding) Fix() string {
+	if f.setting == "" && !f.canBeRepaired && !strings.Contains(f.Case.Fix, "{") {
+		return f.Case.Fix
+	}
+	return string(f.appendFix(make([]byte, 0, 256)))
+}
+
+func (f *Finding) appendFix(b []byte) []byte {
+	if f.setting != "" {
+		return append(b, f.setting...)
+	}
+	if b = f.appendFilled(b, f.Case.Fix); f.canBeRepaired && !f.Unrepaired {
+		b = append(b, " If that code is not yours, NewRepairProcessor or the Collector's repair mode can correct the spans."...)
+	}
+	return b
+}

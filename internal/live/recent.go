@@ -1,0 +1,116 @@
+package live
+
+import (
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/rules"
+)
+
+// recentCalls remembers the calls that were counted last, so that a second record in another trace is not counted
+// again. It is a ring, with chains through it by response id and by output and time. It is safe for concurrent use.
+type recentCalls struct {
+	mu   sync.Mutex
+	size int
+	ring []recentCall
+	// added counts the calls. Call n is at position n-1 of the ring, until it is overwritten.
+	added int
+	// latest holds the number of the last call of each chain.
+	latest [chains][]int
+	// mayDrift is whether a call has been seen that could have a twin without an id. Until then, none is looked for.
+	mayDrift bool
+	found    []*rules.Sighting
+}
+
+type recentCall struct {
+	rules.Sighting
+	before [chains]int
+}
+
+const byID, byOutput, chains = 0, 1, 2
+
+const (
+	// One call is remembered for so many spans of the cap.
+	spansInRecent = 8
+	// maxChain and maxStrays bound the calls that are looked at.
+	maxChain, maxStrays = 16, 512
+	// Two records of a call end within half a window of each other.
+	window = int64(8 * time.Second)
+)
+
+// deduct takes off what is due for e as much as was counted in other traces.
+func (r *recentCalls) deduct(e *rules.Entry, due *rules.Sum) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !e.IsCall {
+		if r.mayDrift && e.IsLoneTotal() {
+			e.DeductStrays(due, r.latestFirst)
+		}
+		return
+	}
+	if r.ring == nil {
+		r.latest = [chains][]int{make([]int, r.size), make([]int, r.size)}
+	}
+	s := e.Sighting(due.Cost)
+	r.found, r.mayDrift = r.found[:0], r.mayDrift || s.Adrift || s.More().Links != nil
+	if s.ResponseID != 0 {
+		r.find(byID, r.chainOfID(&s), func(other *rules.Sighting) bool { return other.ResponseID == s.ResponseID })
+	}
+	for i := int64(-1); i <= 1 && r.mayDrift; i += 2 {
+		r.find(byOutput, r.chainOfOutput(&s, s.End+i*window/2), func(other *rules.Sighting) bool {
+			return other.Usage[figure.Output] == s.Usage[figure.Output] && other.Overlaps(s.Period) && !other.ResponseID.Matches(s.ResponseID)
+		})
+	}
+	if len(r.found) == 0 || !s.Deduct(due, r.found) {
+		r.add(&s)
+	}
+}
+
+var seed = maphash.MakeSeed()
+
+func (r *recentCalls) chainOfID(s *rules.Sighting) int {
+	return int(uint64(s.ResponseID) % uint64(r.size))
+}
+
+func (r *recentCalls) chainOfOutput(s *rules.Sighting, end int64) int {
+	return int(maphash.Comparable(seed, [2]int64{s.Usage[figure.Output].N(), end / window}) % uint64(r.size))
+}
+
+func (r *recentCalls) has(n int) bool { return n > 0 && n > r.added-r.size }
+
+func (r *recentCalls) find(by, chain int, wanted func(*rules.Sighting) bool) {
+	for n, steps := r.latest[by][chain], 0; r.has(n) && steps < maxChain; steps++ {
+		c := &r.ring[(n-1)%r.size]
+		if n = c.before[by]; wanted(&c.Sighting) {
+			r.found = append(r.found, &c.Sighting)
+		}
+	}
+}
+
+func (r *recentCalls) add(s *rules.Sighting) {
+	if len(r.ring) < r.size {
+		r.ring = append(r.ring, recentCall{})
+	}
+	c := &r.ring[r.added%r.size]
+	*c, r.added = recentCall{Sighting: *s}, r.added+1
+	link := func(by, chain int) { c.before[by], r.latest[by][chain] = r.latest[by][chain], r.added }
+	if link(byOutput, r.chainOfOutput(s, s.End)); s.ResponseID != 0 {
+		link(byID, r.chainOfID(s))
+	}
+}
+
+func (r *recentCalls) latestFirst(yield func(*rules.Sighting) bool) {
+	for n := r.added; r.has(n) && n > r.added-maxStrays; n-- {
+		if !yield(&r.ring[(n-1)%r.size].Sighting) {
+			return
+		}
+	}
+}
+
+func (r *recentCalls) clear() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ring, r.added, r.latest, r.found = nil, 0, [chains][]int{}, nil
+}
