@@ -389,7 +389,7 @@ func TestHugeTraces(t *testing.T) {
 }
 
 func TestZeroIDsAreSeparateSpans(t *testing.T) {
-	spans := slices.Repeat([]genaiusage.Span{{Start: at(0), End: at(100), Attributes: chat(100, 10)}}, 100_000)
+	spans := slices.Repeat([]genaiusage.Span{{Start: time.Unix(1, 0), End: time.Unix(2, 0), Attributes: chat(100, 10)}}, 100_000)
 	r := genaiusage.Analyze(spans)
 	if r.Total != usage(100*100_000, 10*100_000) || len(r.Findings) != len(spans) || r.Findings[0].Rule != genaiusage.RuleBrokenTree {
 		t.Errorf("total %v with %d findings", r.Total, len(r.Findings))

@@ -292,7 +292,7 @@ func TestSimulatedRunsThatLostTheirScopes(t *testing.T) {
 			}
 		}
 	}
-	if hidden > runs/100 {
+	if hidden > runs/200 {
 		t.Errorf("doubt is hidden on %d of %d runs", hidden, runs)
 	}
 }

@@ -197,10 +197,10 @@ func (p pair) longest() int64   { return max(p.earlier.Duration(), p.later.Durat
 
 func (p pair) oneScope() bool { return p.earlier.Recorder == p.later.Recorder && !p.mayBeOneScope() }
 
-// mayBeOneScope holds for records of one style that have lost their scopes. Parallel
-// calls of one instrumentation lie equally deep, so those are taken to be of one.
+// mayBeOneScope holds for records of one style that have lost their scopes. Parallel tools and
+// votes lie equally deep and all look alike, so those are taken to be of one.
 func (p pair) mayBeOneScope() bool {
-	return p.later.ScopeIsLost() && p.earlier.Recorder == p.later.Recorder && p.earlier.Depth != p.later.Depth
+	return p.later.ScopeIsLost() && p.earlier.Recorder == p.later.Recorder && (p.earlier.Depth != p.later.Depth || p.later.Role != dialect.Tool && p.outputTells())
 }
 
 // seenByTwo reports whether two instrumentations made the records at one time.
