@@ -101,22 +101,21 @@ func (a *accounts) repeats(lines []Line) bool {
 	return 2*same >= shared
 }
 
-// lacksAPage reports whether a page says that there is more, and no later one is there.
+// lacksAPage reports whether a page says that there is more, and the page that ends its export is not there.
 func lacksAPage(pages []page) bool {
+	finals := slices.DeleteFunc(slices.Clone(pages), func(p page) bool { return p.hasMore })
 	return slices.ContainsFunc(pages, func(p page) bool {
-		return p.hasMore && !slices.ContainsFunc(pages, func(next page) bool { return next.continues(&p) })
+		return p.hasMore && !slices.ContainsFunc(finals, func(final page) bool { return final.mayEnd(&p) })
 	})
 }
 
-func (p *page) continues(before *page) bool {
-	if len(p.lines) == 0 || len(before.lines) == 0 {
-		return !p.hasMore
+// mayEnd reports whether p may be the last page of the export that has another.
+func (p *page) mayEnd(other *page) bool {
+	if len(p.lines) == 0 || len(other.lines) == 0 {
+		return true
 	}
-	last, end := &p.lines[len(p.lines)-1], &before.lines[len(before.lines)-1]
-	if last.Provider != end.Provider || before.isUnordered {
-		return last.Provider == end.Provider && p.isUnordered && !p.hasMore
-	}
-	return last.End.After(end.End) || last.End.Equal(end.End) && !p.hasMore
+	last, before := &p.lines[len(p.lines)-1], &other.lines[len(other.lines)-1]
+	return last.Provider == before.Provider && (p.isUnordered && other.isUnordered || !last.End.Before(before.End))
 }
 
 // checkPeriods refuses lines that could bill the same call twice. They must be in order.

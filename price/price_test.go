@@ -187,3 +187,27 @@ func ExampleLoad() {
 	fmt.Println(table.Price(genaiusage.Charge{Model: "acme-large", Input: 1_000_000, CacheRead: 400_000, Output: 100_000}))
 	// Output: 2.6 true
 }
+
+func BenchmarkPrice(b *testing.B) {
+	charge := genaiusage.Charge{Provider: "anthropic", Model: "claude-haiku-4-5-20251001", Input: 5000, CacheRead: 4000, Output: 300}
+	for b.Loop() {
+		price.Builtin().Price(charge)
+	}
+}
+
+func BenchmarkLoad(b *testing.B) {
+	for _, models := range []int{10, 100_000} {
+		var text strings.Builder
+		text.WriteString("model,input,output\n")
+		for i := range models {
+			fmt.Fprintf(&text, "model-%d,1.5,6\n", i)
+		}
+		b.Run(fmt.Sprint(models), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := price.Load(strings.NewReader(text.String())); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

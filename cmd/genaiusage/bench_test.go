@@ -107,7 +107,7 @@ func BenchmarkFlags(b *testing.B) {
 		path, _ := writeRuns(b, size, 80)
 		measure(b, "gzip", "--keep", path)
 		for _, flags := range []string{
-			"", "--json", "--tree", "--tree --json", "--trace " + sim.New(firstSeed).Spans[0].TraceID.String(), "--by gen_ai.response.id", "--strict", "--ignore nested_usage",
+			"", "--json", "--tree", "--tree --json", "--trace " + sim.New(firstSeed).Spans[0].TraceID.String(), "--by gen_ai.response.id", "--by day,model,scope", "--since 2026-01-01", "--sample-rate 10%", "--strict", "--ignore nested_usage",
 			"--fail-on never", "--billed-input 1 --billed-output 1 --tolerance 5%", ".gz",
 		} {
 			args := append([]string{"audit", path}, strings.Fields(flags)...)

@@ -98,7 +98,7 @@ func TestSlicesAddUp(t *testing.T) {
 		var sum line
 		for _, l := range lines {
 			l.calls = 1
-			sum.add(&l)
+			sum.add(l)
 		}
 		if sum.Usage != r.Total || sum.FlatSum != r.FlatSum || math.Abs(sum.Cost.USD-r.Cost.USD) > 1e-6 || math.Abs(sum.FlatCost.USD-r.FlatCost.USD) > 1e-6 {
 			t.Errorf("%s adds up to %+v", by, sum)

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -83,74 +82,79 @@ func (l *line) label() string {
 	return strings.Join(labels, " / ")
 }
 
-// cube sums calls by every key that is wanted at once, so that a call is looked up only once.
-type cube struct {
-	keys   []string
-	cells  map[string]*line
-	values []string
+// breakdown sums calls by their values of some keys.
+type breakdown struct {
+	keys  []string
+	lines []*line
+	// byName finds a line by its values, each behind its length.
+	byName map[string]*line
 	name   []byte
 }
 
-func newCube(by ...string) *cube {
-	keys := slices.Compact(slices.Sorted(slices.Values(keysOf(strings.Join(by, ",")))))
-	return &cube{keys: keys, cells: map[string]*line{}, values: make([]string, len(keys))}
+func newBreakdown(by string) *breakdown {
+	return &breakdown{keys: keysOf(by), byName: map[string]*line{}}
 }
 
-func (c *cube) add(call *genaiusage.Call, l *line) {
-	c.name = c.name[:0]
-	for i, key := range c.keys {
-		if read := dimensions[key]; read != nil {
-			c.values[i] = read(call)
-		} else {
-			c.values[i] = call.Attributes[key]
-		}
-		c.name = appendValue(c.name, c.values[i])
+func valueOf(c *genaiusage.Call, key string) string {
+	if read := dimensions[key]; read != nil {
+		return read(c)
 	}
-	cell := c.cells[string(c.name)]
-	if cell == nil {
-		cell = &line{Values: slices.Clone(c.values)}
-		c.cells[string(c.name)] = cell
-	}
-	cell.add(l)
+	return c.Attributes[key]
 }
 
-// appendValue puts the length first, so that no two lists of values give the same name.
-func appendValue(name []byte, value string) []byte {
-	return append(binary.AppendUvarint(name, uint64(len(value))), value...)
+// add adds l to the line of the values that a function gives for each key.
+func (b *breakdown) add(value func(key string) string, l *line) {
+	b.name = b.name[:0]
+	for _, key := range b.keys {
+		text := value(key)
+		b.name = append(binary.AppendUvarint(b.name, uint64(len(text))), text...)
+	}
+	sum := b.byName[string(b.name)]
+	if sum == nil {
+		sum = new(line)
+		for _, key := range b.keys {
+			sum.Values = append(sum.Values, value(key))
+		}
+		if sum.Name = strings.Join(sum.Values, " / "); len(b.keys) == 1 {
+			sum.Values = nil
+		}
+		b.byName[string(b.name)], b.lines = sum, append(b.lines, sum)
+	}
+	sum.add(l)
 }
 
-// breakdown returns the lines of one --by, largest first. Days are in order.
-func (c *cube) breakdown(by string) []line {
-	keys, sums := keysOf(by), map[string]*line{}
-	for _, name := range slices.Sorted(maps.Keys(c.cells)) { // in order, since a sum of dollars depends on that
-		values, key := make([]string, len(keys)), []byte{}
-		for i := range keys {
-			values[i] = c.cells[name].Values[slices.Index(c.keys, keys[i])]
-			key = appendValue(key, values[i])
-		}
-		if sums[string(key)] == nil {
-			sums[string(key)] = &line{Name: strings.Join(values, " / "), Values: values}
-		}
-		sums[string(key)].add(c.cells[name])
+func (b *breakdown) valueOf(l *line, key string) string {
+	if l.Values == nil {
+		return l.Name
 	}
-	lines := make([]line, 0, len(sums))
-	for _, l := range sums {
-		lines = append(lines, *l)
-	}
-	day := slices.Index(keys, "day")
-	slices.SortFunc(lines, func(a, b line) int {
-		if day >= 0 && a.Values[day] != b.Values[day] {
-			return strings.Compare(a.Values[day], b.Values[day])
+	return l.Values[slices.Index(b.keys, key)]
+}
+
+// sorted returns the lines, largest first. Days are in order.
+func (b *breakdown) sorted() []*line {
+	hasDays := slices.Contains(b.keys, "day")
+	slices.SortFunc(b.lines, func(x, y *line) int {
+		if hasDays && b.valueOf(x, "day") != b.valueOf(y, "day") {
+			return strings.Compare(b.valueOf(x, "day"), b.valueOf(y, "day"))
 		}
-		return cmp.Or(cmp.Compare(size(b.Usage), size(a.Usage)), slices.Compare(a.Values, b.Values))
+		if size(x.Usage) != size(y.Usage) {
+			return cmp.Compare(size(y.Usage), size(x.Usage))
+		}
+		return strings.Compare(x.Name, y.Name)
 	})
-	for i := 0; len(keys) == 1 && i < len(lines); i++ {
-		lines[i].Values = nil
-	}
-	return lines
+	return b.lines
 }
 
-// counted returns a breakdown without the lines that have only copies.
-func (c *cube) counted(by string) []line {
-	return slices.DeleteFunc(c.breakdown(by), func(l line) bool { return l.calls+l.Unknown == 0 })
+// countedBy returns the lines for one of the keys, without those that have only copies.
+func (b *breakdown) countedBy(key string) []*line {
+	one := newBreakdown(key)
+	for _, l := range b.lines {
+		one.add(func(key string) string { return b.valueOf(l, key) }, l)
+	}
+	return slices.DeleteFunc(append([]*line{}, one.sorted()...), func(l *line) bool { return l.calls+l.Unknown == 0 })
+}
+
+// hasValue reports whether b is by a key, and some call has a value for it.
+func (b *breakdown) hasValue(key string) bool {
+	return slices.Contains(b.keys, key) && slices.ContainsFunc(b.lines, func(l *line) bool { return b.valueOf(l, key) != "" })
 }

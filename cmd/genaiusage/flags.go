@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,9 +14,6 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/bill"
-	"github.com/genaiusage/genaiusage/internal/english"
-	"github.com/genaiusage/genaiusage/internal/sheet"
-	"github.com/genaiusage/genaiusage/price"
 )
 
 type options struct {
@@ -143,125 +138,6 @@ func (o *options) checkArgs() error {
 	case o.command == "listen" && len(o.args) > 1:
 		return errors.New("name one address, such as localhost:4318")
 	}
-	return nil
-}
-
-func (o *options) setTrace(id string) error {
-	if o.trace, o.tree = strings.ToLower(id), true; id == "" || len(id) > 32 || strings.Trim(o.trace, "0123456789abcdef") != "" {
-		return errors.New("want up to 32 hex digits")
-	}
-	return nil
-}
-
-func setCount(c *genaiusage.Count) func(string) error {
-	return func(text string) error {
-		n, err := strconv.ParseUint(strings.ReplaceAll(text, ",", ""), 10, 63)
-		if err != nil || strings.Contains(text, ",") && text != english.Number(int64(n)) {
-			return errors.New("want a whole number of tokens")
-		}
-		*c = genaiusage.Tokens(int64(n))
-		return nil
-	}
-}
-
-// parseShare returns NaN for a text that is no number.
-func parseShare(text string) float64 {
-	number, percent := strings.CutSuffix(text, "%")
-	share, err := strconv.ParseFloat(number, 64)
-	if err != nil {
-		return math.NaN()
-	} else if percent {
-		return share / 100
-	}
-	return share
-}
-
-func (o *options) setTolerance(text string) error {
-	share := parseShare(text)
-	if o.tolerance = &share; share >= 0 && share < 1 {
-		return nil
-	}
-	return errors.New("want a share below 100%, such as 2% or 0.02")
-}
-
-func (o *options) setSampleRate(text string) error {
-	if o.sampleRate = parseShare(text); o.sampleRate >= 1e-9 && o.sampleRate <= 1 {
-		return nil
-	}
-	return errors.New("want the share of traces that were kept, such as 10% or 0.1")
-}
-
-func setTime(t *time.Time) func(string) error {
-	return func(text string) error {
-		date, ok := sheet.ParseDate(text)
-		if *t = date.Time; !ok {
-			return errors.New("want a date such as 2026-12-01, or a time such as 2026-12-01T14:00")
-		}
-		return nil
-	}
-}
-
-func (o *options) checkPeriod() error {
-	if !o.until.IsZero() && !o.until.After(o.since) {
-		return errors.New("--until must be after --since: it is the first moment that is left out")
-	}
-	return nil
-}
-
-func (o *options) addBreakdown(by string) error {
-	if slices.Contains(keysOf(by), "") {
-		return errors.New("want a key, or several with commas between them")
-	}
-	if !slices.Contains(o.by, by) {
-		o.by = append(o.by, by)
-	}
-	return nil
-}
-
-func (o *options) loadPrices() (err error) {
-	switch o.pricesFile {
-	case "none":
-	case "", "builtin":
-		o.prices, o.pricesFile = price.Builtin(), ""
-	default:
-		o.prices, err = price.LoadFile(o.pricesFile)
-	}
-	return err
-}
-
-func (o *options) addKey(text string) error {
-	k := &o.keys
-	counter, key, _ := strings.Cut(text, "=")
-	list := map[string]*[]string{"input": &k.Input, "output": &k.Output, "cache_read": &k.CacheRead, "cache_write": &k.CacheWrite, "reasoning": &k.Reasoning}[counter]
-	if list == nil {
-		return errors.New("want input, output, cache_read, cache_write or reasoning, then = and an attribute key")
-	}
-	*list = append(*list, key)
-	return nil
-}
-
-func (o *options) ignore(list string) error {
-	for item := range strings.SplitSeq(list, ",") {
-		parts := strings.SplitN(item, ":", 2)
-		if err := o.hide(parts[0], parts[1:]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (o *options) hide(name string, scopes []string) error {
-	rule, err := genaiusage.ParseRule(name)
-	o.configured = append(o.configured, genaiusage.Ignore(rule, scopes...))
-	return err
-}
-
-func (o *options) setFailOn(level string) error {
-	i := slices.Index([]string{"info", "warning", "error", "never"}, level)
-	if i < 0 {
-		return errors.New("want info, warning, error or never")
-	}
-	o.failOn = genaiusage.Severity(i)
 	return nil
 }
 

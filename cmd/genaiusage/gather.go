@@ -2,7 +2,6 @@ package main
 
 import (
 	"io"
-	"slices"
 	"time"
 
 	"github.com/genaiusage/genaiusage"
@@ -15,8 +14,9 @@ import (
 type gatherer struct {
 	findings findingGroups
 	tools    toolRanking
-	cube     *cube
-	sample   estimator
+	// breakdowns has the usual ones crossed, so that a call is looked up once for them, and then those of --by.
+	breakdowns []*breakdown
+	sample     estimator
 	// These are nil unless they were asked for.
 	bill  *bill.Reconciler
 	sheet *callSheet
@@ -43,23 +43,32 @@ func (g *gatherer) add(d genaiusage.Details) {
 		if isCall {
 			l.calls = 1
 		}
-		if g.cube.add(c, &l); isCall && g.sheet != nil {
+		if g.addLine(c, &l, weight); isCall && g.sheet != nil {
 			g.sheet.add(c, isUnknown, weight)
 		}
-		g.days.add(c, weight)
 	}
 	for i := range d.Copies {
 		c := &d.Copies[i]
-		g.cube.add(c, &line{FlatSum: c.FlatSum, FlatCost: c.FlatCost})
-		g.days.add(c, weight)
+		g.addLine(c, &line{FlatSum: c.FlatSum, FlatCost: c.FlatCost}, weight)
 	}
+}
+
+func (g *gatherer) addLine(c *genaiusage.Call, l *line, weight float64) {
+	for _, b := range g.breakdowns {
+		b.add(func(key string) string { return valueOf(c, key) }, l)
+	}
+	g.days.add(c, weight)
 }
 
 // newReport also writes the calls to csv, unless that is nil.
 func newReport(o *options, l *loader, csv io.Writer) (r *report, err error) {
+	usual := newBreakdown("model,provider,agent,tool")
 	g := gatherer{
-		findings: findingGroups{}, tools: toolRanking{}, cube: newCube(append([]string{"model,provider,agent,tool"}, o.by...)...),
+		findings: findingGroups{}, tools: toolRanking{}, breakdowns: []*breakdown{usual},
 		sample: estimator{givenRate: o.sampleRate}, bill: o.bill,
+	}
+	for _, by := range o.by {
+		g.breakdowns = append(g.breakdowns, newBreakdown(by))
 	}
 	if csv != nil {
 		g.sheet = newCallSheet(csv, o.attributes())
@@ -78,13 +87,13 @@ func newReport(o *options, l *loader, csv io.Writer) (r *report, err error) {
 		Files: l.files, Requests: l.requests, Spans: counted.Spans, Traces: counted.GenAITraces, ExactTraces: counted.ExactTraces, SampledTraces: counted.SampledTraces,
 		ModelCalls: counted.ModelCalls, ToolCalls: counted.ToolExecutions,
 		Since: o.since, Until: o.until, Cost: counted.Cost, FlatCost: counted.FlatCost, Sampling: g.sample.sample(counted.Cost),
-		Findings: g.findings.worstFirst(), ToolResults: g.tools.dearestFirst(), ByAttribute: map[string][]line{},
-		ByModel: g.cube.counted("model"), ByProvider: g.cube.counted("provider"), ByAgent: g.cube.counted("agent"), ByTool: g.cube.counted("tool"),
-		days: g.days, missingKeys: l.keys.missing(o.attributes(), g.cube),
+		Findings: g.findings.worstFirst(), ToolResults: g.tools.dearestFirst(), ByAttribute: map[string][]*line{},
+		ByModel: usual.countedBy("model"), ByProvider: usual.countedBy("provider"), ByAgent: usual.countedBy("agent"), ByTool: usual.countedBy("tool"),
+		days: g.days, missingKeys: l.keys.missing(o.attributes(), g.breakdowns),
 	}
 	r.Exact, r.Prices = counted.Exact() && !r.Incomplete && r.Sampling == nil, priceSourceOf(o, r)
-	for _, by := range o.by {
-		r.ByAttribute[by] = g.cube.breakdown(by)
+	for i, by := range o.by {
+		r.ByAttribute[by] = g.breakdowns[i+1].sorted()
 	}
 	if g.bill != nil {
 		result := g.bill.Result()
@@ -99,7 +108,7 @@ func priceSourceOf(o *options, r *report) *priceSource {
 		return nil
 	}
 	source := &priceSource{Date: price.Builtin().Date().Format(time.DateOnly), File: o.pricesFile}
-	for l := range slices.Values(r.ByModel) {
+	for _, l := range r.ByModel {
 		if l.Cost.UnpricedCalls > 0 {
 			source.UnpricedModels = append(source.UnpricedModels, l.Name)
 		}

@@ -32,10 +32,10 @@ func (s *seenKeys) noting(keep func(string) bool) func(string) bool {
 }
 
 // missing returns a message for each of the wanted keys that no call has.
-func (s *seenKeys) missing(wanted []string, c *cube) (messages []string) {
+func (s *seenKeys) missing(wanted []string, breakdowns []*breakdown) (messages []string) {
 	for _, key := range wanted {
 		switch {
-		case slices.ContainsFunc(c.breakdown(key), func(l line) bool { return l.Name != "" }):
+		case slices.ContainsFunc(breakdowns, func(b *breakdown) bool { return b.hasValue(key) }):
 		case s.keys[key]:
 			messages = append(messages, fmt.Sprintf("The attribute %q is on no model call, nor on an ancestor or the resource of one.", key))
 		default:

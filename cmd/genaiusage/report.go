@@ -45,14 +45,14 @@ type report struct {
 	Prices   *priceSource    `json:"prices,omitempty"`
 	Sampling *sample         `json:"sampling,omitempty"`
 
-	Bill        *billReport       `json:"bill,omitempty"`
-	Findings    []*findingGroup   `json:"findings"`
-	ByModel     []line            `json:"by_model"`
-	ByProvider  []line            `json:"by_provider"`
-	ByAgent     []line            `json:"by_agent"`
-	ByTool      []line            `json:"by_tool"`
-	ByAttribute map[string][]line `json:"by_attribute,omitempty"`
-	ToolResults []*toolResults    `json:"tool_results,omitempty"`
+	Bill        *billReport        `json:"bill,omitempty"`
+	Findings    []*findingGroup    `json:"findings"`
+	ByModel     []*line            `json:"by_model"`
+	ByProvider  []*line            `json:"by_provider"`
+	ByAgent     []*line            `json:"by_agent"`
+	ByTool      []*line            `json:"by_tool"`
+	ByAttribute map[string][]*line `json:"by_attribute,omitempty"`
+	ToolResults []*toolResults     `json:"tool_results,omitempty"`
 
 	days        days
 	missingKeys []string

@@ -119,9 +119,9 @@ const maxLines = 20
 
 // breakdowns returns those that were asked for, with at most so many lines, after the usual ones.
 func (r *report) breakdowns(by []string, most int) (tables []*table) {
-	for i, lines := range [...][]line{r.ByModel, r.ByAgent, r.ByTool} {
+	for i, lines := range [...][]*line{r.ByModel, r.ByAgent, r.ByTool} {
 		key := [...]string{"model", "agent", "tool"}[i]
-		if !slices.Contains(by, key) && slices.ContainsFunc(lines, func(l line) bool { return l.Name != "" }) {
+		if !slices.Contains(by, key) && slices.ContainsFunc(lines, func(l *line) bool { return l.Name != "" }) {
 			tables = append(tables, breakdownTable(key, lines, maxLines))
 		}
 	}
@@ -131,7 +131,7 @@ func (r *report) breakdowns(by []string, most int) (tables []*table) {
 	return tables
 }
 
-func breakdownTable(by string, lines []line, most int) *table {
+func breakdownTable(by string, lines []*line, most int) *table {
 	t := &table{Title: "by " + cmp.Or(cellIf(by == "tool", "enclosing tool"), strings.Join(keysOf(by), " / ")), Columns: []string{"input", "output", "cost", "flat input"}}
 	add := func(name string, l *line) {
 		t.add(name, tokens(l.Usage.Input), tokens(l.Usage.Output), cost(l.Cost), tokens(l.FlatSum.Input))
@@ -140,13 +140,13 @@ func breakdownTable(by string, lines []line, most int) *table {
 			row.IsDetail, row.IsWarning = true, true
 		}
 	}
-	lines = slices.DeleteFunc(slices.Clone(lines), func(l line) bool { return l.calls == 0 && l.FlatSum == genaiusage.Usage{} })
+	lines = slices.DeleteFunc(slices.Clone(lines), func(l *line) bool { return l.calls == 0 && l.FlatSum == genaiusage.Usage{} })
 	var rest line
 	for i := range lines {
 		if i < most {
-			add(lines[i].label(), &lines[i])
+			add(lines[i].label(), lines[i])
 		} else {
-			rest.add(&lines[i])
+			rest.add(lines[i])
 		}
 	}
 	if len(lines) > most {
