@@ -11,7 +11,7 @@ import (
 // BillVerdict is the outcome of [ReconcileBill].
 type BillVerdict string
 
-// The verdicts. All but the first two come with [ErrBillMismatch]. docs/bills.md has an example of each.
+// The verdicts. All but the first two come with [ErrBillMismatch]. docs/bills.md says when each is given.
 const (
 	BillMatches     BillVerdict = "matches"
 	BillDuplication BillVerdict = "duplication_confirmed"    // the count matches, and the flat sum is above it
@@ -37,8 +37,8 @@ type BillCheck struct {
 	Output  BillLine    `json:"output,omitzero"`
 	// Factor is the flat sum over the bill, input and output together.
 	Factor float64 `json:"factor"`
-	// FitsLayers and FitsTurns say whether a confirmed duplication is by the
-	// number of layers that report usage, or by the number of turns.
+	// FitsLayers and FitsTurns say whether the factor of a confirmed duplication is the
+	// number of spans that repeat each call's usage, or the number of calls in a run.
 	FitsLayers bool `json:"fits_layers"`
 	FitsTurns  bool `json:"fits_turns"`
 }

@@ -220,6 +220,12 @@ func TestSeriesAreBoundedAndNoTokenIsLostConcurrentSafe(t *testing.T) {
 		t.Errorf("there are %d series", len(series))
 	}
 	c.want(t, "usage.input_tokens", sums{"": 19_990, "true": 12_010}, "otel.metric.overflow")
+
+	c = newCounting(t, "next", ownIDs, genaiusage.WithMaxSeries(3))
+	for i := range 5 {
+		c.chat(context.Background(), 10, 1, tenant(fmt.Sprint(i)))
+	}
+	c.want(t, "usage.input_tokens", sums{"0": 10, "1": 10, "": 30}, tenantKey)
 }
 
 func TestUnsampledTrafficIsCountedAndNotExported(t *testing.T) {

@@ -3,32 +3,31 @@
 //
 // Frameworks put gen_ai.usage.* on agent, chat and tool spans alike, so a sum
 // over spans shows several times the bill, or too little. To learn of it as it
-// happens, put a [Processor] in front of the processor that exports:
+// happens, [Wrap] the tracer provider that you have:
 //
-//	sdktrace.WithSpanProcessor(genaiusage.NewProcessor(sdktrace.NewBatchSpanProcessor(exporter)))
+//	otel.SetTracerProvider(genaiusage.Wrap(provider))
 //
 // When an ancestor and a descendant both carry usage, the exported span has a
-// "genaiusage.finding" event that names both, with the figures and the fix.
-// [Wrap] does that for a provider that is already built, and
-// [NewRepairProcessor] also makes the sum right. Package genaiusagetest checks
-// spans in unit tests.
+// "genaiusage.finding" event that names both, with the counts and the fix.
+// [NewProcessor] does the same as a span processor, and [NewRepairProcessor] also
+// makes the sum right. With [WithMeterProvider], each of them counts every token once.
+//
+// Package genaiusagetest checks spans in unit tests. Package tracefile reads exported
+// traces, package price gives costs, and package bill compares with a provider's export.
 //
 // # Count calls, not spans
 //
-// A span's usage is a claim about model calls. [Analyze] takes four steps:
+// The flat sum of some spans is their usage added up, as a dashboard does it. The
+// total has each model call once. [Analyze] finds the total in four steps:
 //
-//  1. Read each span, by the words of its keys, and bring its figure to the
-//     convention: cache inside input, reasoning inside output.
-//  2. Find the calls. Records of one call, nested or not, count once, with the
-//     fullest figure among them.
-//  3. Explain every other figure, deepest first: it restates the calls beneath
-//     it, mirrors one, repeats a part, is a running total, exceeds them, or is
-//     a separate bill.
-//  4. Attribute each call to its model, provider, agent and tool call.
+//  1. It reads each span. Cached tokens belong inside input, and reasoning inside output.
+//  2. It finds the model calls. A call that several spans record counts once.
+//  3. It explains all other usage, such as an agent's total of its calls, with a [Verdict].
+//  4. It attributes each call to its model, provider, agent and tool call.
 //
 // # Doubt is never hidden
 //
-// [Report].Total is the lowest reading that the spans support. Unresolved is
+// [Report].Total is what was certainly billed. Unresolved is
 // what may have been billed on top of it, and Unknown counts calls whose usage
 // is missing or suspect. [Report.Exact] means that the spans show no doubt of
 // either kind. A call that left no trace at all cannot be seen, which is what

@@ -9,7 +9,7 @@ import (
 
 // Report is what [Analyze] found.
 type Report struct {
-	// Total is the lowest reading that the spans support. Its cache and reasoning
+	// Total is what was certainly billed, with each call once. Its cache and reasoning
 	// are as complete as the spans' detail.
 	Total Usage
 	// Unresolved is the input and output that may have been billed on top of Total.

@@ -32,7 +32,7 @@ func createTraces(ctx context.Context, set processor.Settings, cfg component.Con
 	if p.telemetry, err = newTelemetry(set, p.feeder.Tracker); err != nil {
 		return nil, fmt.Errorf("genai_usage: creating metrics: %w", err)
 	}
-	traces, err := processorhelper.NewTraces(ctx, set, cfg, next, p.process,
+	traces, err := processorhelper.NewTraces(ctx, set, cfg, accepting{next}, p.process,
 		processorhelper.WithCapabilities(consumer.Capabilities{MutatesData: true}),
 		processorhelper.WithShutdown(p.shutdown))
 	if err != nil {

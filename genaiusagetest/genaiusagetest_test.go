@@ -3,7 +3,6 @@ package genaiusagetest_test
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -25,11 +24,6 @@ func (*fakeT) Helper()            {}
 func (t *fakeT) Cleanup(f func()) { t.cleanup = f }
 func (t *fakeT) Errorf(format string, args ...any) {
 	t.failures = append(t.failures, fmt.Sprintf(format, args...))
-}
-
-// print writes the failures with trace ids, which are random, left out.
-func (t *fakeT) print() {
-	fmt.Println(regexp.MustCompile(`[0-9a-f]{32}`).ReplaceAllString(strings.Join(t.failures, "\n"), "…"))
 }
 
 var turn = genaiusage.Usage{Input: genaiusage.Tokens(1100), Output: genaiusage.Tokens(90), CacheRead: genaiusage.Tokens(600)}

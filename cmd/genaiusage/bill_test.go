@@ -165,3 +165,16 @@ func TestAKeyThatNoSpanHas(t *testing.T) {
 		}
 	}
 }
+
+// The manual's example is two days in which one agent doubles its usage, and one model's calls go untraced.
+func TestTheManualsInvoice(t *testing.T) {
+	runs := slices.DeleteFunc(month.Runs(3, 400), func(r month.Run) bool { return r.Day() < 2 || r.Day() > 3 || r.Model.Provider != "openai" })
+	var traced []month.Run
+	for _, r := range runs {
+		if r.IsDoubled = r.Model == month.GPT; r.Day() == 2 || r.Model == month.GPT {
+			traced = append(traced, r)
+		}
+	}
+	checkGolden(t, "../invoice/traces.jsonl", otlp(traced))
+	checkGolden(t, "../invoice/usage.csv", month.Formats[1].Write(month.Rows(runs, "openai", 24*time.Hour))[0])
+}

@@ -124,10 +124,10 @@ func (p printer) finding(g *findingGroup) {
 	p.printf("\n%s %s in %s\n", p.paint(style, g.Severity), p.paint(bold, g.Rule), render.Escape(cmp.Or(g.Scope, "(no scope)")))
 	stake := ""
 	if g.AtStake != (genaiusage.Usage{}) {
-		stake = ", with " + g.AtStake.String() + " at stake"
+		stake = ", with " + whole(float64(size(g.AtStake))) + " tokens at stake"
 	}
-	p.paragraph("  ", english.Plural(g.Count, "span")+stake+".")
-	p.paragraph("  ", "Example, in trace "+g.Example.TraceID+": "+g.Example.Message)
+	p.paragraph("  ", "This is on "+english.Plural(g.Count, "span")+stake+". The example is from trace "+g.Example.TraceID+".")
+	p.paragraph("  ", g.Example.Message)
 	p.paragraph("  ", "Fix: "+g.Fix)
 }
 

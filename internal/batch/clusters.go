@@ -27,8 +27,8 @@ func clustersOf(traces []*traceFacts) map[*traceFacts][]*traceFacts {
 	if s.linked {
 		joinByLink(sets, traces)
 	}
-	if (s.claimScopes.several || s.totals) && s.adrift != nil {
-		joinAroundAdrift(sets, traces, s.adrift)
+	if (s.claimScopes.several || s.totals) && s.standalone != nil {
+		joinAroundStandalone(sets, traces, s.standalone)
 	}
 	return sets.clusters(traces)
 }
@@ -38,8 +38,8 @@ type survey struct {
 	responses               int
 	toolScopes, claimScopes scopes
 	linked, totals          bool
-	// adrift holds the traces that have a model call for a root.
-	adrift map[*traceFacts]bool
+	// standalone holds the traces that have a model call for a root.
+	standalone map[*traceFacts]bool
 }
 
 type scopes struct {
@@ -74,10 +74,10 @@ func (s *survey) add(t *traceFacts, r *record) {
 		s.claimScopes.add(r.Labels)
 	}
 	if rules.MayBeCall(&r.Fact) && !r.parent.IsValid() {
-		if s.adrift == nil {
-			s.adrift = map[*traceFacts]bool{}
+		if s.standalone == nil {
+			s.standalone = map[*traceFacts]bool{}
 		}
-		s.adrift[t] = true
+		s.standalone[t] = true
 	}
 }
 
@@ -123,21 +123,21 @@ func joinByLink(sets disjointSets, traces []*traceFacts) {
 	}
 }
 
-// joinAroundAdrift joins each trace that is adrift with those that ran at the same time.
-func joinAroundAdrift(sets disjointSets, traces []*traceFacts, adrift map[*traceFacts]bool) {
-	var running []int // the traces since the last that was adrift, and the last to end of those before
-	lastAdrift := -1  // the last to end of those that are adrift
+// joinAroundStandalone joins each trace that is standalone with those that ran at the same time.
+func joinAroundStandalone(sets disjointSets, traces []*traceFacts, standalone map[*traceFacts]bool) {
+	var running []int    // the traces since the last that was standalone, and the last to end of those before
+	lastStandalone := -1 // the last to end of those that are standalone
 	overlaps := func(earlier, later int) bool { return traces[later].Start <= traces[earlier].End+period.Slack }
 	for i, t := range traces {
-		if lastAdrift >= 0 && overlaps(lastAdrift, i) {
-			sets.join(lastAdrift, i)
+		if lastStandalone >= 0 && overlaps(lastStandalone, i) {
+			sets.join(lastStandalone, i)
 		}
-		if running = append(running, i); !adrift[t] {
+		if running = append(running, i); !standalone[t] {
 			continue
 		}
 		running = append(running[:0], joinRunning(sets, traces, running, func(earlier int) bool { return overlaps(earlier, i) }))
-		if lastAdrift < 0 || t.End > traces[lastAdrift].End {
-			lastAdrift = i
+		if lastStandalone < 0 || t.End > traces[lastStandalone].End {
+			lastStandalone = i
 		}
 	}
 }

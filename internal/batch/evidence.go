@@ -39,7 +39,7 @@ func (b *Batch) completeEvidence() {
 
 // remoteRuns judges ahead the traces of the agents that a caller may report on too.
 func (b *Batch) remoteRuns() rules.Runs {
-	var s sitting
+	var s workspace
 	runs := rules.Runs{}
 	for i, t := range b.traces {
 		if slices.ContainsFunc(slices.Collect(t.records), func(r *record) bool { return b.agents.isRemote(&r.Fact) }) {

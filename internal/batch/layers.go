@@ -34,7 +34,7 @@ func (t *Trace) nestedLayers() (most int) {
 			c.all = c.wide
 		}
 		if repeatsDescendant(e) {
-			if c.all++; e.Wide {
+			if c.all++; e.BeyondTool {
 				c.wide++
 			}
 		}
@@ -43,7 +43,7 @@ func (t *Trace) nestedLayers() (most int) {
 	return most
 }
 
-func repeatsDescendant(e *rules.Entry) bool { return e.Witness != nil && e.Repeats() }
+func repeatsDescendant(e *rules.Entry) bool { return e.Descendant != nil && e.Repeats() }
 
 func (t *Trace) anyEntry(test func(*rules.Entry) bool) bool {
 	for i := range t.Entries {
@@ -62,7 +62,7 @@ func (t *Trace) layersBeside() int {
 	var scopes scopeSet
 	for i := range t.Entries {
 		e := &t.Entries[i]
-		if e.Witness == nil && e.Repeats() {
+		if e.Descendant == nil && e.Repeats() {
 			scopes.add(e.Recorder)
 		}
 		if e.IsCall && e.IsBest() {

@@ -59,7 +59,7 @@ func (s *shard) foldExport(log *traceLog, e *rules.Entry) {
 	}
 	i := s.view.nodeOf(e)
 	d := log.records[log.nodes[i].record].delivery
-	e.Shows = log.shows(i) // a summary may keep e as its witness
+	e.Shows = log.shows(i) // a summary may keep e as its descendant
 	log.folded.add(e.Counted.Pair(), (&ending{log: log, node: tree.None, delivery: d}).exported(i), d)
 }
 

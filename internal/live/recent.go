@@ -21,11 +21,11 @@ type recentCalls struct {
 	latest [chains][]int
 	// mayDrift is whether a call has been seen that could have a twin without an id. Until then, none is looked for.
 	mayDrift bool
-	found    []*rules.Sighting
+	found    []*rules.CountedCall
 }
 
 type recentCall struct {
-	rules.Sighting
+	rules.CountedCall
 	before [chains]int
 }
 
@@ -53,13 +53,13 @@ func (r *recentCalls) deduct(e *rules.Entry, due *rules.Sum) {
 	if r.ring == nil {
 		r.latest = [chains][]int{make([]int, r.size), make([]int, r.size)}
 	}
-	s := e.Sighting(due.Cost)
-	r.found, r.mayDrift = r.found[:0], r.mayDrift || s.Adrift || s.More().Links != nil
+	s := e.CountedCall(due.Cost)
+	r.found, r.mayDrift = r.found[:0], r.mayDrift || s.Standalone || s.More().Links != nil
 	if s.ResponseID != 0 {
-		r.find(byID, r.chainOfID(&s), func(other *rules.Sighting) bool { return other.ResponseID == s.ResponseID })
+		r.find(byID, r.chainOfID(&s), func(other *rules.CountedCall) bool { return other.ResponseID == s.ResponseID })
 	}
 	for i := int64(-1); i <= 1 && r.mayDrift; i += 2 {
-		r.find(byOutput, r.chainOfOutput(&s, s.End+i*window/2), func(other *rules.Sighting) bool {
+		r.find(byOutput, r.chainOfOutput(&s, s.End+i*window/2), func(other *rules.CountedCall) bool {
 			return other.Usage[figure.Output] == s.Usage[figure.Output] && other.Overlaps(s.Period) && !other.ResponseID.Matches(s.ResponseID)
 		})
 	}
@@ -70,40 +70,40 @@ func (r *recentCalls) deduct(e *rules.Entry, due *rules.Sum) {
 
 var seed = maphash.MakeSeed()
 
-func (r *recentCalls) chainOfID(s *rules.Sighting) int {
+func (r *recentCalls) chainOfID(s *rules.CountedCall) int {
 	return int(uint64(s.ResponseID) % uint64(r.size))
 }
 
-func (r *recentCalls) chainOfOutput(s *rules.Sighting, end int64) int {
+func (r *recentCalls) chainOfOutput(s *rules.CountedCall, end int64) int {
 	return int(maphash.Comparable(seed, [2]int64{s.Usage[figure.Output].N(), end / window}) % uint64(r.size))
 }
 
 func (r *recentCalls) has(n int) bool { return n > 0 && n > r.added-r.size }
 
-func (r *recentCalls) find(by, chain int, wanted func(*rules.Sighting) bool) {
+func (r *recentCalls) find(by, chain int, wanted func(*rules.CountedCall) bool) {
 	for n, steps := r.latest[by][chain], 0; r.has(n) && steps < maxChain; steps++ {
 		c := &r.ring[(n-1)%r.size]
-		if n = c.before[by]; wanted(&c.Sighting) {
-			r.found = append(r.found, &c.Sighting)
+		if n = c.before[by]; wanted(&c.CountedCall) {
+			r.found = append(r.found, &c.CountedCall)
 		}
 	}
 }
 
-func (r *recentCalls) add(s *rules.Sighting) {
+func (r *recentCalls) add(s *rules.CountedCall) {
 	if len(r.ring) < r.size {
 		r.ring = append(r.ring, recentCall{})
 	}
 	c := &r.ring[r.added%r.size]
-	*c, r.added = recentCall{Sighting: *s}, r.added+1
+	*c, r.added = recentCall{CountedCall: *s}, r.added+1
 	link := func(by, chain int) { c.before[by], r.latest[by][chain] = r.latest[by][chain], r.added }
 	if link(byOutput, r.chainOfOutput(s, s.End)); s.ResponseID != 0 {
 		link(byID, r.chainOfID(s))
 	}
 }
 
-func (r *recentCalls) latestFirst(yield func(*rules.Sighting) bool) {
+func (r *recentCalls) latestFirst(yield func(*rules.CountedCall) bool) {
 	for n := r.added; r.has(n) && n > r.added-maxStrays; n-- {
-		if !yield(&r.ring[(n-1)%r.size].Sighting) {
+		if !yield(&r.ring[(n-1)%r.size].CountedCall) {
 			return
 		}
 	}

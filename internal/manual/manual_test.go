@@ -1,6 +1,7 @@
 package manual
 
 import (
+	stdcmp "cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -59,6 +60,7 @@ const preamble = `package manual
 import (
 	"context"
 	"fmt"
+	"log"
 	"log/slog"
 	"testing"
 
@@ -68,10 +70,13 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/bill"
 	"github.com/genaiusage/genaiusage/genaiusagetest"
+	"github.com/genaiusage/genaiusage/price"
 )
 
 var (
+	spans []genaiusage.Span
 	t        *testing.T
 	ctx      context.Context
 	processor *genaiusage.Processor
@@ -87,15 +92,62 @@ var (
 func TestGoSnippetsCompile(t *testing.T) {
 	source := preamble
 	for _, snippet := range blocks(t, "go") {
-		source += "func _() {\n" + snippet + "}\n"
+		if !isFile(snippet) {
+			source += "func _() {\n" + snippet + "}\n"
+		}
 	}
-	file, overlay := filepath.Join(t.TempDir(), "snippets.go"), filepath.Join(t.TempDir(), "overlay.json")
-	text, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(root, "internal", "manual", "snippets.go"): file}})
+	if out, err := goTool(t, "build", overlayOf(t, "snippets.go", source), "./internal/manual"); err != nil {
+		t.Errorf("%v: %s", err, out)
+	}
+}
+
+func isFile(snippet string) bool { return strings.HasPrefix(snippet, "package ") }
+
+// overlayOf returns the flag that lets the go tool see one more file beneath this folder.
+func overlayOf(t *testing.T, name, source string) string {
+	t.Helper()
+	file, overlay := filepath.Join(t.TempDir(), "source.go"), filepath.Join(t.TempDir(), "overlay.json")
+	text, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(root, "internal", "manual", name): file}})
 	if err := errors.Join(err, os.WriteFile(file, []byte(source), 0o600), os.WriteFile(overlay, text, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	if out, err := goTool(t, "build", "-overlay", overlay, "./internal/manual"); err != nil {
-		t.Errorf("%v: %s", err, out)
+	return "-overlay=" + overlay
+}
+
+// A whole program must print one of the text blocks, and a whole test must pass.
+func TestWholeFilesRun(t *testing.T) {
+	outputs := blocks(t, "text")
+	for _, source := range slices.DeleteFunc(blocks(t, "go"), func(s string) bool { return !isFile(s) }) {
+		if strings.HasPrefix(source, "package main") {
+			if out, err := goTool(t, "run", overlayOf(t, "program/main.go", source), "./internal/manual/program"); err != nil || !slices.Contains(outputs, out) {
+				t.Errorf("%v: no page shows this output:\n%s", err, out)
+			}
+			continue
+		}
+		executable := filepath.Join(t.TempDir(), "test.exe")
+		out, err := goTool(t, "test", "-c", "-vet=off", "-o", executable, overlayOf(t, "program/agent_test.go", source), "./internal/manual/program")
+		if err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		if out, err := exec.CommandContext(t.Context(), executable).CombinedOutput(); err != nil {
+			t.Errorf("%v: %s", err, out)
+		}
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob(filepath.Join(root, "*", "*.md"))
+	link, punctuation := regexp.MustCompile(`\]\(([^)#:]*)#?([^):]*)\)`), regexp.MustCompile(`[^\w\n #-]`)
+	for _, from := range append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "CHANGELOG.md")) {
+		name, _ := filepath.Rel(root, from)
+		for _, found := range link.FindAllStringSubmatch(page(t, name), -1) {
+			to := filepath.Join(filepath.Dir(name), stdcmp.Or(found[1], filepath.Base(name)))
+			if _, err := os.Stat(filepath.Join(root, to)); err != nil {
+				t.Errorf("%s: %v", name, err)
+			} else if found[2] != "" && !strings.Contains(strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(page(t, to)), ""), " ", "-"), "#-"+found[2]+"\n") {
+				t.Errorf("%s: %s has no heading %s", name, to, found[2])
+			}
+		}
 	}
 }
 
@@ -135,7 +187,7 @@ func TestRulePageIsInStep(t *testing.T) {
 		spans := corpus.ReadFile(t, filepath.Join(root, example[1]))
 		flowing := strings.Join(strings.Fields(strings.ReplaceAll(section, "`", "")), " ")
 		if !slices.ContainsFunc(genaiusage.Analyze(spans).Findings, func(f genaiusage.Finding) bool {
-			_, fix, _ := strings.Cut(f.Message, " Fix: ")
+			fix, _, _ := strings.Cut(f.Fix, " If that code is not yours")
 			return string(f.Rule) == name && strings.Contains(flowing, fix)
 		}) {
 			t.Errorf("%s: its example does not raise it, or gets another fix", name)

@@ -2,6 +2,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -50,10 +51,7 @@ const largestInput, largestOutput = 1 << 20, 1 << 17
 // MostOf returns the most that calls without usage may have used, given the largest known call of their
 // model. A prompt grows from one call to the next, so each may be twice as large.
 func MostOf(calls, largestIn, largestOut float64) (input, output float64) {
-	if largestIn == 0 {
-		return calls * largestInput, calls * largestOutput
-	}
-	return calls * 2 * largestIn, calls * 2 * largestOut
+	return calls * cmp.Or(2*largestIn, largestInput), calls * cmp.Or(2*largestOut, largestOutput)
 }
 
 // Gap returns what was billed beyond the count. It is negative if the count is higher.

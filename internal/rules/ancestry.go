@@ -20,8 +20,8 @@ type ancestry struct {
 	reach    reach
 	// aside is whether it is a call of its own within the call span above it.
 	aside bool
-	// adrift is whether it is a model call at the root of its trace, or a layer of one.
-	adrift bool
+	// standalone is whether it is a model call at the root of its trace, or a layer of one.
+	standalone bool
 	// mayRunTotals is whether it, or a span above it, is of a producer that does.
 	mayRunTotals bool
 }
@@ -52,10 +52,10 @@ func (e *Entry) inherit() {
 	e.mayRunTotals = e.Has(dialect.MayRunTotals) || e.Parent != nil && e.Parent.mayRunTotals
 	if p := e.Parent; p != nil {
 		e.InTool, e.agent, e.owner, e.enclosure = p.InTool, p.agent, p.owner, p.enclosure
-		e.adrift = p.adrift && e.Role == dialect.Call
+		e.standalone = p.standalone && e.Role == dialect.Call
 		e.inheritFrom(p)
 	} else {
-		e.adrift = !e.Orphan.IsValid() && MayBeCall(e.Fact)
+		e.standalone = !e.Orphan.IsValid() && MayBeCall(e.Fact)
 	}
 	if e.Role == dialect.Tool {
 		e.InTool = e

@@ -81,7 +81,7 @@ func isSeveralOrSameCall(first, total *Entry, calls int) bool {
 
 // equalsCallsBeside holds for the total of a run that is a sibling of that run.
 func equalsCallsBeside(c claim, x *Explanation) bool {
-	if x.Witness != nil {
+	if x.Descendant != nil {
 		return false
 	}
 	first := callBeside(c.Entry)

@@ -86,7 +86,7 @@ func (e *Entry) AsCall(sum Sum) Call {
 // Repeating returns the attribution of e with the model of what it repeats, if it names none itself.
 func (e *Entry) Repeating(own Attribution) Attribution {
 	for range maxRecords {
-		if e = cmp.Or(e.Witness, e.copied()); own.Model != "" || e == nil {
+		if e = cmp.Or(e.Descendant, e.copied()); own.Model != "" || e == nil {
 			break
 		}
 		own.fill(e.Labels)

@@ -178,7 +178,7 @@ func (n *nested) addDirect(e *Entry) {
 func earliest(soFar, time int64) int64 { return min(cmp.Or(soFar, time), time) }
 
 func (n *nested) addFolded(s *Summary) {
-	n.any = n.any || s.witness != nil || s.within[viaTool].calls != [kinds]int64{}
+	n.any = n.any || s.descendant != nil || s.within[viaTool].calls != [kinds]int64{}
 	for k := range kinds {
 		had, more := &n.direct[k], &s.within[direct]
 		// Whether there is no call, one or several is all that matters.

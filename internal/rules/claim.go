@@ -35,7 +35,7 @@ func (c claim) hasDirectCalls() bool {
 // isHandOff holds for an agent over agents of its own scope, with no call span
 // in sight. It has calls of its own, and does not wrap theirs.
 func (c claim) isHandOff() bool {
-	w := c.below().witness
+	w := c.below().descendant
 	return c.Role == dialect.Agent && c.within(viaAgent).calls[c.kind()] == 0 && (w == nil || w.Scope == c.Scope)
 }
 

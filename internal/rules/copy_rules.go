@@ -27,9 +27,9 @@ var usageRules = []*Rule{NestedUsage, mirroredUsage, duplicateCall, duplicateSpa
 var NestedUsage = &Rule{
 	ID: "nested_usage", Family: Usage, StrictError: true, Repairable: true,
 	concerns: func(e *Entry) bool {
-		return e.Witness != nil && e.Usage.Any() && !e.Has(dialect.Aggregated) && (!e.IsCall || !e.Witness.isPrintedCopy())
+		return e.Descendant != nil && e.Usage.Any() && !e.Has(dialect.Aggregated) && (!e.IsCall || !e.Descendant.isPrintedCopy())
 	},
-	Cases: overWitness([]Case{{
+	Cases: overDescendant([]Case{{
 		holds: func(e *Entry) bool { return e.Meaning == Restated && e.IsCall }, Severity: Error, Verdict: verdicts[Restated], stake: miscounted, Fix: fixLayers,
 		Seen:   "{Span} reports {shown} for a model call that {related} beneath it records too.",
 		Effect: showsTooMany,
@@ -92,10 +92,10 @@ var NestedUsage = &Rule{
 	}}),
 }
 
-// overWitness relates each case to the span with usage beneath the offender.
-func overWitness(cases []Case) []Case {
+// overDescendant relates each case to the span with usage beneath the offender.
+func overDescendant(cases []Case) []Case {
 	for i := range cases {
-		cases[i].related = func(e *Entry) *Entry { return e.Witness }
+		cases[i].related = func(e *Entry) *Entry { return e.Descendant }
 	}
 	return cases
 }
@@ -112,11 +112,11 @@ func (e *Entry) isPrintedCopy() bool {
 func (e *Entry) mayBeMirror() bool { return e.Meaning == Mirrored || e.Meaning == MaybeMirrored }
 
 func standsOverOtherBill(e *Entry) bool {
-	return e.Witness != nil && e.Usage.Any() && (!e.Witness.mayBeMirror() || e.Role == dialect.Tool)
+	return e.Descendant != nil && e.Usage.Any() && (!e.Descendant.mayBeMirror() || e.Role == dialect.Tool)
 }
 
 func standsOverItsMirror(e *Entry) bool {
-	return e.Witness.Meaning == Mirrored || e.Witness.Shown == e.Shown
+	return e.Descendant.Meaning == Mirrored || e.Descendant.Shown == e.Shown
 }
 
 var mirroredUsage = &Rule{

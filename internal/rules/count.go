@@ -12,7 +12,7 @@ import (
 // record counts for the whole call.
 func explainCall(e *Entry) {
 	x, below := &e.Explanation, e.below()
-	x.Witness, x.Doubt = below.witness, x.Doubt.Plus(e.twin.doubt)
+	x.Descendant, x.Doubt = below.descendant, x.Doubt.Plus(e.twin.doubt)
 	if e.IsBest() {
 		x.Counted = e.Group.Full
 	}
@@ -26,13 +26,13 @@ func explainCall(e *Entry) {
 		x.copiedUsage = x.copiedUsage.minus(inner.counted[e.kind()]).minus(inner.copied[e.kind()])
 	}
 	switch {
-	case x.Witness == nil || !e.Usage.Any() || x.Meaning != OwnBill:
+	case x.Descendant == nil || !e.Usage.Any() || x.Meaning != OwnBill:
 	case e.inner != nil && e.inner.Usage.Any():
 		x.compareLayers(e, e.inner)
-	case e.inner != nil && below.witnessReach == direct:
-		x.compareLayers(e, x.Witness)
+	case e.inner != nil && below.descendantReach == direct:
+		x.compareLayers(e, x.Descendant)
 	default:
-		x.Compared = x.Witness.Usage.Pair()
+		x.Compared = x.Descendant.Usage.Pair()
 		x.yieldToTools(e, below.within[viaTool].byTools)
 	}
 }
@@ -42,7 +42,7 @@ func (x *Explanation) explainOnlyRecord(e *Entry) {
 	switch {
 	case e.Has(dialect.ReadBack) && e.ResponseID == 0:
 		x.Counted, x.Doubt = figure.Figure{}, e.Usage.Pair()
-	case e.isRound() && x.Witness != nil && x.Witness.Role != dialect.Tool:
+	case e.isRound() && x.Descendant != nil && x.Descendant.Role != dialect.Tool:
 		x.explainRound(e)
 	case e.mayRunTotals:
 		if earlier := roundBefore(e); earlier != nil {
@@ -57,7 +57,7 @@ func (x *Explanation) explainOnlyRecord(e *Entry) {
 func (x *Explanation) explainRound(e *Entry) {
 	own, inner := tallyOf(&e.Usage), e.below().within[direct].counted[chats]
 	switch {
-	case e.Shown == x.Witness.Shown || own.pair() == inner.pair():
+	case e.Shown == x.Descendant.Shown || own.pair() == inner.pair():
 		x.Meaning, x.Counted, x.Compared, e.unseen = Restated, figure.Figure{}, e.Shown, e.unseen|overwritten
 	case !inner.empty() && inner.fitsIn(own):
 		x.Meaning, x.Counted, x.Compared, x.Doubt = MayContain, own.beyond(inner).pair().Figure(), inner.pair(), inner.pair()
@@ -80,7 +80,7 @@ func roundBefore(e *Entry) *Entry {
 
 // compareLayers explains the outer of two nested records of one call.
 func (x *Explanation) compareLayers(outer, inner *Entry) {
-	x.Witness, x.Compared = inner, inner.Usage.Pair()
+	x.Descendant, x.Compared = inner, inner.Usage.Pair()
 	switch own := outer.Usage.Pair(); {
 	case outer.overstates:
 		x.Meaning = Overstated

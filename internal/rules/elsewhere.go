@@ -20,26 +20,26 @@ func endedBy[T interface{ Ended() int64 }](timeline []T, time int64) []T {
 	return tree.Last(before, maxNeighbours)
 }
 
-// adriftKey finds the calls of a service that are roots of their traces. A model of
+// standaloneKey finds the calls of a service that are roots of their traces. A model of
 // zero finds them all.
-type adriftKey struct {
+type standaloneKey struct {
 	service string
 	model   dialect.ID
 }
 
-func (l *Ledger) indexAdrift(calls []*Entry) {
-	if l.adrift == nil {
-		l.adrift = map[adriftKey][]*Entry{}
+func (l *Ledger) indexStandalone(calls []*Entry) {
+	if l.standalone == nil {
+		l.standalone = map[standaloneKey][]*Entry{}
 	}
 	for _, e := range calls {
-		if !e.adrift {
+		if !e.standalone {
 			continue
 		}
-		for _, key := range slices.Compact([]adriftKey{{e.Service, 0}, {e.Service, e.Subject}}) {
-			l.adrift[key] = append(l.adrift[key], e)
+		for _, key := range slices.Compact([]standaloneKey{{e.Service, 0}, {e.Service, e.Subject}}) {
+			l.standalone[key] = append(l.standalone[key], e)
 		}
 	}
-	for _, list := range l.adrift {
+	for _, list := range l.standalone {
 		slices.SortFunc(list, byEnd)
 	}
 }
@@ -47,12 +47,12 @@ func (l *Ledger) indexAdrift(calls []*Entry) {
 // strays is the usage in a span's period that is not beneath it, and that no
 // other agent accounts for.
 type strays struct {
-	loose     tally // calls of its trace
-	orphans   tally // all else in the trees of its trace that lost their parent
-	adrift    tally // calls in traces of their own
-	alike     tally // those of them that are on its model, and fit in its figure
-	otherKind tally // embeddings beside a total of chats, and the reverse
-	example   *Entry
+	loose      tally // calls of its trace
+	orphans    tally // all else in the trees of its trace that lost their parent
+	standalone tally // calls in traces of their own
+	alike      tally // those of them that are on its model, and fit in its figure
+	otherKind  tally // embeddings beside a total of chats, and the reverse
+	example    *Entry
 	// unsearched is whether there were too many to look at.
 	unsearched bool
 }
@@ -74,24 +74,24 @@ func (c claim) strays() (s strays) {
 	}
 	during(c.Account.totals, c.Entry, inTrace)
 	s.unsearched = !during(c.Account.loose, c.Entry, inTrace) && s.example != nil
-	s.addAdrift(c)
+	s.addStandalone(c)
 	return s
 }
 
-func (s *strays) addAdrift(c claim) {
-	all := c.ledger.adrift[adriftKey{c.Service, 0}]
+func (s *strays) addStandalone(c claim) {
+	all := c.ledger.standalone[standaloneKey{c.Service, 0}]
 	if all == nil {
 		return
 	}
 	elsewhere := func(e *Entry) bool { return e.IsCall && e.IsBest() && e.Group.recordIn(c.Account) == nil }
 	during(all, c.Entry, func(e *Entry) {
 		if elsewhere(e) {
-			s.add(&s.adrift, e, c)
+			s.add(&s.standalone, e, c)
 		}
 	})
 	room := c.figure.plus(tally{in: c.figure.unsettled})
 	for _, model := range c.models() {
-		searched := during(c.ledger.adrift[adriftKey{c.Service, model}], c.Entry, func(e *Entry) {
+		searched := during(c.ledger.standalone[standaloneKey{c.Service, model}], c.Entry, func(e *Entry) {
 			if elsewhere(e) && e.kind() == c.kind() && tallyOf(&e.Usage).fitsIn(room) {
 				s.add(&s.alike, e, c)
 			}
@@ -148,7 +148,7 @@ func (s *strays) add(to *tally, e *Entry, c claim) {
 }
 
 // strayReading is a share of the strays that a total may hold.
-type strayReading struct{ sum, adrift tally }
+type strayReading struct{ sum, standalone tally }
 
 func (s *strays) readings(c claim) (readings []strayReading) {
 	if s.example == nil {
@@ -160,11 +160,11 @@ func (s *strays) readings(c claim) (readings []strayReading) {
 		{sum: s.loose},
 		{sum: s.loose.beyond(taken)},
 		{sum: s.loose.plus(s.orphans)},
-		{sum: s.loose.plus(s.adrift), adrift: s.adrift},
-		{sum: s.adrift, adrift: s.adrift},
-		{sum: s.loose.plus(s.alike), adrift: s.alike},
+		{sum: s.loose.plus(s.standalone), standalone: s.standalone},
+		{sum: s.standalone, standalone: s.standalone},
+		{sum: s.loose.plus(s.alike), standalone: s.alike},
 	} {
-		readings = append(readings, r, strayReading{r.sum.plus(s.otherKind), r.adrift})
+		readings = append(readings, r, strayReading{r.sum.plus(s.otherKind), r.standalone})
 	}
 	return slices.DeleteFunc(readings, func(r strayReading) bool { return r.sum.empty() })
 }
@@ -207,7 +207,7 @@ func mirrorSource(tool *Entry) *Entry {
 	// The call that asked for a tool ends before it, and the one that reads its
 	// result soon after.
 	before, after := tree.SplitAt(tool.Account.calls, tool.End)
-	for _, candidates := range [...][]*Entry{{tool.below().witness, tool.claimant}, tree.Last(before, maxNeighbours), tree.First(after, MaxPeers)} {
+	for _, candidates := range [...][]*Entry{{tool.below().descendant, tool.claimant}, tree.Last(before, maxNeighbours), tree.First(after, MaxPeers)} {
 		for _, e := range slices.Backward(candidates) {
 			if repeats(e) {
 				return e

@@ -143,7 +143,7 @@ func (e *Entry) Repeats() bool {
 	case OwnBill:
 		return e.copied() != nil && e.Role != dialect.Tool
 	case CoversUnmetered:
-		return e.Witness != nil || e.copied() != nil
+		return e.Descendant != nil || e.copied() != nil
 	}
 	return true
 }

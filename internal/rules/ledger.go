@@ -85,8 +85,8 @@ type Ledger struct {
 	Accounts []Account
 
 	evidence Evidence
-	// adrift holds the calls that are roots of their traces, in end order.
-	adrift map[adriftKey][]*Entry
+	// standalone holds the calls that are roots of their traces, in end order.
+	standalone map[standaloneKey][]*Entry
 	// recurring holds the records of each response id that names several calls.
 	recurring [][]*Entry
 
@@ -144,7 +144,7 @@ func (l *Ledger) Judge(traces []Trace, evidence Evidence) {
 func (l *Ledger) reset(traces int, evidence Evidence) {
 	l.Accounts = slices.Grow(l.Accounts[:0], traces)[:traces]
 	l.evidence = evidence
-	clear(l.adrift)
+	clear(l.standalone)
 	l.recurring = nil
 	l.entries.Reuse()
 	l.lists.Reuse()

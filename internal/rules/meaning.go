@@ -29,15 +29,15 @@ const (
 // Explanation is what a span counts for, and why.
 type Explanation struct {
 	Meaning Meaning
-	// Wide is whether the figure covers calls beyond a tool.
-	Wide bool
+	// BeyondTool is whether the figure covers calls beyond a tool.
+	BeyondTool bool
 	// Counted is what the span adds to the total, and Doubt what it may add on top.
 	Counted figure.Figure
 	Doubt   figure.Pair
 	// Compared is the usage beneath it that its figure was set against.
 	Compared figure.Pair
-	// Witness is a span beneath it that has usage.
-	Witness *Entry
+	// Descendant is a span beneath it that has usage.
+	Descendant *Entry
 
 	// source is a span that is not beneath it, and has usage that it repeats.
 	source *Entry
@@ -73,11 +73,11 @@ var toolMeanings = []meaningCase{
 // explainFigure sets the explanation of a span that has usage and is no call.
 func (l *Ledger) explainFigure(e *Entry) {
 	c, x := newClaim(l, e), &e.Explanation
-	x.Witness, x.Compared = e.below().witness, c.atLeast(c.all).pair()
+	x.Descendant, x.Compared = e.below().descendant, c.atLeast(c.all).pair()
 	cases, otherwise := totalMeanings, explainExcess
 	if e.Role == dialect.Tool {
 		cases, otherwise = toolMeanings, explainUnmatchedTool
-	} else if x.Witness == nil {
+	} else if x.Descendant == nil {
 		x.source = e.below().elsewhere
 	}
 	for _, explains := range cases {
@@ -88,7 +88,9 @@ func (l *Ledger) explainFigure(e *Entry) {
 	otherwise(c, x)
 }
 
-func (x *Explanation) compareWith(sum tally, r reach) { x.Compared, x.Wide = sum.pair(), r == viaTool }
+func (x *Explanation) compareWith(sum tally, r reach) {
+	x.Compared, x.BeyondTool = sum.pair(), r == viaTool
+}
 
 // isAggregateOfItsCalls holds under gen_ai.aggregated_usage.*. No backend sums
 // those keys, so they only stand in for calls without usage.
@@ -123,9 +125,9 @@ func equalsCallsWithStrays(c claim, x *Explanation) bool {
 		if m.fit < withoutCache {
 			continue
 		}
-		x.Meaning, x.Doubt, x.copiedUsage = Restated, reading.adrift.pair(), reading.sum
+		x.Meaning, x.Doubt, x.copiedUsage = Restated, reading.standalone.pair(), reading.sum
 		x.compareWith(m.sum, m.reach)
-		if x.Witness == nil {
+		if x.Descendant == nil {
 			x.source = s.example
 		}
 		return true
@@ -158,7 +160,7 @@ func isPartOfOwnCalls(c claim, x *Explanation) bool {
 
 // equalsLastAgent holds for an agent that repeats the last of those it handed off to.
 func equalsLastAgent(c claim, x *Explanation) bool {
-	if x.Witness == nil || c.below().witnessReach != viaAgent || c.fit(tallyOf(&x.Witness.Usage)) != equal {
+	if x.Descendant == nil || c.below().descendantReach != viaAgent || c.fit(tallyOf(&x.Descendant.Usage)) != equal {
 		return false
 	}
 	x.Meaning, x.Compared = Partial, c.atLeast(c.own).pair()
@@ -212,7 +214,7 @@ func explainExcess(c claim, x *Explanation) {
 	}
 	x.Counted, x.Doubt = sure.pair().Figure(), c.figure.beyond(c.atLeast(c.own)).beyond(sure).pair()
 	x.surplus = c.figure.beyond(covered).beyond(sure)
-	if x.Witness == nil {
+	if x.Descendant == nil {
 		x.source = cmp.Or(s.example, x.source)
 	}
 }
@@ -221,7 +223,7 @@ func explainExcess(c claim, x *Explanation) {
 // calls: it is on another model, it has less output than they do, or it may be that
 // of a last call, which read the last tool's result and left no span.
 func (c claim) mayHoldNoneOfItsCalls() bool {
-	w := c.below().witness
+	w := c.below().descendant
 	lessOutput := c.Usage[figure.Output].OK() && c.figure.out < c.atLeast(c.own).out
 	return w != nil && c.Subject.Conflicts(w.Subject) || lessOutput || c.nested.endsWithTool
 }

@@ -37,7 +37,7 @@ func (l *Ledger) pair() {
 		l.sweepTraces(least)
 	}
 	if len(l.Accounts) > 1 {
-		l.indexAdrift(calls)
+		l.indexStandalone(calls)
 		l.sweepAlike(calls, agreeing)
 	}
 	l.sweepTraces(faint)

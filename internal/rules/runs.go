@@ -66,7 +66,7 @@ const maxDelay = int64(time.Minute)
 // equalsRunElsewhere holds for a caller's span with the total of a remote agent,
 // whose own trace is there too. Two runs may cost the same, so it is a hint.
 func equalsRunElsewhere(c claim, x *Explanation) bool {
-	if x.Witness != nil || c.Role != dialect.Agent {
+	if x.Descendant != nil || c.Role != dialect.Agent {
 		return false
 	}
 	for _, r := range slices.Backward(endedBy(c.ledger.evidence.Runs[runKey{c.Agent, c.figure.in, c.figure.out}], c.End+period.Slack)) {

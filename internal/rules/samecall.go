@@ -73,7 +73,7 @@ func (p pair) likeness() likeness {
 }
 
 // shareIDAndAgree holds however far apart the records are: a stored response comes
-// back under its id. An id that names several calls needs two witnesses of one moment.
+// back under its id. An id that names several calls needs two records of one moment.
 func (p pair) shareIDAndAgree() bool {
 	switch {
 	case !p.shareID() || !p.mayAgree():
@@ -148,7 +148,7 @@ func (p pair) cannotBeCompared() bool { return !p.bothMetered() || !p.oneSubject
 
 // agreeInOneProcess also holds across traces, where one record has lost its context.
 func (p pair) agreeInOneProcess() bool {
-	drifted := (p.earlier.adrift || p.later.adrift) && p.earlier.Service == p.later.Service
+	drifted := (p.earlier.standalone || p.later.standalone) && p.earlier.Service == p.later.Service
 	return p.countsAgree() && (p.oneTrace() || drifted)
 }
 

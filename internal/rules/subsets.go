@@ -38,7 +38,7 @@ func shownTally(e *Entry) tally { return tally{in: e.Shown.In.N(), out: e.Shown.
 // its calls but one, of the first few or of the last few.
 func (c claim) equalsSomeCalls() bool {
 	all := c.atLeast(c.own)
-	if w := c.below().witness; w != nil && c.equalsSpan(w) || slices.ContainsFunc(c.beneath(c.Account.totals), c.equalsSpan) {
+	if w := c.below().descendant; w != nil && c.equalsSpan(w) || slices.ContainsFunc(c.beneath(c.Account.totals), c.equalsSpan) {
 		return true
 	}
 	var first, firstAsShown tally
@@ -62,7 +62,7 @@ func (c claim) vouchForTools(m match) {
 	if rest.empty() || m.reach != viaTool {
 		return
 	}
-	tools := slices.DeleteFunc(c.beneath(c.Account.tools), func(e *Entry) bool { return e.Meaning != MaybeMirrored || e.Witness != nil })
+	tools := slices.DeleteFunc(c.beneath(c.Account.tools), func(e *Entry) bool { return e.Meaning != MaybeMirrored || e.Descendant != nil })
 	for _, e := range tools {
 		rest = rest.minus(tallyOf(&e.Usage))
 	}

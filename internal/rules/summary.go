@@ -11,9 +11,9 @@ import (
 type Summary struct {
 	// within holds the sums for each reach, each of which includes the nearer ones.
 	within [reaches]sums
-	// witness is the nearest span with usage, and of those the last.
-	witness      *Entry
-	witnessReach reach
+	// descendant is the nearest span with usage, and of those the last.
+	descendant      *Entry
+	descendantReach reach
 	// elsewhere is a record with usage of a call that has none here.
 	elsewhere *Entry
 }
@@ -90,14 +90,14 @@ func (s *Summary) addAt(t *Summary, via reach) {
 		s.within[r].add(&t.within[r])
 	}
 	s.elsewhere = cmp.Or(t.elsewhere, s.elsewhere)
-	if t.witness != nil {
-		s.see(t.witness, max(via, t.witnessReach))
+	if t.descendant != nil {
+		s.see(t.descendant, max(via, t.descendantReach))
 	}
 }
 
 func (s *Summary) see(e *Entry, r reach) {
-	if s.witness == nil || r <= s.witnessReach {
-		s.witness, s.witnessReach = e, r
+	if s.descendant == nil || r <= s.descendantReach {
+		s.descendant, s.descendantReach = e, r
 	}
 }
 
@@ -118,7 +118,7 @@ func (s *Summary) Through(role dialect.Role) (above Summary) {
 }
 
 // Detach makes s independent of the ledger that it was folded from.
-func (s *Summary) Detach() { s.witness, s.elsewhere = detached(s.witness), detached(s.elsewhere) }
+func (s *Summary) Detach() { s.descendant, s.elsewhere = detached(s.descendant), detached(s.elsewhere) }
 
 // detached returns a copy of what is needed of e to name it, and to compare with it.
 func detached(e *Entry) *Entry {

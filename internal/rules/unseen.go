@@ -162,6 +162,6 @@ const quickestRestart, longestOutage = int64(2 * time.Second), int64(5 * time.Mi
 // mayTotalForgottenCalls reports whether e counts as a bill of its own, and ran while a Collector restarted.
 func (e *Entry) mayTotalForgottenCalls() bool {
 	since := e.Account.since
-	return e.Start < since-quickestRestart && e.End > since-longestOutage && !e.IsCall && e.Counted.Any() && e.Witness == nil && e.copied() == nil &&
+	return e.Start < since-quickestRestart && e.End > since-longestOutage && !e.IsCall && e.Counted.Any() && e.Descendant == nil && e.copied() == nil &&
 		e.Role != dialect.Tool && !e.Has(dialect.Aggregated)
 }

@@ -10,15 +10,15 @@ import (
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
-// sitting judges traces together. It keeps its memory from one use to the next.
-type sitting struct {
+// workspace judges traces together. It keeps its memory from one use to the next.
+type workspace struct {
 	ledger rules.Ledger
 	index  tree.Index
 	inputs []rules.Trace
 	traces []Trace
 }
 
-func (s *sitting) judge(traces []*traceFacts, b *Batch) []Trace {
+func (s *workspace) judge(traces []*traceFacts, b *Batch) []Trace {
 	if len(s.inputs) != len(traces) {
 		s.inputs, s.traces = make([]rules.Trace, len(traces)), make([]Trace, len(traces))
 	}
@@ -36,7 +36,7 @@ func (s *sitting) judge(traces []*traceFacts, b *Batch) []Trace {
 }
 
 // arrange makes a tree of the distinct spans of t.
-func (s *sitting) arrange(t *Trace) {
+func (s *workspace) arrange(t *Trace) {
 	t.records = slices.AppendSeq(slices.Grow(t.records[:0], t.facts.spans), t.facts.records)
 	slices.Reverse(t.records) // exporters write in end order, which sorts fastest
 	if slices.ContainsFunc(t.records, func(r *record) bool { return !r.id.IsValid() && r.Period != period.Period{} }) {
@@ -55,7 +55,7 @@ func (s *sitting) arrange(t *Trace) {
 }
 
 // dropRepeats keeps the fullest of the records that share an id, and indexes the rest.
-func (s *sitting) dropRepeats(t *Trace) {
+func (s *workspace) dropRepeats(t *Trace) {
 	s.index.Reset(len(t.records))
 	all := t.records
 	t.records, t.spans, t.flat = t.records[:0], slices.Grow(t.spans[:0], len(all)), slices.Grow(t.flat[:0], len(all))
