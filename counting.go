@@ -24,7 +24,7 @@ import (
 // They are by provider, model, agent and the keys of [WithGroupBy]. docs/counters.md lists them.
 //
 // A call is counted when its trace has no span left open in this process, or else
-// within a minute. ForceFlush and Shutdown count every span that has ended. No span is changed.
+// within a minute. ForceFlush and Shutdown count every span that has ended.
 // The default, and nil, is no counters.
 func WithMeterProvider(provider metric.MeterProvider) ProcessorOption {
 	return option(func(c *config) { c.meterProvider = provider })

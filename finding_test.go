@@ -59,10 +59,10 @@ func TestMessages(t *testing.T) {
 func TestASeverityIsWrittenAsItsName(t *testing.T) {
 	text, err := json.Marshal(genaiusage.Finding{Severity: genaiusage.SeverityWarning})
 	if err != nil || !strings.Contains(string(text), `"Severity":"warning"`) {
-		t.Errorf("%v: %s", err, text)
+		t.Errorf("%v: %s", err, string(text))
 	}
 	var read []genaiusage.Severity
-	if err := json.Unmarshal([]byte(`["error", 1, "info"]`), &read); err != nil || fmt.Sprint(read) != "[error warning info]" {
+	if err := json.Unmarshal([]byte(`["error", 1, "info"]`), &read); err != nil || fmt.Sprintf("%v", read) != "[error warning info]" {
 		t.Errorf("%v: %v", err, read)
 	}
 	if err := json.Unmarshal([]byte(`["fatal"]`), &read); err == nil {

@@ -44,7 +44,7 @@ var _ sdktrace.SpanProcessor = (*Processor)(nil)
 // span is exported twice.
 //
 // With a nil next, register it last, beside the others. It cannot add to a span
-// that has ended, so the events go on a zero-length child span of the same name.
+// that has ended, so the events go on a zero-length child span named "genaiusage.finding".
 func NewProcessor(next sdktrace.SpanProcessor, opts ...ProcessorOption) *Processor {
 	return newProcessor(next, false, opts)
 }

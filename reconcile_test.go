@@ -74,6 +74,7 @@ func TestStream(t *testing.T) {
 		text                  string
 	}{
 		{"running totals", usages{usage(310, 50), usage(-1, 200), nothing}, nil, usages{nothing}, usage(310, 200), nil, ""},
+		{"an SDK's zero for a field that is absent", usages{usage(310, 1), usage(0, 200)}, nil, usages{usage(0, 200)}, usage(310, 200), nil, ""},
 		{"increments", nil, usages{usage(310, 50), usage(-1, 150)}, usages{usage(310, 200)}, usage(310, 200), nil, ""},
 		{"a block that lacks input", usages{usage(310, -1)}, nil, usages{usage(-1, 200)}, usage(310, 200), nil, ""},
 		{"totals added up", nil, usages{usage(310, 50), usage(310, 200)}, usages{usage(310, 200)}, usage(310, 200),

@@ -16,7 +16,7 @@ const (
 	ExchangeScope UsageScope = "exchange" // every turn of an exchange, tool turns too
 )
 
-// Terminal is a provider's last usage block.
+// Terminal is the usage that a provider reports at the end of a response. The docs call it the terminal block.
 type Terminal struct {
 	Usage Usage
 	Scope UsageScope
@@ -32,8 +32,9 @@ type Stream struct {
 	finished      bool
 }
 
-// Update takes a chunk's running totals, or its one final figure, which is what
-// real providers send. It overwrites the counts that are present, and keeps the rest.
+// Update takes a chunk's running totals, or its one final figure, which is what real providers send.
+// It overwrites the counts that are present, and keeps the rest. A running total cannot fall to zero, so
+// a zero after a count is taken for a field that the chunk lacked.
 func (s *Stream) Update(totals Usage) { s.chunks = overlay(s.chunks, totals.figure()) }
 
 // Add takes a chunk's increments. Adding up running totals multiplies the bill,
@@ -57,7 +58,7 @@ func (s *Stream) Terminal() (Terminal, error) {
 	merged := overlay(s.chunks, s.block)
 	t := Terminal{usageOf(&merged), cmp.Or(s.Scope, TurnScope)}
 	if !s.finished {
-		err := fmt.Errorf("%w: it broke off at %v", ErrStreamIncomplete, t.Usage)
+		err := fmt.Errorf("%w: it broke off after it had reported %v", ErrStreamIncomplete, t.Usage)
 		t.Usage.Output, t.Usage.Reasoning = Count{}, Count{}
 		return t, err
 	}
@@ -70,10 +71,12 @@ func (s *Stream) Terminal() (Terminal, error) {
 	return t, nil
 }
 
-// overlay returns base with each count that top has.
+// overlay returns base with each count that top has, but for a zero in place of a count.
 func overlay(base, top figure.Figure) figure.Figure {
 	for i, c := range top {
-		base[i] = cmp.Or(c, base[i])
+		if c.N() > 0 || !base[i].OK() {
+			base[i] = c
+		}
 	}
 	return base
 }

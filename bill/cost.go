@@ -1,6 +1,7 @@
 package bill
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/genaiusage/genaiusage"
@@ -13,19 +14,19 @@ func (r *Reconciler) priceOf(row *row) *float64 {
 	if r.prices == nil || row.billed == nil || row.name == "" {
 		return nil
 	}
+	scaled, counted := &row.calls.scaled, row.calls.estimate().usage()
+	counted.CacheRead, counted.CacheWrite = genaiusage.Tokens(reconcile.Round(scaled.cache.Read)), genaiusage.Tokens(reconcile.Round(scaled.cache.Write))
 	var lowest, withLifetimes float64
 	for i := range row.billed {
 		l := &row.billed[i]
-		usd, ok := r.price(l, l.Usage, 0)
+		billed := withCacheOf(l.Usage, &counted)
+		usd, ok := r.price(l, billed, 0)
 		if !ok {
 			return nil
 		}
-		long, _ := r.price(l, l.Usage, l.LongCacheWrite)
+		long, _ := r.price(l, billed, l.LongCacheWrite)
 		lowest, withLifetimes = lowest+usd, withLifetimes+long
 	}
-	scaled := &row.calls.scaled
-	counted := row.calls.estimate().usage()
-	counted.CacheRead, counted.CacheWrite = genaiusage.Tokens(reconcile.Round(scaled.cache.Read)), genaiusage.Tokens(reconcile.Round(scaled.cache.Write))
 	usd := max(lowest, withLifetimes)
 	if base, ok := r.price(&row.billed[0], counted, 0); ok && base > 0 && row.calls.shown.Cost.UnpricedCalls == 0 {
 		if usd = lowest + (scaled.usd-base)*min(lowest/base, 1); withLifetimes > lowest {
@@ -33,6 +34,16 @@ func (r *Reconciler) priceOf(row *row) *float64 {
 		}
 	}
 	return rounded(&usd)
+}
+
+// withCacheOf gives a bill that lists no cache the same share of it as the traced calls have.
+func withCacheOf(billed genaiusage.Usage, counted *genaiusage.Usage) genaiusage.Usage {
+	share := float64(number(billed.Input)) / float64(max(number(counted.Input), 1))
+	scale := func(c genaiusage.Count) genaiusage.Count {
+		return genaiusage.Tokens(reconcile.Round(share * float64(number(c))))
+	}
+	billed.CacheRead, billed.CacheWrite = cmp.Or(billed.CacheRead, scale(counted.CacheRead)), cmp.Or(billed.CacheWrite, scale(counted.CacheWrite))
+	return billed
 }
 
 func (r *Reconciler) price(l *Line, u genaiusage.Usage, longCacheWrite int64) (usd float64, ok bool) {

@@ -136,17 +136,10 @@ func (r *Reconciler) markUncovered(rows []*row) {
 		}
 	}
 	for _, row := range rows {
-		if !matched[row.period] {
-			row.line.Uncovered = r.uncovered(row.period)
+		if !matched[row.period] && row.line.IsListed && !row.line.Agrees() {
+			row.line.Uncovered, row.line.IsInSilence = r.coverage.missed(row.period)
 		}
 	}
-}
-
-func (r *Reconciler) uncovered(p period) float64 {
-	if p == allTime || r.traced.end < r.traced.start {
-		return 0
-	}
-	return 1 - float64(max(min(p.end, r.traced.end)-max(p.start, r.traced.start), 0))/float64(p.end-p.start)
 }
 
 // shareUnnamed lets the calls that name no model fill the gaps of their period, as far as they go.
@@ -206,7 +199,7 @@ func (r *Reconciler) sumOf(rows []*row, of *model, deviations float64) Check {
 		}
 	}
 	sum.line, sum.usd = r.lineOf(sum, of, deviations), rounded(sum.usd)
-	sum.line.Uncovered = r.uncovered(sum.period)
+	sum.line.Uncovered = r.coverage.outside(sum.period)
 	if of == &r.all {
 		reconcile.FindCommonRate([]*reconcile.Line{&sum.line})
 	}
@@ -236,7 +229,11 @@ func (r *Reconciler) modelsOf(rows []*row, deviations float64) (checks []Check) 
 
 func (r *Result) conclude() {
 	worst := &r.Total
-	for _, checks := range [][]Check{r.Lines, r.Models} {
+	models := r.Models
+	if r.Total.Verdict == genaiusage.BillSampled {
+		models = nil // a wrong rate explains them all
+	}
+	for _, checks := range [][]Check{r.Lines, models} {
 		if mismatches := slices.DeleteFunc(slices.Clone(checks), func(c Check) bool { return !c.Mismatch }); len(mismatches) > 0 {
 			largest := slices.MaxFunc(mismatches, func(a, b Check) int { return cmp.Compare(a.AtStake(), b.AtStake()) })
 			worst = &largest

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/modelname"
 )
 
 // page is one answer of an API, or one CSV file.
@@ -23,7 +26,7 @@ func join(pages []page) (Bill, error) {
 		pages[i].lines = merged(pages[i].lines)
 		accounts.add(pages[i].lines)
 	}
-	b := Bill{Lines: merged(accounts.lines), Incomplete: lacksAPage(pages)}
+	b := Bill{Lines: withoutRetyped(merged(accounts.lines)), Incomplete: lacksAPage(pages)}
 	if !slices.ContainsFunc(b.Lines, func(l Line) bool { return l.size() > 0 }) {
 		return Bill{}, errors.New("bill: the export has no tokens in any period")
 	}
@@ -99,6 +102,29 @@ func (a *accounts) repeats(lines []Line) bool {
 		}
 	}
 	return 2*same >= shared
+}
+
+// withoutRetyped drops the lines of a plain CSV that a provider's own export has too.
+func withoutRetyped(lines []Line) []Line {
+	type figures struct {
+		lineKey
+		input, output genaiusage.Count
+	}
+	figuresOf := func(l *Line) figures {
+		name, _ := modelname.Canonical(l.Model)
+		return figures{lineKey{l.Start.Unix(), l.End.Unix(), "", name}, l.Usage.Input, l.Usage.Output}
+	}
+	isPlain := func(l Line) bool { return l.Provider == "" }
+	if !slices.ContainsFunc(lines, isPlain) {
+		return lines
+	}
+	exported := map[figures]bool{}
+	for _, l := range lines {
+		if !isPlain(l) {
+			exported[figuresOf(&l)] = true
+		}
+	}
+	return slices.DeleteFunc(lines, func(l Line) bool { return len(exported) > 0 && isPlain(l) && exported[figuresOf(&l)] })
 }
 
 // lacksAPage reports whether a page says that there is more, and the page that ends its export is not there.

@@ -71,6 +71,7 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 		"a serial": {[]string{"date\tmodel\tinput\toutput\n46339\tm\t1200\t80\n"}, want},
 		"rounded times": {[]string{"start_time,end_time,start_time_iso,end_time_iso,model,input_tokens,output_tokens\n1.79E+09,1.79E+09,2026-11-13T00:00:00,2026-11-14T00:00:00,m,1200.0,80.0\n" +
 			"1.79E+09,1.79E+09,2026-11-14T00:00:00,2026-11-15T00:00:00,,,\n"}, append(want, "11-14T00 24  no usage")},
+		"typed again":  {[]string{"start_time_iso,end_time_iso,model,input_tokens,output_tokens\n2026-11-13,2026-11-14,m,1200,80", header + "2026-11-13,M,1200,80"}, want},
 		"one hour":     {[]string{header + "2026-11-13 14:00,m,1200,80"}, []string{"11-13T14 1 m 1200 in / 80 out"}},
 		"two accounts": {[]string{header + "2026-11-13,m,1000,50", header + "2026-11-13,m,200,30"}, want},
 		"exported again": {[]string{header + "2026-11-12,m,7,1\n2026-11-13,m,900,60", header + "2026-11-12,m,7,1\n2026-11-13,m,1200,80"},

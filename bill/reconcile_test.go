@@ -147,6 +147,36 @@ func TestEachPlantedFaultGetsItsVerdictOnItsLine(t *testing.T) {
 	}
 }
 
+func TestHolesInTheTraces(t *testing.T) {
+	runs := month.Runs(2, 6000)
+	kept := slices.DeleteFunc(slices.Clone(runs), func(r month.Run) bool { return r.Day() == 10 || r.Day() == 17 && r.Calls[0].Start.Hour() >= 12 })
+	result := reconcile(t, billOf(t, runs), analyze(kept))
+	for _, c := range result.Lines {
+		want := map[int]string{10: "hole in the export", 17: "only a part of this period"}[c.Start.Day()]
+		if !strings.Contains(c.Explanation, want) || c.Mismatch != (want != "") {
+			t.Errorf("%v %s: %s", c.Start, c.Model, c.Explanation)
+		}
+	}
+}
+
+func TestABillThatListsNoCache(t *testing.T) {
+	runs := month.Runs(3, 600)
+	b := read(t, month.Formats[5].Write(month.Rows(runs, "", day))...)
+	for i := range b.Lines {
+		b.Lines[i].Usage.CacheRead, b.Lines[i].Usage.CacheWrite = genaiusage.Count{}, genaiusage.Count{}
+	}
+	if total := reconcile(t, b, analyze(runs)).Total; math.Abs(*total.BilledUSD-total.Cost.USD) > 1e-5 {
+		t.Errorf("the same tokens cost $%v on the bill, and %v in the traces", *total.BilledUSD, total.Cost)
+	}
+	hiding := traced(runs, fault{5, month.Haiku, func(r *month.Run, n int) bool { r.HidesCache = n%2 == 0; return true }})
+	for want, b := range map[string]bill.Bill{"most likely leave out cached": b, "The gap is the cache": billOf(t, runs)} {
+		lines := slices.DeleteFunc(reconcile(t, b, analyze(hiding)).Lines, func(c bill.Check) bool { return !c.Mismatch })
+		if len(lines) != 1 || !strings.Contains(lines[0].Explanation, want) {
+			t.Errorf("got %+v, want %q", lines, want)
+		}
+	}
+}
+
 func TestErrorsThatCancelFailTheBill(t *testing.T) {
 	runs := month.Runs(3, 600)
 	result := reconcile(t, billOf(t, runs), analyze(traced(runs, fault{17, month.GPT, func(r *month.Run, _ int) bool { r.Model = month.Mini; return true }})))
@@ -176,9 +206,9 @@ func TestSampledTraces(t *testing.T) {
 		verdict genaiusage.BillVerdict
 		text    string
 	}{
-		"no rate":      {reconcile(t, b, unstated), genaiusage.BillSampled, "sampled at about 9.9%"},
+		"no rate":      {reconcile(t, b, unstated), genaiusage.BillSampled, "about 9.9% of the bill"},
 		"given":        {reconcile(t, b, unstated, bill.WithSampleRate(0.1)), genaiusage.BillMatches, "margin"},
-		"a wrong rate": {reconcile(t, b, unstated, bill.WithSampleRate(0.25)), genaiusage.BillSampled, "39% of"},
+		"a wrong rate": {reconcile(t, b, unstated, bill.WithSampleRate(0.25)), genaiusage.BillSampled, "40% of"},
 		"stated":       {reconcile(t, b, analyze(month.Sample(runs, 2, 0.1, true)), bill.WithSampleRate(0.5)), genaiusage.BillMatches, "margin"},
 		"tiny":         {reconcile(t, b, analyze(month.Sample(runs, 3, 0.0003, true))), genaiusage.BillSampleTooSmall, "too few"},
 		"a lost model": {reconcile(t, b, analyze(withoutMini)), genaiusage.BillNeverTraced, "lines say why"},

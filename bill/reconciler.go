@@ -62,9 +62,8 @@ type Reconciler struct {
 	models     map[modelKey]*model
 
 	// all has the calls of every model.
-	all model
-	// traced runs from the first call to the last.
-	traced    period
+	all       model
+	coverage  coverage
 	traces    int
 	isSampled bool
 }
@@ -101,7 +100,7 @@ type cell struct {
 // NewReconciler returns a Reconciler that has no calls yet. An error matches [genaiusage.ErrInvalidBill].
 func NewReconciler(b Bill, opts ...Option) (*Reconciler, error) {
 	r := &Reconciler{
-		config: config{tolerance: reconcile.DefaultTolerance}, incomplete: b.Incomplete, traced: period{allTime.end, allTime.start},
+		config: config{tolerance: reconcile.DefaultTolerance}, incomplete: b.Incomplete,
 		routes: map[[2]string]*modelRoute{}, cells: map[cellKey]*cell{}, models: map[modelKey]*model{},
 	}
 	for _, o := range opts {
@@ -190,7 +189,8 @@ func (r *Reconciler) addCall(c *call) {
 	}
 	to.model.add(c)
 	r.all.add(c)
-	r.traced, r.isSampled = period{min(r.traced.start, c.Start.Unix()), max(r.traced.end, c.End.Unix()+1)}, r.isSampled || c.trace.Weight > 1
+	r.coverage.add(c.Start.Unix(), c.End.Unix())
+	r.isSampled = r.isSampled || c.trace.Weight > 1
 	// A provider may bill a call when it begins, or when it ends.
 	if c.End.Unix() >= in.end {
 		for _, either := range []*cell{in, r.cellAt(to, c.End)} {

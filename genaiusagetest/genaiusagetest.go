@@ -112,7 +112,7 @@ func AssertTotal(t T, spans []sdktrace.ReadOnlySpan, want genaiusage.Usage, opts
 	var reasons []string
 	if got.Input != want.Input || got.Output != want.Output ||
 		differs(got.CacheRead, want.CacheRead) || differs(got.CacheWrite, want.CacheWrite) || differs(got.Reasoning, want.Reasoning) {
-		reasons = append(reasons, fmt.Sprintf("the total is %v, want %v", got, want))
+		reasons = append(reasons, fmt.Sprintf("the spans count for %v, and should count for %v", got, want))
 	}
 	return conclude(t, &r, reasons)
 }

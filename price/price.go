@@ -119,6 +119,11 @@ func (t *Table) Price(c genaiusage.Charge) (usd float64, ok bool) {
 	return m.ratesAt(c.At).price(&c)
 }
 
+// HasOwnRate reports whether a model's rate is from the input of [Load], and not a built-in one.
+func (t *Table) HasOwnRate(provider, model string) bool {
+	return t != nil && len(t.catalogs) > 1 && t.catalogs[0].find(name{provider, model}) != nil
+}
+
 // maxNames bounds the names whose model is remembered.
 const maxNames = 4096
 

@@ -86,10 +86,10 @@ func (b *billReport) String() string {
 	}
 	if mismatches > 0 && !b.isTyped() {
 		text = fmt.Sprintf("The count does not match the bill on %s of %s.", english.Number(int64(mismatches)), english.Plural(len(b.Lines)-elsewhere, "line"))
-		text += cellIf(!b.Total.Mismatch && b.Total.Verdict != genaiusage.BillSampleTooSmall, " The total alone would have passed.")
+		text += cellIf(!b.Total.Mismatch && b.Total.Verdict != genaiusage.BillSampleTooSmall, " The sum of all lines is close enough to hide that.")
 	}
-	if mismatches == 0 && slices.ContainsFunc(b.Models, func(c bill.Check) bool { return c.Mismatch }) {
-		text = "No single line is beyond its margin, but over the whole period a model is."
+	if mismatches == 0 && b.Verdict != genaiusage.BillSampled && slices.ContainsFunc(b.Models, func(c bill.Check) bool { return c.Mismatch }) {
+		text = "Each line is within its margin, but the sum of a model's lines does not match the bill."
 	}
 	if elsewhere > 0 {
 		text += fmt.Sprintf(" Of the counted total, %s input and %s output tokens belong on this bill.", tokens(b.Total.Counted.Input), tokens(b.Total.Counted.Output))
@@ -102,7 +102,7 @@ func (b *billReport) String() string {
 
 var verdictTitles = map[genaiusage.BillVerdict]string{
 	genaiusage.BillMatches: "matches", genaiusage.BillDuplication: "matches, and dashboards show more", genaiusage.BillCacheGap: "the gap is the cache",
-	genaiusage.BillUnresolved: "within what is unresolved", genaiusage.BillShort: "within the calls without usage", genaiusage.BillSampled: "looks sampled",
+	genaiusage.BillUnresolved: "the gap may be unresolved tokens", genaiusage.BillShort: "the gap may be calls without usage", genaiusage.BillSampled: "looks sampled",
 	genaiusage.BillNeverTraced: "billed and never traced", genaiusage.BillNotOnBill: "not on this bill", genaiusage.BillPartialPeriod: "traced for a part of the period",
 	genaiusage.BillSampleTooSmall: "sample too small to tell", genaiusage.BillUnexplained: "unexplained",
 }
@@ -144,13 +144,16 @@ func (b *billReport) groups(most int) (groups []billGroup) {
 func groupOf(checks []*bill.Check, noun string, most int) billGroup {
 	first := checks[0]
 	g := billGroup{Title: english.Plural(len(checks), noun) + cellIf(noun == "model", " over the whole period") + ": " + verdictTitles[first.Verdict], IsMismatch: first.Mismatch}
+	if first.Verdict == genaiusage.BillNotOnBill && !g.IsMismatch {
+		g.Title += ", and not expected there"
+	}
 	if g.IsMismatch {
 		slices.SortStableFunc(checks, func(a, b *bill.Check) int { return cmp.Compare(b.AtStake(), a.AtStake()) })
 		first = checks[0]
 		g.atStake = first.AtStake() + 1
 	}
 	if g.Explanation = first.Explanation; slices.ContainsFunc(checks, func(c *bill.Check) bool { return c.Explanation != first.Explanation }) {
-		g.Explanation = "For " + nameOf(first) + ": " + first.Explanation
+		g.Explanation = "For example, " + nameOf(first) + ": " + first.Explanation
 	}
 	counted := cmp.Or(cellIf(first.Estimate != genaiusage.Usage{}, "estimate"), "counted")
 	g.Table = &table{Columns: []string{"billed in", counted, "off by", "billed out", counted, "off by", "cost"}}

@@ -153,6 +153,10 @@ func TestOwnPrices(t *testing.T) {
 	if want := (genaiusage.Cost{USD: 0.073, PricedCalls: 3}); r.Cost != want || r.ByModel[0].Cost.PricedCalls != 3 || r.FlatCost.USD != 2*want.USD {
 		t.Errorf("the cost is %v, and that of a flat sum %v", r.Cost, r.FlatCost)
 	}
+	misspelt := writeFile(t, "rates.csv", "model,input,output\ngpt4o,1,1\ngpt-5-mini,1,1\nclaude-sonnet-4-5,1,1\nclaude-haiku-4-5,1,1\n")
+	if r, _ := auditJSON(t, otlp(month.Runs(1, 50)), "-", "--prices", misspelt); !slices.Equal(r.Prices.AtListPrice, []string{"gpt-4o"}) {
+		t.Errorf("these are at list prices: %q", r.Prices.AtListPrice)
+	}
 	if r, _ := auditJSON(t, "", file); r.Cost != (genaiusage.Cost{UnpricedCalls: 3}) || !slices.Equal(r.Prices.UnpricedModels, []string{"model-m"}) {
 		t.Errorf("an unknown model costs %v, with %+v", r.Cost, r.Prices)
 	}

@@ -33,11 +33,6 @@ func isSameFile(a, b string) bool {
 	return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
 }
 
-// create makes a file that only its owner can read, since spans may hold prompts.
-func create(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-}
-
 // runCommand opens the files that it will write first, so that a long run does not end in a typo.
 func runCommand(o *options, s streams) (status int, err error) {
 	if o.bill, err = o.reconciler(); err != nil {
@@ -45,7 +40,7 @@ func runCommand(o *options, s streams) (status int, err error) {
 	}
 	for i, w := range [...]*io.Writer{&s.report, &s.csv, &s.html} {
 		if path := [...]string{o.output, o.csv, o.html}[i]; path != "" {
-			f, failed := create(path)
+			f, failed := os.Create(path)
 			if failed != nil {
 				return 0, failed
 			}

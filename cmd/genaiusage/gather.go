@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/genaiusage/genaiusage"
@@ -91,7 +92,7 @@ func newReport(o *options, l *loader, csv io.Writer) (r *report, err error) {
 		ByModel: usual.countedBy("model"), ByProvider: usual.countedBy("provider"), ByAgent: usual.countedBy("agent"), ByTool: usual.countedBy("tool"),
 		days: g.days, missingKeys: l.keys.missing(o.attributes(), g.breakdowns),
 	}
-	r.Exact, r.Prices = counted.Exact() && !r.Incomplete && r.Sampling == nil, priceSourceOf(o, r)
+	r.Exact, r.Prices = counted.Exact() && !r.Incomplete && r.Sampling == nil, priceSourceOf(o, r, usual)
 	for i, by := range o.by {
 		r.ByAttribute[by] = g.breakdowns[i+1].sorted()
 	}
@@ -103,7 +104,7 @@ func newReport(o *options, l *loader, csv io.Writer) (r *report, err error) {
 }
 
 // priceSourceOf returns nil if there was nothing to price, or no prices.
-func priceSourceOf(o *options, r *report) *priceSource {
+func priceSourceOf(o *options, r *report, usual *breakdown) *priceSource {
 	if r.Cost == (genaiusage.Cost{}) {
 		return nil
 	}
@@ -113,5 +114,13 @@ func priceSourceOf(o *options, r *report) *priceSource {
 			source.UnpricedModels = append(source.UnpricedModels, l.Name)
 		}
 	}
+	own, _ := o.prices.(*price.Table)
+	for _, l := range usual.lines {
+		if model := usual.valueOf(l, "model"); o.pricesFile != "" && l.Cost.PricedCalls > 0 && !own.HasOwnRate(usual.valueOf(l, "provider"), model) {
+			source.AtListPrice = append(source.AtListPrice, model)
+		}
+	}
+	slices.Sort(source.AtListPrice)
+	source.AtListPrice = slices.Compact(source.AtListPrice)
 	return source
 }

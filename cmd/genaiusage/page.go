@@ -63,7 +63,7 @@ type pageExample struct {
 func exampleOf(g *findingGroup) pageExample { return pageExample{g.excerpt, g.worst.Span} }
 
 func (r *report) headline() (text string, isGood bool) {
-	dashboard := "A dashboard that adds up spans shows the same."
+	dashboard := "A dashboard that adds up spans agrees with the count."
 	factor := float64(size(r.FlatSum)) / float64(max(size(r.Total), 1))
 	isSame := factor > 0.995 && factor < 1.005 || size(r.Total) == 0
 	if !isSame {

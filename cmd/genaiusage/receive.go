@@ -39,7 +39,8 @@ func openInbox(o *options, addresses ...string) (in *inbox, listeners []net.List
 		listeners = append(listeners, l)
 	}
 	if o.save != "" {
-		if in.saved, err = create(o.save); err != nil {
+		// Only its owner can read it, since spans may hold prompts.
+		if in.saved, err = os.OpenFile(o.save, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -63,6 +63,8 @@ type priceSource struct {
 	Date           string   `json:"list_date"`
 	File           string   `json:"file,omitempty"`
 	UnpricedModels []string `json:"unpriced_models,omitempty"`
+	// AtListPrice names the models that File lacks.
+	AtListPrice []string `json:"models_at_list_price,omitempty"`
 }
 
 func audit(o *options, s streams) (status int, err error) {

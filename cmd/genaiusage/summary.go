@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/genaiusage/genaiusage"
@@ -57,25 +58,33 @@ func (r *report) certainty() string {
 }
 
 func (r *report) pricing() string {
-	rates := "the list prices of " + r.Prices.Date
-	if r.Prices.File != "" {
-		rates = "the rates in " + r.Prices.File + ", or else " + rates
+	p, listPrices := r.Prices, "the list prices of "+r.Prices.Date
+	text := "Costs are at " + listPrices + "."
+	switch {
+	case r.Cost.PricedCalls == 0:
+		return "There is no cost, because " + listPrices + cellIf(p.File != "", " and "+p.File) + " have nothing for " + listOf(p.UnpricedModels) + ". Give your rates with --prices."
+	case p.AtListPrice != nil:
+		text = "Costs are at the rates in " + p.File + ". It has none for " + listOf(p.AtListPrice) + ", so " + listPrices + " fill in."
+	case p.File != "":
+		text = "Costs are at the rates in " + p.File + "."
 	}
-	if r.Cost.UnpricedCalls == 0 {
-		return "Costs are at " + rates + "."
+	if r.Cost.UnpricedCalls > 0 {
+		return text + fmt.Sprintf(" A cost with a + leaves out unpriced tokens, which %s of %s had. Give your rates with --prices.",
+			english.Plural(r.Cost.UnpricedCalls, "call"), listOf(p.UnpricedModels))
 	}
+	return text + cellIf(r.Bill != nil && strings.HasSuffix(r.Bill.billedCost(), "+"), " The billed cost has a + because some models on the bill have no rate.")
+}
+
+// listOf names the first few models.
+func listOf(names []string) string {
 	var models []string
-	for _, name := range r.Prices.UnpricedModels[:min(len(r.Prices.UnpricedModels), 3)] {
+	for _, name := range names[:min(len(names), 3)] {
 		models = append(models, cmp.Or(cellIf(name != "", strconv.Quote(name)), "calls that name no model"))
 	}
-	if more := len(r.Prices.UnpricedModels) - len(models); more > 0 {
+	if more := len(names) - len(models); more > 0 {
 		models = append(models, english.Plural(more, "other model"))
 	}
-	if r.Cost.PricedCalls == 0 {
-		return "There is no cost, because " + rates + " have nothing for " + english.List(models...) + ". Give your rates with --prices."
-	}
-	return fmt.Sprintf("Costs are at %s. A cost with a + leaves out unpriced tokens, which %s of %s had. Give your rates with --prices.",
-		rates, english.Plural(r.Cost.UnpricedCalls, "call"), english.List(models...))
+	return english.List(models...)
 }
 
 func (r *report) source() string {

@@ -128,6 +128,9 @@ func (r *report) breakdowns(by []string, most int) (tables []*table) {
 	for _, key := range by {
 		tables = append(tables, breakdownTable(key, r.ByAttribute[key], most))
 	}
+	for _, t := range tables {
+		t.Title += cellIf(r.Sampling != nil, ", in the sample only")
+	}
 	return tables
 }
 

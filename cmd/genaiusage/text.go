@@ -67,7 +67,7 @@ func (p printer) report(r *report, by []string) {
 		p.table(g.narrow())
 	}
 	if len(r.Findings) == 0 {
-		p.printf("\nNo findings.\n")
+		p.printf("\nNo findings on the spans.\n")
 	}
 	for _, g := range r.Findings {
 		p.finding(g)
@@ -121,10 +121,10 @@ func (p printer) table(t *table) {
 
 func (p printer) finding(g *findingGroup) {
 	style := [...]string{cyan, yellow, red}[g.worst.Severity]
-	p.printf("\n%s %s in %s\n", p.paint(style, g.Severity), p.paint(bold, g.Rule), render.Escape(cmp.Or(g.Scope, "(no scope)")))
+	p.printf("\n%s %s in %s\n", p.paint(style, g.Severity), p.paint(bold, g.Rule), cmp.Or(render.Escape(g.Scope), "spans with no scope"))
 	stake := ""
 	if g.AtStake != (genaiusage.Usage{}) {
-		stake = ", with " + whole(float64(size(g.AtStake))) + " tokens at stake"
+		stake = ", and concerns " + whole(float64(size(g.AtStake))) + " tokens"
 	}
 	p.paragraph("  ", "This is on "+english.Plural(g.Count, "span")+stake+". The example is from trace "+g.Example.TraceID+".")
 	p.paragraph("  ", g.Example.Message)

@@ -49,7 +49,7 @@ func toolTable(tools []*toolResults) []*table {
 	if len(tools) == 0 {
 		return nil
 	}
-	t := &table{Title: "input from each tool's results (an estimate)", Columns: []string{"rest of run", "next prompt"}}
+	t := &table{Title: "estimated input from tools' results", Columns: []string{"in all prompts", "in the next one"}}
 	for _, tool := range tools[:min(len(tools), maxLines)] {
 		calls := english.Plural(tool.Calls, "call")
 		if tool.Estimated < tool.Calls {

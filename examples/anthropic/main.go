@@ -43,9 +43,9 @@ func main() {
 		}
 	}
 	report := genaiusage.Analyze(genaiusage.FromReadOnly(exporter.GetSpans().Snapshots()))
-	fmt.Println("flat sum:", report.FlatSum)
-	fmt.Println("counted: ", report.Total)
-	fmt.Println("ledger:  ", provider.Ledger())
+	fmt.Println("a dashboard shows:  ", report.FlatSum)
+	fmt.Println("genaiusage counts:  ", report.Total)
+	fmt.Println("the provider billed:", provider.Ledger())
 }
 
 type agent struct {

@@ -65,7 +65,7 @@ func (f *Finding) appendFix(b []byte) []byte {
 		return append(b, f.setting...)
 	}
 	if b = f.appendFilled(b, f.Case.Fix); f.canBeRepaired && !f.Unrepaired {
-		b = append(b, " If that code is not yours, NewRepairProcessor or the Collector's repair mode can correct the spans."...)
+		b = append(b, " If that code is not yours, a repair can correct the spans: use the Collector's repair mode, or NewRepairProcessor in Go."...)
 	}
 	return b
 }

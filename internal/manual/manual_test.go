@@ -79,7 +79,7 @@ var (
 	spans []genaiusage.Span
 	t        *testing.T
 	ctx      context.Context
-	processor *genaiusage.Processor
+	provider *genaiusage.Provider
 	exporter sdktrace.SpanExporter
 	tp       *sdktrace.TracerProvider
 	recorder *tracetest.SpanRecorder

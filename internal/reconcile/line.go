@@ -23,8 +23,9 @@ type Line struct {
 	UnknownCalls            int
 	// IsSampled is whether the traces are known to be a sample, and IsScaled whether their figures allow for that.
 	IsSampled, IsScaled bool
-	// Uncovered is the share of its period that lies before the first trace, or after the last.
-	Uncovered float64
+	// Uncovered is the share of its period that the traces miss. IsInSilence is whether no call at all began in it.
+	Uncovered   float64
+	IsInSilence bool
 	// CommonRate is set by [FindCommonRate].
 	CommonRate float64
 }

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// highestRate is above any that a team would sample at.
-	highestRate = 0.8
+	// A count above highestRate is no sample. If there are only a few lines, it must be below highestRateOfFew.
+	highestRate, highestRateOfFew, few = 0.95, 0.8, 5
 	// Input and output are sampled alike, so their rates are within this factor.
 	widestRatio = 1.5
 	// luckiest is the share of a sample that may lie on small lines whose every trace was kept.
@@ -31,7 +31,11 @@ func FindCommonRate(lines []*Line) {
 		sum.Output.add(&l.Output)
 	}
 	in, out := sum.Input.Counted/sum.Input.Billed, sum.Output.Counted/sum.Output.Billed
-	if alike := max(in, out) < highestRate && max(in, out) < widestRatio*min(in, out); !alike || matched > luckiest*sum.sum(counted) {
+	highest := highestRate
+	if len(lines) <= few {
+		highest = highestRateOfFew
+	}
+	if alike := max(in, out) < highest && max(in, out) < widestRatio*min(in, out); !alike || matched > luckiest*sum.sum(counted) {
 		return
 	}
 	all, deviations := len(lines), sampling.Quantile(sampling.Risk/float64(2*len(lines)))

@@ -46,7 +46,7 @@ var reasons = []reason{
 	{PartialPeriod, isPartlyCovered, explainCoverage},
 	{LooksSampled, func(l *Line) bool { return l.CommonRate > 0 }, explainRate},
 	{LooksSampled, isUnscaledSample, say("A sampler dropped some traces, so the count is only a part of the bill.")},
-	{NeverTraced, func(l *Line) bool { return !l.HasCalls }, say("This was billed and never traced. Look for a service that has no instrumentation, or another user of the account.")},
+	{NeverTraced, func(l *Line) bool { return !l.HasCalls }, explainAbsence},
 	{Unexplained, func(*Line) bool { return true }, explainGap},
 }
 
@@ -77,7 +77,7 @@ func explainDuplication(l *Line) string {
 	if l.IsScaled {
 		factor = l.sum(flat) / l.sum(counted)
 	}
-	return fmt.Sprintf("%s A dashboard that adds up spans shows %.2f times as much.", explainMatch(l), factor)
+	return fmt.Sprintf("%s A dashboard that adds up spans shows %.2f times what was counted.", explainMatch(l), factor)
 }
 
 func explainMatch(l *Line) string {
@@ -97,7 +97,15 @@ func (l *Line) isCache(gap float64, c Cache) bool {
 	return l.HasCalls && l.Input.IsChecked && gap > 0 && (!l.Output.IsChecked || l.isClose(&l.Output)) && slices.ContainsFunc([]float64{c.Read + c.Write, c.Read, c.Write}, isGap)
 }
 
-func lacksCache(l *Line) bool { return l.isCache(l.Input.Gap(), l.BilledCache) }
+// lacksCache also holds if only some of the spans leave it out.
+func lacksCache(l *Line) bool {
+	return l.isCache(l.Input.Gap(), l.BilledCache) || lacksOnlyInput(l) && l.Input.Gap() <= l.BilledCache.Read+l.BilledCache.Write
+}
+
+// lacksOnlyInput holds if output is so much closer than input that no calls can be missing.
+func lacksOnlyInput(l *Line) bool {
+	return l.Output.IsChecked && l.isShort(&l.Input) && l.UnknownCalls == 0 && math.Abs(l.Output.Gap())*l.Input.Billed < l.Input.Gap()*l.Output.Billed/10
+}
 
 func exceedsByCache(l *Line) bool {
 	return l.isCache(-l.Input.Gap(), l.BilledCache) || l.isCache(-l.Input.Gap(), l.CountedCache)
@@ -136,11 +144,11 @@ func (l *Line) Unnamed() (input, output float64) {
 }
 
 func explainUnresolved(l *Line) string {
-	return describeGap(l) + " That is within the stated doubt: the spans cannot settle whether those tokens were billed."
+	return describeGap(l) + " The spans have that many unresolved tokens, which may or may not have been billed."
 }
 
 func explainUnknown(l *Line) string {
-	return describeGap(l) + " That is within the stated doubt: " + english.Plural(l.UnknownCalls, "call") + " had no usage that could be trusted."
+	return describeGap(l) + " That may be the usage of " + english.Plural(l.UnknownCalls, "call") + " whose spans lack it."
 }
 
 // busiest is how much more traffic the hours that the traces miss may have had than the others.
@@ -152,9 +160,9 @@ func isPartlyCovered(l *Line) bool {
 
 func explainCoverage(l *Line) string {
 	if l.Uncovered == 1 && !l.HasCalls {
-		return "The traces do not reach into this period. Add its traces, or leave it out of the comparison."
+		return "The traces do not reach into this period. Add its traces, or compare only the periods that they cover."
 	}
-	return "The traces cover only a part of this period. Add the rest of its traces, or leave it out of the comparison."
+	return "The traces cover only a part of this period. Add the rest of its traces, or compare only the periods that they cover in full."
 }
 
 func isUnscaledSample(l *Line) bool { return l.IsSampled && !l.IsScaled && !l.either(l.isOver) }
@@ -163,12 +171,23 @@ func explainRate(l *Line) string {
 	if l.IsScaled {
 		return "The estimate is about " + english.Percent(l.CommonRate) + " of the whole bill, so the sampler seems to keep fewer traces than its rate says."
 	}
-	return "The count is short of the whole bill by one factor, so the traces look sampled at about " + english.Percent(l.CommonRate) + ". If they are, give the sample rate."
+	return "The traces hold about " + english.Percent(l.CommonRate) + " of the bill throughout, so they look sampled. If your sampler keeps that share, give its rate. " +
+		"If it does not, a part of the traffic is not traced."
+}
+
+func explainAbsence(l *Line) string {
+	if l.IsInSilence {
+		return "This was billed, and there is no trace at all in its period. Look for a hole in the export of the traces."
+	}
+	return "This was billed and never traced. Look for a service that has no instrumentation, or another user of the account."
 }
 
 func explainGap(l *Line) string {
 	if l.either(l.isOver) {
 		return describeGap(l) + " Look for calls that another account paid for, or that the spans hold twice."
+	}
+	if lacksOnlyInput(l) {
+		return describeGap(l) + " The output matches, so no calls are missing. The spans most likely leave out cached tokens."
 	}
 	return describeGap(l) + " Nothing in the spans explains that. Look for calls that left no span."
 }

@@ -39,7 +39,7 @@ var NestedUsage = &Rule{
 		Effect: showsTooMany,
 	}, {
 		holds: means(Partial), Severity: Error, Verdict: verdicts[Partial], stake: miscounted, Fix: fixNested,
-		Seen:   "{Span} reports {shown}. That repeats a part of the {compared} of the spans beneath it, such as {related}: the last call, say, or all but the cache.",
+		Seen:   "{Span} reports {shown}. The spans beneath it, such as {related}, report {compared}, and it repeats a part of that, such as their last call.",
 		Effect: showsTooMany,
 	}, {
 		holds: means(MaybePartial), Severity: Warning, Verdict: verdicts[MaybePartial], stake: miscounted,
@@ -179,7 +179,7 @@ var duplicateSpan = &Rule{
 	concerns: func(e *Entry) bool { return e.Repeated != Once || e.sentAgain },
 	Cases: []Case{{
 		holds: func(e *Entry) bool { return e.Repeated == Doubled }, Severity: Error, stake: shownUsage, Fix: fixExporter,
-		Seen:   "{Span} was exported more than once.",
+		Seen:   "{Span} was exported more than once, or another span has the same ids.",
 		Effect: "A backend that keeps every copy will count its tokens, or its tool call, more than once.",
 	}, {
 		holds: func(e *Entry) bool { return e.sentAgain && IsSummed(e.Fact) }, Severity: Warning, stake: shownUsage, Fix: fixExporter,

@@ -31,7 +31,8 @@ var usageMissing = &Rule{
 		Effect: dashboard + " may show too little.",
 		Fix:    "Read a stream to its end, or allow for cancelled streams when you compare with a bill.",
 	}, {
-		holds: func(e *Entry) bool { return e.lacksUsage() && e.Group.Full.Any() }, Severity: Warning, Fix: fixUsage,
+		holds: func(e *Entry) bool { return e.lacksUsage() && e.Group.Full.Any() }, Severity: Warning,
+		Fix:    "If the stream ended as it should, record both counts from its last usage block. If it was cut short, allow for that when you compare with a bill.",
 		Seen:   "{Span} is a model call that reports only {shown}, as happens when a stream breaks off.",
 		Effect: dashboard + " may miss the rest.",
 	}, {
@@ -151,15 +152,20 @@ var exclusiveUsage = &Rule{
 		Effect: dashboard + " will show {stake} too few.",
 		Fix:    "Count the {parts} inside {their whole}, as the conventions ask.",
 	}, {
-		holds: func(e *Entry) bool { return e.partDoubt().In.OK() }, Severity: Warning, stake: (*Entry).partDoubt,
-		Seen:   "{Span} reports {shown}. Its instrumentation, its keys or other spans of its scope suggest that this input leaves out the cache.",
+		holds: func(e *Entry) bool { return e.partDoubt().In.OK() && e.ScopeIsLost() }, Severity: Warning, stake: (*Entry).partDoubt,
+		Seen:   "{Span} reports {shown}, and a cache. Some instrumentations leave the cache out of the input, and this export does not say which one wrote the span.",
 		Effect: dashboard + " may show up to {stake} too few.",
-		Fix:    "Count the cache inside the input. If it is there already, or if you cannot, declare that with WithKeys, --cache-inclusive or --cache-exclusive.",
+		Fix:    "Give the command --cache-inclusive '' if your input includes the cache, or --cache-exclusive '' if it does not. If the count matches your bill, it does.",
+	}, {
+		holds: func(e *Entry) bool { return e.partDoubt().In.OK() }, Severity: Warning, stake: (*Entry).partDoubt,
+		Seen:   "{Span} reports {shown}. That input may leave out the cache, since spans like this one have been seen to.",
+		Effect: dashboard + " may show up to {stake} too few.",
+		Fix:    "Say which it is: give this scope to the command's --cache-inclusive or --cache-exclusive, or to WithKeys in Go.",
 	}, {
 		holds: func(e *Entry) bool { return e.partDoubt().Out.OK() }, Severity: Warning, stake: (*Entry).partDoubt,
-		Seen:   "{Span} reports {shown}. Its instrumentation, its keys or other spans of its scope suggest that this output leaves out the reasoning.",
+		Seen:   "{Span} reports {shown}. That output may leave out the reasoning, since spans like this one have been seen to.",
 		Effect: dashboard + " may show up to {stake} too few.",
-		Fix:    "Count the reasoning inside the output. If it is there already, or if you cannot, declare that with WithKeys, --reasoning-inclusive or --reasoning-exclusive.",
+		Fix:    "Say which it is: give this scope to the command's --reasoning-inclusive or --reasoning-exclusive, or to WithKeys in Go.",
 	}, {
 		holds: (*Entry).mayLackAPart, Severity: Warning,
 		Seen:   "{Span} reports {shown}. This provider counts cache or reasoning apart, and the span's instrumentation is known not to record that count.",

@@ -184,7 +184,7 @@ func TestASpanThatIsExportedAgain(t *testing.T) {
 func TestAZeroTraceIDIsRaisedOnRootsThatMayBeOfSeveralTraces(t *testing.T) {
 	const run = "agent 0-900\n  chat 0-100 100/10\n  tool 200-300"
 	for text, want := range map[string][]string{
-		run: {"0/0", "100/10", "0/0"},
+		run:                        {"0/0", "100/10", "0/0"},
 		run + "\nchat 950-990 7/1": {"0/0 warning broken_tree", "100/10", "0/0", "7/1 warning broken_tree"},
 	} {
 		spans := sketch.Spans(text)
