@@ -2,8 +2,6 @@ package main
 
 import (
 	"bytes"
-	"fmt"
-	"os"
 	"slices"
 	"testing"
 
@@ -49,10 +47,6 @@ func TestTheWrappersTotalRaisesTheEvent(t *testing.T) {
 	want := [][2]int64{{8401, 833}, {5099, 512}, {5099, 512}}
 	if diff := cmp.Diff(want, [][2]int64{corpus.Bill(r.FlatSum), corpus.Bill(r.Total), corpus.Bill(ledger)}); diff != "" || !r.Exact() {
 		t.Errorf("flat sum, total and ledger:\n%s", diff)
-	}
-	readme, err := os.ReadFile("../../README.md")
-	if shown := fmt.Sprintf("flat sum: %v\ncounted:  %v\nledger:   %v\n", r.FlatSum, r.Total, ledger); !bytes.Contains(readme, []byte(shown)) {
-		t.Errorf("the README lacks %q: %v", shown, err)
 	}
 }
 

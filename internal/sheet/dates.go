@@ -81,6 +81,9 @@ func yearFirst(text string, dayFirst bool) string {
 
 // ParseDate reads a date that has its year first or its month in letters, or a number that stands for one.
 func ParseDate(text string) (Date, bool) {
+	if len(text) != len("20060102") && strings.Trim(text, "0123456789") == "" {
+		return parseSerial(text)
+	}
 	for _, day := range days {
 		for _, clock := range clocks {
 			if t, err := time.Parse(day+clock, text); err == nil {
