@@ -43,5 +43,5 @@ func ExampleNewTracerProvider() {
 	//       1100/90             -  restated      invoke_agent
 	//       1100/90       1100/90                  chat
 	//
-	// error nested_usage: The span "invoke_agent" from "runtime" reports 1,100 input and 90 output tokens, which is the total of the model calls beneath it, such as "chat". A dashboard that adds up spans will show 2,200 input and 180 output tokens, which is twice the bill. Fix: Record usage only on the spans of model calls, and put a total under gen_ai.aggregated_usage.*. If that code is not yours, a repair can correct the spans: use the Collector's repair mode, or NewRepairProcessor in Go.
+	// error nested_usage: The span "invoke_agent" from "runtime" reports 1,100 input and 90 output tokens, which is a total of model calls beneath it, such as "chat". A dashboard that adds up spans will show that usage as 2,200 input and 180 output tokens, which is twice the bill. Fix: Record usage only on the spans of model calls, and put a total under gen_ai.aggregated_usage.*. If that code is not yours, a repair can correct the spans: use the Collector's repair mode, or NewRepairProcessor in Go.
 }

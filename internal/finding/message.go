@@ -69,7 +69,7 @@ func (f *Finding) appendNamed(b []byte, name string) []byte {
 func (f *Finding) appendTooMany(b []byte) []byte {
 	switch {
 	case f.IsDoubled:
-		return append(appendTokens(b, f.Shown.Plus(f.Shown)), ", which is twice the bill"...)
+		return append(appendTokens(append(b, "that usage as "...), f.Shown.Plus(f.Shown)), ", which is twice the bill"...)
 	case !f.AtStake.Any():
 		return append(b, "too much"...)
 	}

@@ -35,7 +35,7 @@ var NestedUsage = &Rule{
 		Effect: showsTooMany,
 	}, {
 		holds: means(Restated), Severity: Error, Verdict: verdicts[Restated], stake: miscounted, Fix: fixNested,
-		Seen:   "{Span} reports {shown}, which is the total of the model calls beneath it, such as {related}.",
+		Seen:   "{Span} reports {shown}, which is a total of model calls beneath it, such as {related}.",
 		Effect: showsTooMany,
 	}, {
 		holds: means(Partial), Severity: Error, Verdict: verdicts[Partial], stake: miscounted, Fix: fixNested,
