@@ -24,23 +24,24 @@ var fieldReaders = map[string]fieldReader{}
 // The table is filled here because its readers refer to it.
 func init() {
 	for names, read := range map[string]fieldReader{
-		"traceId trace_id traceID TraceId TraceID context.trace_id": small(func(o *object, v gjson.Result) { o.traceID = v }),
-		"spanId span_id spanID SpanId SpanID context.span_id":       small(func(o *object, v gjson.Result) { o.spanID = v }),
-		"id": small(func(o *object, v gjson.Result) { o.bareID = v }),
-		"parentSpanId parent_span_id parentSpanID ParentSpanId parentId parent_id parentObservationId": small(func(o *object, v gjson.Result) { o.parentID = v }),
+		"traceId trace_id traceID TraceId TraceID context.trace_id": func(p *parser, o *object) { o.traceID = p.written() },
+		"spanId span_id spanID SpanId SpanID context.span_id":       func(p *parser, o *object) { o.spanID = p.written() },
+		"id": func(p *parser, o *object) { o.bareID = p.written() },
+		"parentSpanId parent_span_id parentSpanID ParentSpanId parentId parent_id parentObservationId": func(p *parser, o *object) { o.parentID = p.written() },
 		"context spanContext _spanContext SpanContext":                                                 (*parser).readContext,
 		"parent Parent parentSpanContext":                                                              func(p *parser, o *object) { o.parentID = p.inner(o).spanID },
 		"references":                                                                                   (*parser).readReferences,
+		"refType":                                                                                      func(p *parser, o *object) { o.isChildOf = string(p.raw()) == `"CHILD_OF"` },
 		"traceState trace_state TraceState":                                                            small(func(o *object, v gjson.Result) { o.TraceState = traceStateOf(v) }),
 		"name Name operationName SpanName":                                                             small(func(o *object, v gjson.Result) { o.Name = v.String() }),
 		"span_kind":                                                                                    small(func(o *object, v gjson.Result) { o.spanKind = v.Str }),
 
-		"startTimeUnixNano start_time_unix_nano":       small(func(o *object, v gjson.Result) { o.Start, o.hasStart = o.timeOf(v, true), true }),
-		"endTimeUnixNano end_time_unix_nano":           small(func(o *object, v gjson.Result) { o.End = o.timeOf(v, true) }),
-		"timeUnixNano time_unix_nano":                  small(func(o *object, v gjson.Result) { o.timestamp = o.timeOf(v, true) }),
-		"startTime start_time StartTime start_time_ns": small(func(o *object, v gjson.Result) { o.Start, o.hasStart = o.timeOf(v, false), true }),
-		"endTime end_time EndTime end_time_ns":         small(func(o *object, v gjson.Result) { o.End = o.timeOf(v, false) }),
-		"timestamp Timestamp time Time":                small(func(o *object, v gjson.Result) { o.timestamp, _ = timeOf(v, false) }),
+		"startTimeUnixNano start_time_unix_nano":       func(p *parser, o *object) { o.Start, o.hasStart = o.timeOf(p.kept(), true), true },
+		"endTimeUnixNano end_time_unix_nano":           func(p *parser, o *object) { o.End = o.timeOf(p.kept(), true) },
+		"timeUnixNano time_unix_nano":                  func(p *parser, o *object) { o.timestamp = o.timeOf(p.kept(), true) },
+		"startTime start_time StartTime start_time_ns": func(p *parser, o *object) { o.Start, o.hasStart = o.timeOf(p.kept(), false), true },
+		"endTime end_time EndTime end_time_ns":         func(p *parser, o *object) { o.End = o.timeOf(p.kept(), false) },
+		"timestamp Timestamp time Time":                func(p *parser, o *object) { o.timestamp, _ = timeOf(p.kept(), false) },
 		"duration":                                     lasting(time.Microsecond),
 		"Duration durationNano":                        lasting(time.Nanosecond),
 
@@ -60,7 +61,7 @@ func init() {
 		"serviceName ServiceName": small(func(o *object, v gjson.Result) { o.setService(v.Str) }),
 		"processID":               small(func(o *object, v gjson.Result) { o.process = v.Str }),
 		"processes":               (*parser).readProcesses,
-		"scope instrumentationScope instrumentation_scope instrumentationLibrary InstrumentationScope InstrumentationLibrary": small(readScope),
+		"scope instrumentationScope instrumentation_scope instrumentationLibrary InstrumentationScope InstrumentationLibrary": (*parser).readScope,
 		"ScopeName":    small(func(o *object, v gjson.Result) { o.Scope = v.Str }),
 		"ScopeVersion": small(func(o *object, v gjson.Result) { o.ScopeVersion = v.Str }),
 
@@ -126,7 +127,7 @@ func (p *parser) readScopeSpans(o *object) {
 			case "spans":
 				p.search(o.depth+1, true)
 			case "scope", "instrumentationLibrary", "instrumentation_library":
-				readScope(&scope, p.value())
+				p.readScope(&scope)
 			default:
 				p.raw()
 			}
@@ -135,14 +136,25 @@ func (p *parser) readScopeSpans(o *object) {
 	})
 }
 
-func readScope(o *object, v gjson.Result) {
-	if name := cmp.Or(v.Get("name").Str, v.Get("Name").Str); name != "" {
-		o.Scope, o.ScopeVersion = name, cmp.Or(v.Get("version").Str, v.Get("Version").Str)
+func (p *parser) readScope(o *object) {
+	var name, version string
+	p.fields(func(field []byte) {
+		switch string(field) {
+		case "name", "Name":
+			name = p.value().Str
+		case "version", "Version":
+			version = p.value().Str
+		default:
+			p.raw()
+		}
+	})
+	if name != "" {
+		o.Scope, o.ScopeVersion = name, version
 	}
 }
 
 func (p *parser) readContext(o *object) {
-	if c := p.inner(o); c.spanID.Exists() {
+	if c := p.inner(o); c.spanID != nil {
 		o.traceID, o.spanID, o.TraceState = c.traceID, c.spanID, cmp.Or(c.TraceState, o.TraceState)
 	}
 }
@@ -263,11 +275,10 @@ func (p *parser) addLink(o, link *object) {
 // readReferences takes Jaeger's first CHILD_OF for the parent, and the rest for links.
 func (p *parser) readReferences(o *object) {
 	p.items(func() {
-		v := p.value()
-		if v.Get("refType").Str == "CHILD_OF" && !o.parentID.Exists() {
-			o.parentID = v.Get("spanID")
+		if reference := p.inner(o); reference.isChildOf && o.parentID == nil {
+			o.parentID = reference.spanID
 		} else {
-			p.addLink(o, &object{traceID: v.Get("traceID"), spanID: v.Get("spanID")})
+			p.addLink(o, reference)
 		}
 	})
 }

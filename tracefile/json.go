@@ -40,8 +40,10 @@ func (b *batch) add(d document) {
 
 // parser reads JSON. Its first error sticks, and ends every loop.
 type parser struct {
-	in  *jsontext.Decoder
-	err error
+	in *jsontext.Decoder
+	// text is what in reads.
+	text []byte
+	err  error
 	*harvest
 	document *document
 	filter
@@ -68,7 +70,11 @@ func (b batch) parse(f filter) *harvest {
 	p := parser{filter: f, keys: map[string]knownKey{}, resources: map[string][]attribute.KeyValue{}}
 	p.harvest, _ = harvests.Get().(*harvest)
 	for i := 0; i < len(b.documents) && p.fatal == nil; i++ {
-		p.parseDocument(&b.documents[i])
+		if d := &b.documents[i]; d.protobuf != nil {
+			p.parseProtobuf(d)
+		} else {
+			p.parseDocument(d)
+		}
 	}
 	if b.text != nil {
 		b.text.Reset()
@@ -141,14 +147,15 @@ func (p *parser) lineAt(offset int64) int {
 
 // within has read take its values from text, and returns the error in that.
 func (p *parser) within(text []byte, read func()) error {
-	outer, outerErr := p.in, p.err
+	outer, outerText, outerErr := p.in, p.text, p.err
 	p.in, _ = decoders.Get().(*jsontext.Decoder)
+	p.text = text
 	p.in.Reset(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	read()
 	p.in.Reset(strings.NewReader(""))
 	decoders.Put(p.in)
 	err := p.err
-	p.in, p.err = outer, outerErr
+	p.in, p.text, p.err = outer, outerText, outerErr
 	return err
 }
 
@@ -172,6 +179,13 @@ func (p *parser) raw() []byte {
 		p.fail(err)
 	}
 	return value
+}
+
+// written is like raw, but the result is a part of the text, and lasts as long as that.
+func (p *parser) written() []byte {
+	size := len(p.kept())
+	end := int(p.in.InputOffset())
+	return p.text[end-size : end]
 }
 
 // value consumes a value that is small, or that is needed whole.

@@ -28,13 +28,13 @@ func observed(set func(*observation, gjson.Result)) fieldReader {
 }
 
 func (o *object) isObservation() bool {
-	return o.observation != nil && o.observation.kind != "" && !o.spanID.Exists() && !o.hasAttributes && !o.inOTLP
+	return o.observation != nil && o.observation.kind != "" && o.spanID == nil && !o.hasAttributes && !o.inOTLP
 }
 
 // completeObservation gives an observation the attributes of the span that it was made from.
 // It reports false for one that the document has listed already.
 func (p *parser) completeObservation(o *object) bool {
-	id := o.traceID.Raw + o.bareID.Raw
+	id := string(o.traceID) + string(o.bareID)
 	if p.observed[id] {
 		return false
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/genaiusage/genaiusage"
@@ -21,7 +20,7 @@ import (
 type object struct {
 	genaiusage.Span
 	// The ids are resolved last, since how they are written depends on the format.
-	traceID, spanID, bareID, parentID gjson.Result
+	traceID, spanID, bareID, parentID writtenID
 	timestamp                         time.Time
 	duration                          time.Duration
 	hasStart, hasDuration             bool
@@ -30,6 +29,8 @@ type object struct {
 	bad                               error
 
 	spanKind string
+	// isChildOf is whether it is Jaeger's reference to a parent.
+	isChildOf bool
 	// process names the span's resource among the processes of a Jaeger trace.
 	process     string
 	processes   map[string][]attribute.KeyValue
@@ -117,17 +118,17 @@ func (o *object) isSpan() bool {
 	switch {
 	case o.inOTLP:
 		return true
-	case o.spanID.Exists():
+	case o.spanID != nil:
 		return timed || o.Name != "" && o.hasAttributes && o.timestamp.IsZero()
 	}
-	return o.bareID.Exists() && o.traceID.Exists() && timed
+	return o.bareID != nil && o.traceID != nil && timed
 }
 
 var errStrange = errors.New("an object has the ids of a span, in a format that is not read: export OTLP")
 
 // seemsASpan reports whether an object that is no span may be one of another format.
 func (o *object) seemsASpan() bool {
-	return (o.spanID.Exists() || o.bareID.Exists() && o.traceID.Exists()) && o.parentID.Exists() && !o.isLogRecord && (o.observation == nil || !o.observation.hasLevel)
+	return (o.spanID != nil || o.bareID != nil && o.traceID != nil) && o.parentID != nil && !o.isLogRecord && (o.observation == nil || !o.observation.hasLevel)
 }
 
 // processKey stands in for the resource of a Jaeger span until its trace has been read.
@@ -179,7 +180,7 @@ var errBlank = errors.New("it has no id and no attribute")
 // complete fills in the span from what has been read.
 func (o *object) complete() error {
 	anyText := o.isObservation()
-	if !o.spanID.Exists() {
+	if o.spanID == nil {
 		o.spanID = o.bareID
 	}
 	err := cmp.Or(o.bad, readID(o.TraceID[:], o.traceID, "trace id", anyText),

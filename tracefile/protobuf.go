@@ -53,10 +53,14 @@ func (r *reading) readProtobuf(in *bufio.Reader) error {
 	}
 }
 
+// origin is what the spans of one ScopeSpans have in common.
+type origin struct {
+	resource       []attribute.KeyValue
+	scope, version string
+}
+
+// readResourceSpans queues each span as a document of its own.
 func (r *reading) readResourceSpans(message []byte) error {
-	if err := r.drain(); err != nil {
-		return err
-	}
 	var resource resourcepb.Resource
 	var scope commonpb.InstrumentationScope
 	var attributes []attribute.KeyValue
@@ -66,18 +70,23 @@ func (r *reading) readResourceSpans(message []byte) error {
 		}
 		scope.Reset()
 		return eachListed(scopeSpans, &scope, func(span []byte) error {
-			s, err := r.spanOf(span)
-			if err != nil {
-				return r.skip(problem{err: skippedSpan(&s, err), ofTraces: true})
-			}
-			s.Resource, s.Scope, s.ScopeVersion = attributes, scope.GetName(), scope.GetVersion()
-			return r.take(&harvest{spans: []genaiusage.Span{s}})
+			return r.add(document{text: span, protobuf: &origin{attributes, scope.GetName(), scope.GetVersion()}})
 		})
 	})
 	if r.about = traces; errors.Is(err, errBrokenProtobuf) && r.ended == nil {
 		return r.skip(problem{err: err, ofTraces: true})
 	}
 	return err
+}
+
+func (p *parser) parseProtobuf(d *document) {
+	s, err := p.spanOf(d.text)
+	if err != nil {
+		p.problems = append(p.problems, problem{err: skippedSpan(&s, err), ofTraces: true})
+		return
+	}
+	s.Resource, s.Scope, s.ScopeVersion = d.protobuf.resource, d.protobuf.scope, d.protobuf.version
+	p.spans = append(p.spans, s)
 }
 
 // eachListed unmarshals the description of a list, wherever it stands, and then calls read on each item.
@@ -130,7 +139,7 @@ func unmarshal(message []byte, into proto.Message) error {
 	return nil
 }
 
-func (r *reading) spanOf(message []byte) (s genaiusage.Span, err error) {
+func (f filter) spanOf(message []byte) (s genaiusage.Span, err error) {
 	var pb tracepb.Span
 	if err := unmarshal(message, &pb); err != nil {
 		return s, err
@@ -138,10 +147,10 @@ func (r *reading) spanOf(message []byte) (s genaiusage.Span, err error) {
 	s = genaiusage.Span{
 		Name: pb.GetName(), TraceState: pb.GetTraceState(), Start: unixTime(pb.GetStartTimeUnixNano()), End: unixTime(pb.GetEndTimeUnixNano()),
 		Status: statusOf(pb.GetStatus().GetCode().String()), StatusDescription: pb.GetStatus().GetMessage(),
-		Attributes: r.attributesOf(pb.GetAttributes()), DroppedAttributes: int(pb.GetDroppedAttributesCount()),
+		Attributes: f.attributesOf(pb.GetAttributes()), DroppedAttributes: int(pb.GetDroppedAttributesCount()),
 	}
 	for _, e := range pb.GetEvents()[:min(len(pb.GetEvents()), maxEvents)] {
-		if list := r.attributesOf(e.GetAttributes()); r.keep == nil || list != nil {
+		if list := f.attributesOf(e.GetAttributes()); f.keep == nil || list != nil {
 			s.Events = append(s.Events, sdktrace.Event{Name: e.GetName(), Time: unixTime(e.GetTimeUnixNano()), Attributes: list})
 		}
 	}
@@ -168,9 +177,9 @@ func unixTime(nanoseconds uint64) time.Time {
 	return time.Unix(0, int64(min(nanoseconds, math.MaxInt64)))
 }
 
-func (r *reading) attributesOf(list []*commonpb.KeyValue) (kept []attribute.KeyValue) {
+func (f filter) attributesOf(list []*commonpb.KeyValue) (kept []attribute.KeyValue) {
 	for _, kv := range list {
-		if kv.GetKey() != "" && (r.keep == nil || r.keep(kv.GetKey())) && !r.passesOver(attribute.Key(kv.GetKey()), kept) {
+		if kv.GetKey() != "" && (f.keep == nil || f.keep(kv.GetKey())) && !f.passesOver(attribute.Key(kv.GetKey()), kept) {
 			kept = append(kept, attribute.KeyValue{Key: attribute.Key(kv.GetKey()), Value: valueOf(kv.GetValue())})
 		}
 	}

@@ -76,7 +76,7 @@ const (
 // largeDocument is too large to have several in memory at once.
 const largeDocument = 8 << 20
 
-// add queues a JSON document, whose text it does not keep. Batches of them are parsed on every core.
+// add queues a document, whose text it does not keep. Batches of them are parsed on every core.
 func (r *reading) add(d document) error {
 	if len(d.text) > largeDocument {
 		return cmp.Or(r.drain(), r.take(batch{documents: []document{d}}.parse(r.filter)))

@@ -1,6 +1,7 @@
 package tracefile
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
@@ -21,8 +22,18 @@ import (
 // minHex is the length of the shortest id in hex. Some writers drop leading zeros.
 const minHex = 12
 
+// writtenID is the JSON of an id, or nil if there was no field for it.
+type writtenID []byte
+
 // readID reads hex, base64 or an integer. Where any text is an id, other text is hashed.
-func readID(into []byte, v gjson.Result, what string, anyText bool) error {
+func readID(into []byte, written writtenID, what string, anyText bool) error {
+	if len(written) == hex.EncodedLen(len(into))+len(`""`) && written[0] == '"' { // as nearly all are
+		if _, err := hex.Decode(into, written[1:len(written)-1]); err == nil {
+			return nil
+		}
+		clear(into)
+	}
+	v := gjson.ParseBytes(written)
 	if v.Type == gjson.Null || v.Type == gjson.String && v.Str == "" {
 		return nil
 	}
@@ -59,10 +70,10 @@ func decodeID(v gjson.Result, size int) (id []byte, ok bool) {
 	return id, err == nil && len(id) == size
 }
 
-func (o *object) timeOf(v gjson.Result, inNanoseconds bool) time.Time {
-	t, ok := timeOf(v, inNanoseconds)
+func (o *object) timeOf(raw []byte, inNanoseconds bool) time.Time {
+	t, ok := timeOf(raw, inNanoseconds)
 	if !ok {
-		o.bad = cmp.Or(o.bad, fmt.Errorf("%.40s is not a time", v.Raw))
+		o.bad = cmp.Or(o.bad, fmt.Errorf("%.40s is not a time", raw))
 	}
 	return t
 }
@@ -71,13 +82,14 @@ func (o *object) timeOf(v gjson.Result, inNanoseconds bool) time.Time {
 var zones = []string{"Z07:00", "", "Z0700", "Z07"}
 
 // timeOf reads a date, [seconds, nanoseconds], or a number since 1970. A time with no zone is in UTC.
-func timeOf(v gjson.Result, inNanoseconds bool) (t time.Time, ok bool) {
+func timeOf(raw []byte, inNanoseconds bool) (t time.Time, ok bool) {
+	if n, err := strconv.ParseInt(string(bytes.Trim(raw, `"`)), 10, 64); err == nil {
+		return time.Unix(0, n*unitOf(float64(n), inNanoseconds)), true
+	}
+	v := gjson.ParseBytes(raw)
 	text := strings.Trim(v.Raw, `"`)
 	if v.IsArray() {
 		return time.Unix(v.Get("0").Int(), v.Get("1").Int()), true
-	}
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return time.Unix(0, n*unitOf(float64(n), inNanoseconds)), true
 	}
 	for _, zone := range zones {
 		if t, err := time.Parse("2006-01-02T15:04:05"+zone, strings.Replace(v.Str, " ", "T", 1)); err == nil {

@@ -14,10 +14,12 @@ import (
 
 // This file finds the JSON documents in text, which may be a log.
 
-// document is one or more JSON values, of which the first begins on a line.
+// document is one or more JSON values, of which the first begins on a line, or else one span in protobuf.
 type document struct {
 	text []byte
-	line int
+	// protobuf is nil for JSON.
+	protobuf *origin
+	line     int
 	// inLog is whether it stands inside a line of other text, and last whether the input ends in it.
 	inLog, last bool
 }

@@ -112,7 +112,7 @@ func (d *chunk) judge(b *Batch, clusters map[*traceFacts][]*traceFacts) *chunk {
 		case cluster == nil:
 			alone = &d.workspaces[i].judge(d.traces[i:i+1], b)[0]
 		case cluster[0] == t:
-			members := new(workspace).judge(cluster, b)
+			members := d.workspaceFor(i, cluster).judge(cluster, b)
 			for i := range members {
 				d.clustered = append(d.clustered, &members[i])
 			}
@@ -120,4 +120,12 @@ func (d *chunk) judge(b *Batch, clusters map[*traceFacts][]*traceFacts) *chunk {
 		d.judged = append(d.judged, alone)
 	}
 	return d
+}
+
+// workspaceFor returns one that lasts until the cluster which begins at position i has had its last turn.
+func (d *chunk) workspaceFor(i int, cluster []*traceFacts) *workspace {
+	if slices.Contains(d.traces[i:], cluster[len(cluster)-1]) {
+		return &d.workspaces[i]
+	}
+	return new(workspace)
 }

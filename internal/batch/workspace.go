@@ -19,9 +19,8 @@ type workspace struct {
 }
 
 func (s *workspace) judge(traces []*traceFacts, b *Batch) []Trace {
-	if len(s.inputs) != len(traces) {
-		s.inputs, s.traces = make([]rules.Trace, len(traces)), make([]Trace, len(traces))
-	}
+	n := len(traces)
+	s.inputs, s.traces = slices.Grow(s.inputs[:0], n)[:n], slices.Grow(s.traces[:0], n)[:n]
 	for i, facts := range traces {
 		t := &s.traces[i]
 		t.facts, t.groupKeys = facts, len(b.groups.keys)

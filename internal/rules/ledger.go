@@ -121,7 +121,7 @@ type Account struct {
 // different traces may be found to be one call. It changes none of its input,
 // and the entries point to the facts.
 func (l *Ledger) Judge(traces []Trace, evidence Evidence) {
-	l.reset(len(traces), evidence)
+	l.reset(traces, evidence)
 	for i := range traces {
 		a := &l.Accounts[i]
 		l.enter(a, &traces[i], i)
@@ -141,8 +141,8 @@ func (l *Ledger) Judge(traces []Trace, evidence Evidence) {
 	}
 }
 
-func (l *Ledger) reset(traces int, evidence Evidence) {
-	l.Accounts = slices.Grow(l.Accounts[:0], traces)[:traces]
+func (l *Ledger) reset(traces []Trace, evidence Evidence) {
+	l.Accounts = slices.Grow(l.Accounts[:0], len(traces))[:len(traces)]
 	l.evidence = evidence
 	clear(l.standalone)
 	l.recurring = nil
@@ -150,6 +150,11 @@ func (l *Ledger) reset(traces int, evidence Evidence) {
 	l.lists.Reuse()
 	l.groups.Reuse()
 	l.summaries.Reuse()
+	spans := 0
+	for i := range traces {
+		spans += len(traces[i].Spans)
+	}
+	l.entries.Reserve(spans)
 }
 
 // enter opens the account of t, with an entry for each span.
