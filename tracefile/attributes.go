@@ -88,8 +88,8 @@ func (p *parser) attributes() []attribute.KeyValue {
 	case '{':
 		p.fields(func(name []byte) { list = p.appendPlain(list, p.keyOf(name), 0) })
 	case '"':
-		if text := p.value().Str; strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
-			_ = p.within([]byte(text), func() { list = p.attributes() }) // a string that is no JSON has none
+		if text := textIn(p.kept()); len(text) > 0 && (text[0] == '{' || text[0] == '[') {
+			_ = p.within(text, func() { list = p.attributes() }) // a string that is no JSON has none
 		}
 	default:
 		p.items(func() { list = p.appendItem(list) })

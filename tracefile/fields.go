@@ -68,7 +68,7 @@ func init() {
 		"type":                       observed(func(o *observation, v gjson.Result) { o.kind = v.Str }),
 		"level":                      observed(func(o *observation, v gjson.Result) { o.hasLevel, o.failed = true, v.Str == "ERROR" }),
 		"model providedModelName":    observed(func(o *observation, v gjson.Result) { o.model = v.Str }),
-		"metadata":                   observed(func(o *observation, v gjson.Result) { o.metadata = v.String() }),
+		"metadata":                   func(p *parser, o *object) { o.metadata = p.written() },
 		"usageDetails usage_details": observed(func(o *observation, v gjson.Result) { o.usage = v.String() }),
 		"providedUsageDetails":       observed(func(o *observation, v gjson.Result) { o.providedUsage = v.String() }),
 

@@ -197,6 +197,15 @@ func (p *parser) value() gjson.Result {
 	return gjson.Parse(raw)
 }
 
+// textIn returns what a JSON string holds, and any other value as it is.
+func textIn(raw []byte) []byte {
+	if !bytes.HasPrefix(raw, []byte(`"`)) {
+		return raw
+	}
+	text, _ := jsontext.AppendUnquote(nil, raw) // it mends what is not UTF-8
+	return text
+}
+
 // kept is like raw, for a value that is about to be copied.
 func (p *parser) kept() []byte {
 	raw := p.raw()

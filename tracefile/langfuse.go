@@ -11,7 +11,7 @@ import (
 
 // observation holds the fields that only Langfuse's export has.
 type observation struct {
-	kind, model, metadata string
+	kind, model string
 	// usage may be Langfuse's own estimate, and providedUsage is what the span reported.
 	usage, providedUsage string
 	// A line of a log has a level too.
@@ -44,9 +44,9 @@ func (p *parser) completeObservation(o *object) bool {
 	p.observed[id] = true
 
 	var original object
-	if metadata := o.observation.metadata; metadata != "" {
+	if o.metadata != nil {
 		first := len(p.spans)
-		_ = p.within([]byte(metadata), func() { original = *p.inner(o) }) // metadata may be any text
+		_ = p.within(textIn(o.metadata), func() { original = *p.inner(o) }) // metadata may be any text
 		p.spans = p.spans[:first]
 	}
 	o.Resource, o.Scope, o.ScopeVersion, o.Attributes = original.Resource, original.Scope, original.ScopeVersion, original.Attributes

@@ -35,6 +35,8 @@ type object struct {
 	process     string
 	processes   map[string][]attribute.KeyValue
 	observation *observation
+	// metadata is read only if it is an observation's.
+	metadata []byte
 	// partial says why the export that it wraps lacks spans.
 	partial string
 	depth   int
@@ -68,7 +70,7 @@ func (p *parser) searchText(o *object) {
 		p.search(o.depth+1, false)
 		return
 	}
-	text := bytes.TrimSpace([]byte(p.value().Str))
+	text := bytes.TrimSpace(textIn(p.kept()))
 	if !bytes.HasPrefix(text, []byte("{")) || !looksLikeTraces(text) {
 		return
 	}

@@ -39,6 +39,8 @@ type splitter struct {
 	// open holds the unfinished document of each container, since their lines may alternate.
 	open map[string]*openDocument
 	held int
+	// spare is the memory of the last one that was closed.
+	spare []byte
 	// named holds the unreadable forms that have been reported.
 	named      map[string]bool
 	lastPrefix string
@@ -153,7 +155,8 @@ func (s *splitter) begin(container string, text []byte, last bool) error {
 	case beginsDocument(text) && (last || isClosed(text)):
 		return s.add(document{text: text, line: s.line, last: last})
 	case beginsDocument(text):
-		s.open[container] = &openDocument{document: document{line: s.line}}
+		s.open[container] = &openDocument{document: document{text: s.spare[:0], line: s.line}}
+		s.spare = nil
 		return s.extend(container, s.open[container], slices.Concat(text, []byte("\n")), text)
 	}
 	if at := bytes.Index(text, []byte(`{"`)); at >= 0 && looksLikeTraces(text[at:]) {
@@ -184,7 +187,9 @@ func (s *splitter) extend(container string, d *openDocument, line, text []byte) 
 func (s *splitter) close(container string) error {
 	d := s.open[container]
 	delete(s.open, container)
-	s.held -= len(d.text)
+	if s.held -= len(d.text); cap(d.text) <= largeDocument {
+		s.spare = d.text
+	}
 	return s.add(d.document)
 }
 
