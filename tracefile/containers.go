@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -62,9 +63,27 @@ func (e expansion) Read(b []byte) (int, error) {
 	return n, err
 }
 
+// buffers are pooled for folders with a file for each trace, and for files with a frame for each batch.
+type buffers struct {
+	in   *bufio.Reader
+	line [bufferSize]byte
+}
+
+const bufferSize = 64 << 10
+
+var spareBuffers = sync.Pool{New: func() any { return &buffers{in: bufio.NewReaderSize(nil, bufferSize)} }}
+
+func (b *buffers) release() {
+	b.in.Reset(nil)
+	spareBuffers.Put(b)
+}
+
 // readAny reads an input that has been taken out of so many wrappings.
 func (r *reading) readAny(in io.Reader, wrappings int) error {
-	buffered := bufio.NewReaderSize(in, 64<<10)
+	b, _ := spareBuffers.Get().(*buffers)
+	defer b.release()
+	buffered := b.in
+	buffered.Reset(in)
 	peeked, err := buffered.Peek(512)
 	if len(peeked) == 0 && !errors.Is(err, io.EOF) {
 		return err // otherwise it comes again with the next read
@@ -87,7 +106,7 @@ func (r *reading) readAny(in io.Reader, wrappings int) error {
 	case isBinary(head):
 		return r.refuseBinary(head)
 	}
-	return r.readText(transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)))
+	return r.readText(transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)), b.line[:])
 }
 
 func (r *reading) readZstd(in io.Reader, wrappings int) error {

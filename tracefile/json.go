@@ -67,8 +67,11 @@ const maxParsed, maxValue = 360 << 20, 16 << 20
 var errTooMany = errors.New("a document holds too many spans or attributes, or a value above 16 MiB: write one export request a line, and shorten its values")
 
 func (b batch) parse(f filter) *harvest {
-	p := parser{filter: f, keys: map[string]knownKey{}, resources: map[string][]attribute.KeyValue{}}
-	p.harvest, _ = harvests.Get().(*harvest)
+	h, _ := harvests.Get().(*harvest)
+	if b.documents == nil {
+		return h
+	}
+	p := parser{harvest: h, filter: f, keys: map[string]knownKey{}, resources: map[string][]attribute.KeyValue{}}
 	for i := 0; i < len(b.documents) && p.fatal == nil; i++ {
 		if d := &b.documents[i]; d.protobuf != nil {
 			p.parseProtobuf(d)

@@ -84,45 +84,33 @@ func (r *reading) add(d document) error {
 	if r.batch.add(d); !r.batch.isFull() {
 		return nil
 	}
-	r.startBatch()
-	if !r.parsing.IsFull() {
-		return nil
-	}
-	return r.takeOldest()
-}
-
-func (r *reading) startBatch() {
 	b := r.batch
 	r.batch = batch{}
-	r.parsing.Start(func() *harvest { return b.parse(r.filter) })
-}
-
-func (r *reading) takeOldest() error {
-	h := r.parsing.Take()
-	err := r.take(h)
-	if cap(h.spans) <= batchDocuments {
-		clear(h.spans[:cap(h.spans)])
-		*h = harvest{spans: h.spans[:0]}
-		harvests.Put(h)
+	if r.parsing.Start(func() *harvest { return b.parse(r.filter) }); !r.parsing.IsFull() {
+		return nil
 	}
-	return err
+	return r.take(r.parsing.Take())
 }
 
 // drain waits for every document that has been queued, so that no goroutine is left.
 func (r *reading) drain() error {
-	if r.batch.documents != nil {
-		r.startBatch()
-	}
+	last := r.batch.parse(r.filter)
+	r.batch = batch{}
 	for !r.parsing.IsEmpty() {
-		_ = r.takeOldest() // it stays in r.ended
+		_ = r.take(r.parsing.Take()) // it stays in r.ended
 	}
-	return r.ended
+	return r.take(last)
 }
 
-// take hands a harvest to the caller, unless the reading has ended.
+// take hands a harvest to the caller, unless the reading has ended, and then reuses its memory.
 func (r *reading) take(h *harvest) error {
 	if r.ended == nil {
 		r.ended = r.handOver(h)
+	}
+	if cap(h.spans) <= batchDocuments {
+		clear(h.spans)
+		*h = harvest{spans: h.spans[:0]}
+		harvests.Put(h)
 	}
 	return r.ended
 }

@@ -46,10 +46,10 @@ type splitter struct {
 	lastPrefix string
 }
 
-func (r *reading) readText(in io.Reader) error {
+func (r *reading) readText(in io.Reader, buffer []byte) error {
 	s := splitter{reading: r, open: map[string]*openDocument{}, named: map[string]bool{}}
 	lines := bufio.NewScanner(in)
-	lines.Buffer(make([]byte, 32<<10), maxDocument)
+	lines.Buffer(buffer, maxDocument)
 	lines.Split(linesWithEnds())
 	for lines.Scan() {
 		s.line++
