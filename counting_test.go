@@ -313,6 +313,25 @@ func TestACallThatIsInTwoTracesIsCountedOnce(t *testing.T) {
 	}
 }
 
+func TestOnlyARecordThatLostItsContextMayBeATwinInAnotherTrace(t *testing.T) {
+	for _, lostContext := range []bool{true, false} {
+		c := newCounting(t, ways[0], ownIDs)
+		ctx, request := c.Tracer("http").Start(t.Context(), "request")
+		otherCtx, otherRequest := c.Tracer("http").Start(t.Context(), "request")
+		counted, unresolved := sums{"": 2 * 1234}, sums{}
+		if lostContext {
+			otherCtx, counted, unresolved = t.Context(), sums{"": 1234}, sums{"": 1234}
+		}
+		_, first := c.Tracer("framework").Start(ctx, "chat", trace.WithAttributes(chat(1234, 567)...))
+		_, second := c.Tracer("sdk").Start(otherCtx, "chat", trace.WithAttributes(chat(1234, 567)...))
+		for _, span := range []trace.Span{first, request, second, otherRequest} {
+			span.End()
+		}
+		c.want(t, "usage.input_tokens", counted)
+		c.want(t, "unresolved.input_tokens", unresolved)
+	}
+}
+
 func TestCallsThatOnlyLookAlikeAreAllCounted(t *testing.T) {
 	c := newCounting(t, ways[0], ownIDs)
 	var wg sync.WaitGroup

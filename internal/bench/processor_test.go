@@ -55,14 +55,16 @@ var workloads = []workload{
 }
 
 // round returns the CPU time of a few milliseconds of w.
-func (w *workload) round(b *testing.B, tracers tracers) float64 {
+func (w *workload) round(b *testing.B, tracers tracers, number int) float64 {
 	b.Helper()
 	start := cpuTime(b)
 	var wg sync.WaitGroup
-	for range w.goroutines {
+	for g := range w.goroutines {
 		wg.Go(func() {
+			own, lastID := w.script.clone(), (number*w.goroutines+g)*w.traces*chatsInAgent
 			for range w.traces {
-				w.script.emit(context.Background(), tracers)
+				own.renumber(&lastID)
+				own.emit(context.Background(), tracers)
 			}
 		})
 	}
@@ -92,15 +94,15 @@ func overheads(b *testing.B, workloads []workload, ways ...string) {
 			all, spent := make([]tracers, len(ways)), make([]float64, len(ways))
 			for i, way := range ways {
 				all[i] = tracersFor(b, way)
-				for range warmUp {
-					w.round(b, all[i])
+				for number := range warmUp {
+					w.round(b, all[i], number)
 				}
 			}
 			// In a fixed order, the garbage collector falls in step with one of the ways.
 			order := rand.New(rand.NewPCG(1, 2))
-			for b.Loop() {
+			for number := warmUp; b.Loop(); number++ {
 				for _, i := range order.Perm(len(ways)) {
-					spent[i] += w.round(b, all[i])
+					spent[i] += w.round(b, all[i], number)
 				}
 			}
 			b.ReportMetric(0, "ns/op")

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -48,13 +49,43 @@ func (s *script) emit(ctx context.Context, all tracers) {
 	span.End()
 }
 
+// responseIDs has more ids than the library remembers calls, since a provider never repeats one.
+var responseIDs = sync.OnceValue(func() []attribute.KeyValue {
+	list := make(attrs, 1<<16)
+	for i := range list {
+		list[i] = str("gen_ai.response.id", fmt.Sprintf("chatcmpl-9f8e7d6c%05x", i))
+	}
+	return list
+})
+
+// renumber gives each span that has a response id the next one.
+func (s *script) renumber(last *int) {
+	if ids := responseIDs(); len(s.end) > 0 && s.end[0].Key == ids[0].Key {
+		*last++
+		s.end[0] = ids[*last%len(ids)]
+	}
+	for i := range s.children {
+		s.children[i].renumber(last)
+	}
+}
+
+func (s script) clone() script {
+	s.end, s.children = slices.Clone(s.end), slices.Clone(s.children)
+	for i := range s.children {
+		s.children[i] = s.children[i].clone()
+	}
+	return s
+}
+
 var str, num = attribute.String, attribute.Int
+
+const chatsInAgent = 4
 
 // agent is an agent span over four chats of ten attributes and three tools.
 func agent(total bool, extra ...attribute.KeyValue) script {
 	root := span("invoke_agent planner", attrs{str("gen_ai.operation.name", "invoke_agent"), str("gen_ai.agent.name", "planner")}, nil)
 	var in, out int
-	for i := range 4 {
+	for i := range chatsInAgent {
 		in, out = in+1100+300*i, out+90+i
 		root.children = append(root.children, span("chat gpt-4o", append(attrs{
 			str("gen_ai.operation.name", "chat"), str("gen_ai.provider.name", "openai"), str("gen_ai.request.model", "gpt-4o"),
@@ -64,7 +95,7 @@ func agent(total bool, extra ...attribute.KeyValue) script {
 			num("gen_ai.usage.input_tokens", 1100+300*i), num("gen_ai.usage.output_tokens", 90+i),
 			num("gen_ai.usage.cache_read.input_tokens", 256*i),
 		}))
-		if i < 3 {
+		if i < chatsInAgent-1 {
 			root.children = append(root.children, span("execute_tool search", attrs{
 				str("gen_ai.operation.name", "execute_tool"), str("gen_ai.tool.name", "search"),
 				str("gen_ai.tool.call.id", fmt.Sprint("call_4b37k1", i)),

@@ -19,9 +19,11 @@ type recentCalls struct {
 	added int
 	// latest holds the number of the last call of each chain.
 	latest [chains][]int
-	// mayDrift is whether a call has been seen that could have a twin without an id. Until then, none is looked for.
+	// mayDrift is whether a call has been seen that could have a twin without an id. Until then, there are no chains by output.
 	mayDrift bool
-	found    []*rules.CountedCall
+	// These are memory for the call that is being looked up.
+	sought rules.CountedCall
+	found  []*rules.CountedCall
 }
 
 type recentCall struct {
@@ -51,20 +53,23 @@ func (r *recentCalls) deduct(e *rules.Entry, due *rules.Sum) {
 		return
 	}
 	if r.ring == nil {
-		r.latest = [chains][]int{make([]int, r.size), make([]int, r.size)}
+		r.latest[byID] = make([]int, r.size)
 	}
-	s := e.CountedCall(due.Cost)
-	r.found, r.mayDrift = r.found[:0], r.mayDrift || s.Standalone || s.More().Links != nil
+	r.sought = e.CountedCall(due.Cost)
+	s := &r.sought
+	if r.found = r.found[:0]; !r.mayDrift && (s.Standalone || s.More().Links != nil) {
+		r.chainByOutput()
+	}
 	if s.ResponseID != 0 {
-		r.find(byID, r.chainOfID(&s), func(other *rules.CountedCall) bool { return other.ResponseID == s.ResponseID })
+		r.find(byID, r.chainOfID(s), func(other *rules.CountedCall) bool { return other.ResponseID == s.ResponseID })
 	}
 	for i := int64(-1); i <= 1 && r.mayDrift; i += 2 {
-		r.find(byOutput, r.chainOfOutput(&s, s.End+i*window/2), func(other *rules.CountedCall) bool {
+		r.find(byOutput, r.chainOfOutput(s, s.End+i*window/2), func(other *rules.CountedCall) bool {
 			return other.Usage[figure.Output] == s.Usage[figure.Output] && other.Overlaps(s.Period) && !other.ResponseID.Matches(s.ResponseID)
 		})
 	}
 	if len(r.found) == 0 || !s.Deduct(due, r.found) {
-		r.add(&s)
+		r.add(s)
 	}
 }
 
@@ -82,28 +87,44 @@ func (r *recentCalls) has(n int) bool { return n > 0 && n > r.added-r.size }
 
 func (r *recentCalls) find(by, chain int, wanted func(*rules.CountedCall) bool) {
 	for n, steps := r.latest[by][chain], 0; r.has(n) && steps < maxChain; steps++ {
-		c := &r.ring[(n-1)%r.size]
+		c := r.at(n)
 		if n = c.before[by]; wanted(&c.CountedCall) {
 			r.found = append(r.found, &c.CountedCall)
 		}
 	}
 }
 
+func (r *recentCalls) at(n int) *recentCall { return &r.ring[(n-1)%r.size] }
+
 func (r *recentCalls) add(s *rules.CountedCall) {
-	if len(r.ring) < r.size {
+	if r.added++; len(r.ring) < r.size {
 		r.ring = append(r.ring, recentCall{})
 	}
-	c := &r.ring[r.added%r.size]
-	*c, r.added = recentCall{CountedCall: *s}, r.added+1
-	link := func(by, chain int) { c.before[by], r.latest[by][chain] = r.latest[by][chain], r.added }
-	if link(byOutput, r.chainOfOutput(s, s.End)); s.ResponseID != 0 {
-		link(byID, r.chainOfID(s))
+	*r.at(r.added) = recentCall{CountedCall: *s}
+	if s.ResponseID != 0 {
+		r.link(r.added, byID, r.chainOfID(s))
+	}
+	if r.mayDrift {
+		r.link(r.added, byOutput, r.chainOfOutput(s, s.End))
+	}
+}
+
+func (r *recentCalls) link(n, by, chain int) {
+	r.at(n).before[by], r.latest[by][chain] = r.latest[by][chain], n
+}
+
+// chainByOutput begins those chains, with the calls that came before.
+func (r *recentCalls) chainByOutput() {
+	r.mayDrift, r.latest[byOutput] = true, make([]int, r.size)
+	for n := r.added - len(r.ring) + 1; n <= r.added; n++ {
+		c := &r.at(n).CountedCall
+		r.link(n, byOutput, r.chainOfOutput(c, c.End))
 	}
 }
 
 func (r *recentCalls) latestFirst(yield func(*rules.CountedCall) bool) {
 	for n := r.added; r.has(n) && n > r.added-maxStrays; n-- {
-		if !yield(&r.ring[(n-1)%r.size].CountedCall) {
+		if !yield(&r.at(n).CountedCall) {
 			return
 		}
 	}
@@ -112,5 +133,5 @@ func (r *recentCalls) latestFirst(yield func(*rules.CountedCall) bool) {
 func (r *recentCalls) clear() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.ring, r.added, r.latest, r.found = nil, 0, [chains][]int{}, nil
+	r.ring, r.added, r.latest, r.mayDrift, r.found = nil, 0, [chains][]int{}, false, nil
 }

@@ -45,7 +45,7 @@ func (s *shard) enter(log *traceLog, id, parentID trace.SpanID) int32 {
 		parent = i
 	}
 	if log.nodes[i].parent = parent; parent != tree.None {
-		log.nodes[parent].hasChild = true
+		log.nodes[i].hasParent, log.nodes[parent].hasChild = true, true
 	}
 	return i
 }

@@ -62,6 +62,7 @@ type node struct {
 
 	state         state
 	early         bool
+	hasParent     bool
 	hasChild      bool
 	claimsBeneath bool
 	countedAsItIs bool

@@ -61,8 +61,9 @@ func (v *view) addNode(log *traceLog, i int32) bool {
 func (v *view) judge(log *traceLog) *rules.Account {
 	v.tree.Nodes, v.spans = v.tree.Nodes[:0], v.spans[:0]
 	for _, i := range v.nodes {
-		v.tree.Nodes = append(v.tree.Nodes, treeNode(log, i))
-		v.spans = append(v.spans, rules.Span{Fact: log.fact(i), Folded: log.nodes[i].read().summary})
+		n, inTree := &log.nodes[i], treeNode(log, i)
+		v.tree.Nodes = append(v.tree.Nodes, inTree)
+		v.spans = append(v.spans, rules.Span{Fact: log.fact(i), Folded: n.read().summary, ParentLeftOut: n.hasParent && inTree.Parent == tree.None})
 	}
 	for _, i := range v.nodes {
 		log.nodes[i].inView = 0

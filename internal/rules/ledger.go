@@ -43,6 +43,8 @@ type Span struct {
 	// Folded stands for descendants that are no longer in the tree, if there are any.
 	Folded   *Summary
 	Repeated Repetition
+	// ParentLeftOut is whether it is a root of the tree only because its ancestors say nothing.
+	ParentLeftOut bool
 }
 
 // Repetition says whether a span was exported more than once.
@@ -171,6 +173,7 @@ func (l *Ledger) enter(a *Account, t *Trace, rank int) {
 			e.Parent = l.byNode[node.Parent]
 		}
 		e.inherit()
+		e.standalone = e.standalone && !span.ParentLeftOut
 	}
 }
 
