@@ -124,6 +124,27 @@ func TestCountersEqualTheAnalysis(t *testing.T) {
 	}
 }
 
+func TestOtherTrafficDoesNotChangeWhatARunCountsFor(t *testing.T) {
+	var all []genaiusage.Span
+	var want genaiusage.Usage
+	for seed := range uint64(1000) {
+		spans := sim.New(seed).Spans
+		if len(corpus.ByTrace(spans)) > 1 {
+			continue
+		}
+		want = want.Plus(genaiusage.Analyze(spans).Total)
+		shift := time.Unix(1e9, 0).Sub(spans[0].Start) // so that they all run at once
+		for _, s := range spans {
+			s.Start, s.End = s.Start.Add(shift), s.End.Add(shift)
+			all = append(all, s)
+		}
+	}
+	c := newCounting(t, ways[0], corpus.KeepIDs())
+	if c.replay(t, corpus.InEndOrder(all)); c.Bill(t) != corpus.Bill(want) {
+		t.Errorf("counted %v, want %v", c.Bill(t), want)
+	}
+}
+
 func TestALateSpanIsNotCountedTwice(t *testing.T) {
 	c := newCounting(t, "next", ownIDs)
 	ctx, planner := c.start(context.Background(), "agent", agent(300, 30))
