@@ -67,6 +67,21 @@ func measure(b *testing.B, name string, args ...string) (seconds, megabytes floa
 	return time.Since(start).Seconds(), float64(usage.Maxrss) * 1024 / 1e6
 }
 
+// fastestOf returns the shortest time and the largest memory of each command. They take turns,
+// so that a slow minute of the machine falls on all alike.
+func fastestOf(b *testing.B, commands map[string][]string) (seconds, megabytes map[string]float64) {
+	b.Helper()
+	seconds, megabytes = map[string]float64{}, map[string]float64{}
+	for b.Loop() {
+		for name, command := range commands {
+			s, mb := measure(b, command[0], command[1:]...)
+			seconds[name], megabytes[name] = min(cmp.Or(seconds[name], s), s), max(megabytes[name], mb)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	return seconds, megabytes
+}
+
 const flatSum = `reduce (inputs | .resourceSpans[].scopeSpans[].spans[].attributes[]?
 	| select(.key == "gen_ai.usage.input_tokens") | .value.intValue | tonumber) as $n (0; . + $n)`
 
@@ -84,17 +99,17 @@ func BenchmarkAgainstJQ(b *testing.B) {
 	}{{"150MB", 150e6, 80}, {"1500MB", 1500e6, 80}, {"1500MB-long-prompts", 1500e6, 2000}, {"600MB-no-prompts", 600e6, 0}} {
 		b.Run(c.name, func(b *testing.B) {
 			path, spans := writeRuns(b, c.size, c.sentences)
-			for b.Loop() {
-				jq, _ := measure(b, "jq", "-n", flatSum, path)
-				seconds, peak := measure(b, executable, "audit", path)
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(float64(spans), "spans")
-				b.ReportMetric(float64(c.size)/1e6/seconds, "MB/s")
-				b.ReportMetric(jq/seconds, "x-jq")
-				b.ReportMetric(peak, "peak-MB")
-				if _, err := exec.LookPath("duckdb"); err == nil {
-					duckDB, _ := measure(b, "duckdb", "-c", fmt.Sprintf(flatSumInSQL, path))
-					b.ReportMetric(duckDB/seconds, "x-duckdb")
+			commands := map[string][]string{"audit": {executable, "audit", path}, "jq": {"jq", "-n", flatSum, path}}
+			if _, err := exec.LookPath("duckdb"); err == nil {
+				commands["duckdb"] = []string{"duckdb", "-c", fmt.Sprintf(flatSumInSQL, path)}
+			}
+			seconds, peak := fastestOf(b, commands)
+			b.ReportMetric(float64(spans), "spans")
+			b.ReportMetric(float64(c.size)/1e6/seconds["audit"], "MB/s")
+			b.ReportMetric(peak["audit"], "peak-MB")
+			for peer := range commands {
+				if peer != "audit" {
+					b.ReportMetric(seconds[peer]/seconds["audit"], "x-"+peer)
 				}
 			}
 		})
@@ -132,14 +147,11 @@ func BenchmarkMonth(b *testing.B) {
 		"plain": {"--prices", "none"}, "prices": nil, "bill": bills, "by": {"--by", "day,tenant.id,model"},
 		"html": append(bills, "--html", filepath.Join(dir, "report.html")), "csv": {"--csv", filepath.Join(dir, "calls.csv")},
 	}
-	// The runs take turns, so that a slow minute of the machine falls on all alike.
-	fastest := map[string]float64{}
-	for b.Loop() {
-		for name := range flags {
-			seconds, _ := measure(b, executable, append([]string{"audit", path}, flags[name]...)...)
-			fastest[name] = min(cmp.Or(fastest[name], seconds), seconds)
-		}
+	commands := map[string][]string{}
+	for name := range flags {
+		commands[name] = append([]string{executable, "audit", path}, flags[name]...)
 	}
+	fastest, _ := fastestOf(b, commands)
 	for name, seconds := range fastest {
 		b.ReportMetric(seconds, name+"-s")
 	}
