@@ -27,7 +27,7 @@ func ValidateUsageAttribution(spans []Span, opts ...Option) error {
 }
 
 // Analyzer is [Analyze] for spans that are read a few at a time. It keeps about
-// 200 bytes for each, and no attribute or prompt.
+// 250 bytes for each, and no attribute or prompt.
 //
 // The zero Analyzer has the default options. An Analyzer is not safe for concurrent use.
 type Analyzer struct {

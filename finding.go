@@ -126,11 +126,12 @@ func (f Finding) String() string {
 }
 
 func findingOf(f *finding.Finding) Finding {
+	message, fix := f.MessageAndFix()
 	return Finding{
 		Rule: Rule(f.Rule.ID), Severity: Severity(f.Severity), Verdict: Verdict(f.Case.Verdict),
 		TraceID: f.TraceID, Span: SpanRef(f.Span), Related: SpanRef(f.Related),
 		Shown: usageOfPair(f.Shown), Counted: usageOfPair(f.Counted),
 		Unresolved: usageOfPair(f.Unresolved), Compared: usageOfPair(f.Compared),
-		AtStake: usageOfPair(f.AtStake), Message: f.Message(), Fix: f.Fix(),
+		AtStake: usageOfPair(f.AtStake), Message: message, Fix: fix,
 	}
 }

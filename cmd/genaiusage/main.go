@@ -31,13 +31,13 @@ func main() {
 	os.Exit(execute(os.Args[1:], streams{in: os.Stdin, out: os.Stdout, err: os.Stderr, report: os.Stdout}))
 }
 
-// paceGC leaves some tens of megabytes for garbage, however many spans are held. Nearly
+// paceGC leaves about a hundred megabytes for garbage, however many spans are held. Nearly
 // all of the heap lives to the end, so room that grew with it would be wasted. The
 // soft limit is for a large document, which fills the heap before it gives a span.
 func paceGC(spans int) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(600<<20 + 2000*int64(spans))
-		debug.SetGCPercent(max(24_000_000/max(spans, 4*gcStep), 10))
+		debug.SetGCPercent(max(40_000_000/max(spans, 8*gcStep), 10))
 	}
 }
 

@@ -5,6 +5,7 @@
 package dialect
 
 import (
+	"cmp"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -58,9 +59,10 @@ type Fact struct {
 	ResponseID, CallID ID
 	// Details is nil on most spans.
 	Details *Details
+	content *Content
 }
 
-// Details is what few spans say, or what only [Table.ReadWhole] reads.
+// Details is what few spans say.
 type Details struct {
 	// Retry is the value of genaiusage.retry_index.
 	Retry figure.Count
@@ -70,6 +72,10 @@ type Details struct {
 	Unread Unread
 	// PricedParts is nil unless the span has one.
 	PricedParts *PricedParts
+}
+
+// Content is what only [Table.ReadWhole] reads.
+type Content struct {
 	// CallID is the text of the tool call id.
 	CallID string
 	// Messages is nil unless the span has a prompt, or names tool calls.
@@ -91,15 +97,16 @@ type Link struct {
 	Span  trace.SpanID
 }
 
-var noDetails Details
+var (
+	noDetails Details
+	noContent Content
+)
+
+// Content returns that of f, which is empty if it has none.
+func (f *Fact) Content() *Content { return cmp.Or(f.content, &noContent) }
 
 // More returns the details of f, which are empty if it has none.
-func (f *Fact) More() *Details {
-	if f.Details == nil {
-		return &noDetails
-	}
-	return f.Details
-}
+func (f *Fact) More() *Details { return cmp.Or(f.Details, &noDetails) }
 
 // Has reports whether f has any of the flags.
 func (f *Fact) Has(flags Flags) bool { return f.Flags&flags != 0 }

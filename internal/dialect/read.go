@@ -23,16 +23,25 @@ func (t *Table) ReadWhole(s *Span, f *Fact) {
 	if f.Role != Call && f.Role != Tool {
 		return
 	}
-	if m := readMessages(s, f.Role); m != nil || f.CallID != 0 {
-		d := f.ownDetails()
-		d.CallID, d.Messages = Bounded(a.callID(f.Role), maxToolName), m
+	content := Content{Messages: readMessages(s, f.Role)}
+	if f.CallID != 0 {
+		content.CallID = Bounded(a.callID(f.Role), maxToolName)
 	}
-	if f.Role != Tool {
-		return
+	if f.Role == Tool {
+		content.ResultSize = resultSize(s.Attributes)
 	}
-	if i := slices.IndexFunc(s.Attributes, func(kv attribute.KeyValue) bool { return holdsResult(kv.Key) }); i >= 0 {
-		f.ownDetails().ResultSize = int32(min(len(textOf(&s.Attributes[i].Value)), math.MaxInt32))
+	if content != noContent {
+		f.content = new(Content)
+		*f.content = content
 	}
+}
+
+func resultSize(list []attribute.KeyValue) int32 {
+	i := slices.IndexFunc(list, func(kv attribute.KeyValue) bool { return holdsResult(kv.Key) })
+	if i < 0 {
+		return 0
+	}
+	return int32(min(len(textOf(&list[i].Value)), math.MaxInt32))
 }
 
 // Read interprets s, whose attributes were scanned into a, into f, which must be zero.

@@ -2,7 +2,6 @@ package finding
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/rules"
@@ -50,14 +49,6 @@ func settingFor(f rules.Finding) string {
 // canBeRepaired reports whether a repair, which sees one trace at a time, could mend f.
 func canBeRepaired(f rules.Finding) bool {
 	return f.Rule.Repairable && f.Severity == rules.Error && !f.IsMended() && (f.Related == nil || f.Related.Account == f.Span.Account)
-}
-
-// Fix returns what the user can do about f.
-func (f *Finding) Fix() string {
-	if f.setting == "" && !f.canBeRepaired && !strings.Contains(f.Case.Fix, "{") {
-		return f.Case.Fix
-	}
-	return string(f.appendFix(make([]byte, 0, 256)))
 }
 
 func (f *Finding) appendFix(b []byte) []byte {

@@ -11,6 +11,12 @@ import (
 
 // Message returns what was seen, what a dashboard will show, and the fix.
 func (f *Finding) Message() string {
+	message, _ := f.MessageAndFix()
+	return message
+}
+
+// MessageAndFix also returns the end of the message, which says what the user can do.
+func (f *Finding) MessageAndFix() (message, fix string) {
 	b := append(f.appendFilled(make([]byte, 0, 640), f.Case.Seen), ' ')
 	if f.Mended {
 		b = append(b, "A repair has mended this, so a dashboard counts these tokens once."...)
@@ -20,7 +26,9 @@ func (f *Finding) Message() string {
 	if f.Unrepaired {
 		b = append(b, " The span had been exported before this was known, so it could not be repaired."...)
 	}
-	return string(f.appendFix(append(b, " Fix: "...)))
+	b = append(b, " Fix: "...)
+	message = string(f.appendFix(b))
+	return message, message[len(b):]
 }
 
 // appendFilled appends a text of the rules, with what each name in braces stands for.

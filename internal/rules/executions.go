@@ -75,7 +75,7 @@ type neighbours struct {
 func (n *neighbours) appendSpan(list []Execution, e *Entry) []Execution {
 	names, ids := e.batch()
 	if ids == nil {
-		ids = []string{e.More().CallID}
+		ids = []string{e.Content().CallID}
 	}
 	for i := range max(len(names), len(ids)) {
 		x := Execution{Name: e.ToolName(), Agent: e.AgentName(), Span: e, Attempts: 1 + len(n.attempts[e])}
@@ -100,7 +100,7 @@ func (n *neighbours) appendSpan(list []Execution, e *Entry) []Execution {
 
 // withoutSpan describes a tool call by the first model call that has its id.
 func (n *neighbours) withoutSpan(call *Entry) Execution {
-	x := Execution{ID: call.More().CallID, Name: call.Tool, Agent: call.AgentName(), Linked: call.callIDs().linkedUsage()}
+	x := Execution{ID: call.Content().CallID, Name: call.Tool, Agent: call.AgentName(), Linked: call.callIDs().linkedUsage()}
 	if asked := n.messages.asked[call.CallID]; asked != nil {
 		x.RequestedBy = asked[0]
 	}
@@ -149,7 +149,7 @@ func (n *neighbours) findTurns(x *Execution) {
 		return
 	}
 	if i := startedBefore(own, max(tool.Start, tool.End-period.Slack+1)); i < len(own) {
-		next := own[i].More().Messages
+		next := own[i].Content().Messages
 		if x.Dropped = x.ID != "" && next != nil && next.HasPrompt; !x.Dropped {
 			x.ConsumedBy = own[i]
 		}
@@ -208,7 +208,7 @@ type messageIndex struct{ asked, echoed map[dialect.ID][]*Entry }
 func (a *Account) indexMessages() (index messageIndex) {
 	var calls []*Entry
 	for i := range a.Entries {
-		if e := &a.Entries[i]; e.Role == dialect.Call && e.More().Messages != nil {
+		if e := &a.Entries[i]; e.Role == dialect.Call && e.Content().Messages != nil {
 			calls = append(calls, e)
 		}
 	}
@@ -218,10 +218,10 @@ func (a *Account) indexMessages() (index messageIndex) {
 	slices.SortStableFunc(calls, byStart)
 	index = messageIndex{map[dialect.ID][]*Entry{}, map[dialect.ID][]*Entry{}}
 	for _, e := range calls {
-		for _, id := range e.Details.Messages.Asked {
+		for _, id := range e.Content().Messages.Asked {
 			index.asked[id] = append(index.asked[id], e)
 		}
-		for _, id := range e.Details.Messages.Echoed {
+		for _, id := range e.Content().Messages.Echoed {
 			index.echoed[id] = append(index.echoed[id], e)
 		}
 	}

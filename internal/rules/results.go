@@ -101,7 +101,7 @@ func shareGrowth(tools []*Execution, prompts int64) {
 // resultSize returns the length of a tool's result, which any of its records may have.
 func (e *Entry) resultSize() (size int32) {
 	for _, record := range e.Group.Latest() {
-		size = max(size, record.More().ResultSize)
+		size = max(size, record.Content().ResultSize)
 	}
 	return size
 }

@@ -170,7 +170,7 @@ func (p pair) shareCallID() bool {
 	case p.oneTrace():
 		return p.overlap() || p.together()
 	}
-	twoAgents := p.earlier.enclosure != nil && p.later.enclosure != nil && dialect.IsCounter(p.later.More().CallID)
+	twoAgents := p.earlier.enclosure != nil && p.later.enclosure != nil && dialect.IsCounter(p.later.Content().CallID)
 	return p.together() && !twoAgents
 }
 

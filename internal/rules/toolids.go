@@ -168,23 +168,23 @@ func (ids *callIDs) link(call *Entry) {
 
 // findBatches marks each tool span that answers for several ids that a model asked for.
 func (a *Account) findBatches() {
-	if !slices.ContainsFunc(a.tools, func(e *Entry) bool { return e.More().Messages != nil }) {
+	if !slices.ContainsFunc(a.tools, func(e *Entry) bool { return e.Content().Messages != nil }) {
 		return
 	}
 	asked := a.indexMessages().asked
 	for _, e := range a.tools {
-		if ids := answeredIDs(e.More(), asked); len(ids) > 1 && e.IsBest() {
+		if ids := answeredIDs(e.Content(), asked); len(ids) > 1 && e.IsBest() {
 			e.noteIDs().batch = ids
 		}
 	}
 }
 
-func answeredIDs(d *dialect.Details, asked map[dialect.ID][]*Entry) (ids []string) {
-	if d.Messages == nil {
+func answeredIDs(c *dialect.Content, asked map[dialect.ID][]*Entry) (ids []string) {
+	if c.Messages == nil {
 		return nil
 	}
 	seen := map[string]bool{}
-	for _, id := range slices.Concat([]string{d.CallID}, d.Messages.Answered) {
+	for _, id := range slices.Concat([]string{c.CallID}, c.Messages.Answered) {
 		if asked[dialect.IDOf(id)] != nil && !seen[id] {
 			ids, seen[id] = append(ids, id), true
 		}
@@ -200,7 +200,7 @@ func (e *Entry) batch() (names, ids []string) {
 		return nil, nil
 	}
 	if ids = e.callIDs().batch; ids == nil {
-		ids = dialect.Split(e.More().CallID)
+		ids = dialect.Split(e.Content().CallID)
 	}
 	return dialect.Split(e.Tool), ids
 }
@@ -210,5 +210,5 @@ func (e *Entry) CallIDText() string {
 	if batch := e.callIDs().batch; batch != nil {
 		return strings.Join(batch, ",")
 	}
-	return e.More().CallID
+	return e.Content().CallID
 }
