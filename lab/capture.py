@@ -19,7 +19,8 @@ GENAIUSAGE = catalog.BIN / "lab" / "genaiusage"
 
 def capture(producer: catalog.Producer, scenario: catalog.Scenario) -> tuple[str, dict]:
     """Returns the spans of one run as OTLP/JSON lines, and what is true of it."""
-    with tempfile.TemporaryDirectory() as home, environment.mock_provider() as mock:
+    slow = scenario.name == "cancelled"  # or a busy machine may have the whole stream before it can hang up
+    with tempfile.TemporaryDirectory() as home, environment.mock_provider(slow) as mock:
         saved = pathlib.Path(home, "spans.jsonl")
         command = [GENAIUSAGE, "run", "--fail-on", "never", "--output", os.devnull, "--save", saved, "--"]
         subprocess.run(

@@ -40,6 +40,19 @@ class Scenario:
         return dict(re.findall(r"\b([A-Z_]+)=(\S+)", self.truth.get("setting", "")))
 
 
+def scenarios_in(module: ast.Module) -> list[Scenario]:
+    """Returns those that it defines, and those that it takes with import * from a file of the lab."""
+    found = []
+    for node in module.body:
+        if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
+            found += scenarios_in(ast.parse((LAB / f"{node.module}.py").read_text()))
+        for decorator in getattr(node, "decorator_list", []):
+            if ast.unparse(decorator).startswith("scenario("):
+                truth = {argument.arg: ast.literal_eval(argument.value) for argument in decorator.keywords}
+                found.append(Scenario(node.name, ast.get_docstring(node) or STORIES[node.name], truth))
+    return found
+
+
 class Producer:
     """A file of producers/. It is read and not run, since its imports are not installed here."""
 
@@ -50,16 +63,7 @@ class Producer:
         self.title = ast.get_docstring(module)
         header = re.search(r"^# /// script\n(.*?)^# ///$", source, re.MULTILINE | re.DOTALL)[1]
         self.dependencies = tomllib.loads(re.sub(r"^# ?", "", header, flags=re.MULTILINE))["dependencies"]
-        self.scenarios = [
-            Scenario(
-                node.name,
-                ast.get_docstring(node) or STORIES[node.name],
-                {argument.arg: ast.literal_eval(argument.value) for argument in decorator.keywords},
-            )
-            for node in module.body
-            for decorator in getattr(node, "decorator_list", [])
-            if ast.unparse(decorator).startswith("scenario(")
-        ]
+        self.scenarios = scenarios_in(module)
         self.env = BIN / "lab" / self.name
         self.pins = LAB / "pins" / f"{self.name}.txt"
 

@@ -53,9 +53,10 @@ def variables(mock: str, home: str) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def mock_provider():
+def mock_provider(slow: bool = False):
     """Yields the URL of a mock with an empty ledger."""
-    with subprocess.Popen([BIN / "lab" / "mock"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as mock:
+    command = [BIN / "lab" / "mock", *(["-latency", "3s"] if slow else [])]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as mock:
         yield mock.stdout.readline().strip()
 
 

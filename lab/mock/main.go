@@ -2,6 +2,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -10,12 +11,10 @@ import (
 	"github.com/genaiusage/genaiusage/internal/mockprovider"
 )
 
-// latency is enough for spans to overlap, and to follow each other, as they do with a real model.
-const latency = 120 * time.Millisecond
-
 func main() {
-	provider := mockprovider.StartSlow(latency)
-	fmt.Println(provider.URL)
+	// The default is enough for spans to overlap, and to follow each other, as they do with a real model.
+	latency := flag.Duration("latency", 120*time.Millisecond, "how long a reply takes to begin")
+	flag.Parse()
+	fmt.Println(mockprovider.StartSlow(*latency).URL)
 	_, _ = io.Copy(io.Discard, os.Stdin) // any error ends it too
-	provider.Close()
 }

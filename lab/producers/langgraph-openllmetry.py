@@ -13,6 +13,7 @@ import os
 
 import graphs
 import kit
+from graph_scenarios import *
 from kit import scenario
 from traceloop.sdk import Traceloop
 
@@ -20,40 +21,5 @@ Traceloop.init(app_name="lab", api_endpoint=os.environ["OTEL_EXPORTER_OTLP_ENDPO
 
 
 @scenario()
-def tools():
-    graphs.run(graphs.gpt())
-
-
-@scenario()
-def subagent():
-    graphs.run(graphs.gpt(), kit.ASK, [graphs.research])
-
-
-@scenario()
-async def stream():
-    await kit.drain_async(graphs.stream(graphs.gpt()))
-
-
-@scenario(recoverable=False)
-async def cancelled():
-    await kit.cancel(graphs.stream(graphs.claude(), []))
-
-
-@scenario()
-def claude_cache():
-    graphs.run(graphs.claude())
-
-
-@scenario()
-def gemini_thoughts():
-    graphs.run(graphs.gemini())
-
-
-@scenario()
 def retry():
     graphs.run(graphs.gpt(), kit.BUSY, [kit.weather])
-
-
-@scenario(setting="ANTHROPIC_OPEN_TELEMETRY=false")
-def fixed():
-    claude_cache()

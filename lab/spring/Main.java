@@ -8,13 +8,18 @@ import org.springframework.boot.builder.SpringApplicationBuilder;
 /** Runs the scenario that its argument names. The properties serve Spring AI 1 and 2. */
 @EnableAutoConfiguration
 public class Main {
-  public static class Tools {
+  // Each has a class of its own, since reflection lists the methods of one class in any order.
+  public static class Weather {
     @Tool(description = "Gives the weather.")
     public String weather(String city) { return "It is mild and dry. ".repeat(20); }
+  }
 
+  public static class Hotels {
     @Tool(description = "Lists hotels.")
     public String hotels(String city) { return "A hotel by the sea has rooms. ".repeat(60); }
+  }
 
+  public static class Flights {
     @Tool(description = "Lists flights.")
     public String flights(String city) { return "A flight leaves at noon. ".repeat(35); }
   }
@@ -35,7 +40,8 @@ public class Main {
         Map.entry(first ? "management.otlp.tracing.endpoint" : "management.opentelemetry.tracing.export.otlp.endpoint", traces)));
     try (var context = app.run()) {
       var request = context.getBean(ChatClient.Builder.class).build()
-          .prompt("Look up the weather and the hotels in Lima at once, then the flights.").tools(new Tools());
+          .prompt("Look up the weather and the hotels in Lima at once, then the flights.")
+          .tools(new Weather(), new Hotels(), new Flights());
       if (args[0].equals("stream")) {
         request.stream().content().blockLast();
         Thread.sleep(500); // its spans end after the last chunk
