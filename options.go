@@ -131,7 +131,7 @@ func WithHandler(handle func(Finding)) ProcessorOption {
 	return option(func(c *config) { c.handler = handle })
 }
 
-// WithMaxSpans caps the spans that are remembered, at 400 to 1,000 bytes each.
+// WithMaxSpans caps the spans that are remembered, at 400 to 1,100 bytes each.
 // The default, and zero or less, is 131,072. The least is 8.
 func WithMaxSpans(n int) ProcessorOption { return option(func(c *config) { c.maxSpans = n }) }
 
