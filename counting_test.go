@@ -228,15 +228,20 @@ func TestDoubtHasCountersOfItsOwn(t *testing.T) {
 
 func TestSeriesAreBoundedAndNoTokenIsLostConcurrentSafe(t *testing.T) {
 	c := newCounting(t, "next", ownIDs)
-	var wg sync.WaitGroup
-	for g := range 8 {
-		wg.Go(func() {
-			for i := range 400 {
-				c.chat(context.Background(), 10, 1, tenant(fmt.Sprint(g, "-", i)))
-			}
-		})
+	chats := func(from, to int) {
+		var wg sync.WaitGroup
+		for g := range 8 {
+			wg.Go(func() {
+				for i := from + g; i < to; i += 8 {
+					c.chat(context.Background(), 10, 1, tenant(fmt.Sprint(i)))
+				}
+			})
+		}
+		wg.Wait()
 	}
-	wg.Wait()
+	// The metrics SDK opens no series once it has seen the overflow, so the last free ones must not race with that.
+	chats(0, 1999)
+	chats(1999, 3200)
 	if series := c.Sums(t, "usage.input_tokens", tenantKey); len(series) != 2000 {
 		t.Errorf("there are %d series", len(series))
 	}
