@@ -3,7 +3,6 @@ package genaiusage_test
 import (
 	"flag"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/golden"
 )
 
 var update = flag.Bool("update", false, "rewrite the corpus's pinned results")
@@ -27,15 +27,7 @@ func TestCorpusIsPinned(t *testing.T) {
 			fmt.Fprintf(&got, "%s: %s %q\n", line, r.Findings[i].Span.ID, r.Findings[i].Span.Name)
 		}
 		path := filepath.Join(corpus.Dir(), c.Name+".pinned.txt")
-		if *update {
-			if err := os.WriteFile(path, []byte(got.String()), 0o600); err != nil {
-				t.Fatal(err)
-			}
-		}
-		want, err := os.ReadFile(path)
-		if diff := cmp.Diff(string(want), got.String()); err != nil || diff != "" {
-			t.Errorf("%s: %v\n%s", c.Name, err, diff)
-		}
+		golden.Check(t, path, got.String(), *update)
 	}
 }
 

@@ -4,16 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/golden"
 	"github.com/genaiusage/genaiusage/internal/sim"
 )
 
@@ -45,15 +43,7 @@ func TestMessages(t *testing.T) {
 		got.WriteString(byForm[form] + "\n\n")
 	}
 	const path = "testdata/golden/messages.txt"
-	if *update {
-		if err := os.WriteFile(path, []byte(got.String()), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want, err := os.ReadFile(path)
-	if diff := cmp.Diff(string(want), got.String()); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
+	golden.Check(t, path, got.String(), *update)
 }
 
 func TestASeverityIsWrittenAsItsName(t *testing.T) {

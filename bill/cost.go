@@ -16,24 +16,35 @@ func (r *Reconciler) priceOf(row *row) *float64 {
 	}
 	scaled, counted := &row.calls.scaled, row.calls.estimate().usage()
 	counted.CacheRead, counted.CacheWrite = genaiusage.Tokens(reconcile.Round(scaled.cache.Read)), genaiusage.Tokens(reconcile.Round(scaled.cache.Write))
-	var lowest, withLifetimes float64
-	for i := range row.billed {
-		l := &row.billed[i]
-		billed := withCacheOf(l.Usage, &counted)
+	lowest, withLifetimes, ok := r.priceLines(row.billed, &counted)
+	if !ok {
+		return nil
+	}
+	lowestOfTraced, ok := r.price(&row.billed[0], counted, 0)
+	if isPriced := ok && lowestOfTraced > 0 && row.calls.shown.Cost.UnpricedCalls == 0; !isPriced {
+		return rounded(max(lowest, withLifetimes))
+	}
+	// If less was billed than was traced, only that share of the surcharge was.
+	surcharge := (scaled.usd - lowestOfTraced) * min(lowest/lowestOfTraced, 1)
+	if withLifetimes > lowest {
+		return rounded(max(lowest+surcharge, withLifetimes))
+	}
+	return rounded(lowest + surcharge)
+}
+
+// priceLines returns what lines cost at the lowest rates, and again with each cache write at the rate of its lifetime.
+func (r *Reconciler) priceLines(lines []Line, counted *genaiusage.Usage) (lowest, withLifetimes float64, ok bool) {
+	for i := range lines {
+		l := &lines[i]
+		billed := withCacheOf(l.Usage, counted)
 		usd, ok := r.price(l, billed, 0)
 		if !ok {
-			return nil
+			return 0, 0, false
 		}
 		long, _ := r.price(l, billed, l.LongCacheWrite)
 		lowest, withLifetimes = lowest+usd, withLifetimes+long
 	}
-	usd := max(lowest, withLifetimes)
-	if base, ok := r.price(&row.billed[0], counted, 0); ok && base > 0 && row.calls.shown.Cost.UnpricedCalls == 0 {
-		if usd = lowest + (scaled.usd-base)*min(lowest/base, 1); withLifetimes > lowest {
-			usd = max(usd, withLifetimes)
-		}
-	}
-	return rounded(&usd)
+	return lowest, withLifetimes, true
 }
 
 // withCacheOf gives a bill that lists no cache the same share of it as the traced calls have.
@@ -54,9 +65,7 @@ func (r *Reconciler) price(l *Line, u genaiusage.Usage, longCacheWrite int64) (u
 }
 
 // rounded drops the noise of a sum.
-func rounded(usd *float64) *float64 {
-	if usd != nil {
-		*usd = math.Round(max(*usd, 0)*1e9) / 1e9
-	}
-	return usd
+func rounded(usd float64) *float64 {
+	usd = math.Round(max(usd, 0)*1e9) / 1e9
+	return &usd
 }

@@ -189,16 +189,17 @@ func (r *Reconciler) checkOf(row *row) Check {
 // sumOf sets the sum of some lines against the calls that should be on them.
 func (r *Reconciler) sumOf(rows []*row, of *model, deviations float64) Check {
 	sum := &row{cell: &cell{cellKey: cellKey{period: period{allTime.end, allTime.start}}, isExpected: true}, calls: &of.onBill}
+	var usd float64
 	for _, row := range rows {
 		if row.billed != nil {
 			sum.billed, sum.period = append(sum.billed, row.billed...), period{min(sum.start, row.start), max(sum.end, row.end)}
 		}
 		if row.usd != nil {
-			sum.usd = cmp.Or(sum.usd, new(float64))
-			*sum.usd += *row.usd
+			usd += *row.usd
+			sum.usd = rounded(usd)
 		}
 	}
-	sum.line, sum.usd = r.lineOf(sum, of, deviations), rounded(sum.usd)
+	sum.line = r.lineOf(sum, of, deviations)
 	sum.line.Uncovered = r.coverage.outside(sum.period)
 	if of == &r.all {
 		reconcile.FindCommonRate([]*reconcile.Line{&sum.line})

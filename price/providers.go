@@ -74,20 +74,23 @@ var bedrockID = regexp.MustCompile(`^(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mist
 func (list providers) find(n name) *model {
 	host, ref := strings.ToLower(strings.TrimSpace(n.provider)), strings.ToLower(n.model)
 	p := list.named(host)
-	m := cmp.Or(list.modelOf(p, ref), list.modelOf(list.first(func(q *provider) bool { return q.isAnyHost && q.model(ref) != nil }), ref))
-	if m != nil || slices.Contains(localHosts, host) || p != nil && !slices.Contains(commonClients, p.ID) && !strings.Contains(ref, "/") {
+	anyHost := list.first(func(q *provider) bool { return q.isAnyHost && q.model(ref) != nil })
+	if m := cmp.Or(list.modelOf(p, ref), list.modelOf(anyHost, ref)); m != nil {
 		return m
 	}
-	if prefix, rest, ok := strings.Cut(ref, "/"); ok {
-		if p != nil && !slices.Contains(commonClients, p.ID) && list.named(prefix) != p && prefix != "models" {
-			return nil // a host of other makers' models, which has prices of its own
-		}
+	hasOwnPrices := p != nil && !slices.Contains(commonClients, p.ID)
+	prefix, rest, hasPrefix := strings.Cut(ref, "/")
+	switch {
+	case slices.Contains(localHosts, host):
+		return nil
+	case hasPrefix && (!hasOwnPrices || list.named(prefix) == p || prefix == "models"):
 		return list.find(name{prefix, rest})
-	}
-	if bedrockID.MatchString(ref) {
+	case hasOwnPrices:
+		return nil // the maker's price is not this host's
+	case bedrockID.MatchString(ref):
 		return list.modelOf(list.named("aws"), ref)
 	}
-	return list.modelOf(list.first(func(p *provider) bool { return p.ModelMatch.matches(ref) || host == "" && list.isOnly(p) }), ref)
+	return list.modelOf(list.first(func(q *provider) bool { return q.ModelMatch.matches(ref) || host == "" && list.isOnly(q) }), ref)
 }
 
 // isOnly holds for a team's file that has one provider, and so need not say how to know its models.

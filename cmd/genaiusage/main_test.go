@@ -17,6 +17,7 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/corpus"
+	"github.com/genaiusage/genaiusage/internal/golden"
 	"github.com/genaiusage/genaiusage/price"
 )
 
@@ -115,15 +116,7 @@ func checkGolden(t *testing.T, name, got string) {
 	// The date of the list prices changes whenever they are taken again.
 	got = strings.ReplaceAll(got, price.Builtin().Date().Format(time.DateOnly), "YYYY-MM-DD")
 	path := filepath.Join("..", "..", "testdata", "golden", name)
-	if *update {
-		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want, err := os.ReadFile(path)
-	if diff := cmp.Diff(string(want), got); err != nil || diff != "" {
-		t.Errorf("%s: %v\n%s", name, err, diff)
-	}
+	golden.Check(t, path, got, *update)
 	for line := range strings.Lines(got) {
 		if len(line) > 81 && strings.HasSuffix(name, ".txt") {
 			t.Errorf("%s: wider than 80 columns: %s", name, line)

@@ -17,8 +17,10 @@ func Split(name string) (undated, day string) {
 	return name, ""
 }
 
+var hyphens = strings.NewReplacer(".", "-", " ", "-")
+
 // Canonical is like [Split], and also evens out how people and providers spell a name.
 func Canonical(name string) (undated, day string) {
 	undated, day = Split(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(name)), "-latest"))
-	return strings.NewReplacer(".", "-", " ", "-").Replace(undated), day
+	return hyphens.Replace(undated), day
 }

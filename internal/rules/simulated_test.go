@@ -4,13 +4,11 @@ import (
 	"flag"
 	"fmt"
 	"hash/crc32"
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/golden"
 	"github.com/genaiusage/genaiusage/internal/sim"
 	"github.com/genaiusage/genaiusage/internal/sketch"
 )
@@ -39,13 +37,5 @@ func TestSimulatedRunsArePinned(t *testing.T) {
 		fmt.Fprintf(&got, "%d: %s +%s, %d unknown, %d tools, %d findings, %08x\n",
 			seed, sketch.Pair(r.Total), sketch.Pair(r.Unresolved), r.Unknown, r.ToolExecutions, len(r.Findings), detail.Sum32())
 	}
-	if *update {
-		if err := os.WriteFile(path, []byte(got.String()), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want, err := os.ReadFile(path)
-	if diff := cmp.Diff(string(want), got.String()); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
+	golden.Check(t, path, got.String(), *update)
 }

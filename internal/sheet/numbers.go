@@ -17,7 +17,13 @@ var (
 	scientific = regexp.MustCompile(`^(\d(?:[.,]\d+)?)[eE]\+?(\d\d?)$`)
 
 	decoration = strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "", "'", "", "’", "", "_", "", "$", "", "USD", "")
+	groupMarks = strings.NewReplacer(",", "", ".", "")
 )
+
+// ungrouped returns the digits of a whole number that is written in groups.
+func ungrouped(text string) string {
+	return groupMarks.Replace(zeroFraction.ReplaceAllString(text, ""))
+}
 
 // MaxCount is more tokens than any bill has, and is exact as a double.
 const MaxCount = 1 << 53
@@ -25,16 +31,15 @@ const MaxCount = 1 << 53
 // Count returns a whole number, and whether the cell has one.
 func (r *Row) Count(c Column) (n int64, present bool, err error) {
 	text := decoration.Replace(r.Text(c))
-	decimalMark := map[bool]string{false: ".", true: ","}[r.sheet.commaIsDecimal]
 	switch {
 	case text == "" || text == "-":
 		return 0, false, nil
 	case scientific.MatchString(text):
 		return r.scientific(c, text)
-	case eitherWay.MatchString(text) && strings.Contains(text, decimalMark):
+	case eitherWay.MatchString(text) && strings.Contains(text, ",") == r.sheet.commaIsDecimal:
 		return 0, false, r.Fail(c, "may be thousands or a fraction: save the column as plain numbers")
 	case inGroups.MatchString(text):
-		text = strings.NewReplacer(",", "", ".", "").Replace(zeroFraction.ReplaceAllString(text, ""))
+		text = ungrouped(text)
 	case whole.MatchString(text):
 		text = text[:strings.IndexAny(text+".", ".,")]
 	}
