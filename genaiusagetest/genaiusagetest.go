@@ -5,8 +5,8 @@
 // gives the code under test a provider whose spans are checked when the test
 // ends. A failure prints the span tree, with what each span shows and counts
 // for, and then each finding with its fix. Silence does not pass: it is a
-// failure if there is no GenAI span, or if a span never ended. So is an option
-// that would do nothing where it is given.
+// failure if there is no GenAI span, or if a span never ended. So is a misspelt
+// key of the GenAI conventions, and an option that would do nothing where it is given.
 //
 // For a table test, [Agent], [Chat] and [Tool] write a trace in a few lines.
 //
@@ -66,9 +66,9 @@ func NewTracerProvider(t T, opts ...genaiusage.Option) *Provider {
 // Spans returns the spans that have ended so far.
 func (p *Provider) Spans() []sdktrace.ReadOnlySpan { return p.recorder.Ended() }
 
-// Check fails t if the spans have a finding above info, and reports whether they
-// passed. It takes what tracetest gives: recorder.Ended() or
-// exporter.GetSpans().Snapshots(). A local parent that is not among them is
+// Check fails t if the spans have a finding above info or a misspelt key, and
+// reports whether they passed. It takes what tracetest gives: recorder.Ended()
+// or exporter.GetSpans().Snapshots(). A local parent that is not among them is
 // taken to have never ended.
 func Check(t T, spans []sdktrace.ReadOnlySpan, opts ...genaiusage.Option) bool {
 	t.Helper()
@@ -92,26 +92,39 @@ func Check(t T, spans []sdktrace.ReadOnlySpan, opts ...genaiusage.Option) bool {
 
 func neverEnded(s sdktrace.ReadOnlySpan) string { return fmt.Sprintf("span %q never ended", s.Name()) }
 
-func check(t T, spans []sdktrace.ReadOnlySpan, reasons []string, opts []genaiusage.Option) bool {
+func check(t T, recorded []sdktrace.ReadOnlySpan, reasons []string, opts []genaiusage.Option) bool {
 	t.Helper()
-	r, refusals := analyze(inCheck, spans, opts)
-	reasons = append(reasons, refusals...)
+	opts, refusals := accept(inCheck, opts)
+	spans := genaiusage.FromReadOnly(recorded)
+	r := genaiusage.Analyze(spans, opts...)
+	misspelt := misspellings(spans, opts)
+	reasons = slices.Concat(reasons, refusals, misspelt)
 	if slices.ContainsFunc(r.Findings, func(f genaiusage.Finding) bool { return f.Severity > genaiusage.SeverityInfo }) {
 		reasons = append(reasons, fmt.Sprintf("the spans have findings; they count for %v, and a flat sum gives %v", r.Total, r.FlatSum))
 	}
+	// A misspelt key is the better explanation of silence.
+	if len(r.Traces) == 0 && misspelt == nil {
+		reasons = append(reasons, silence)
+	}
 	return conclude(t, &r, reasons)
 }
+
+const silence = "no GenAI span was seen: does the code under test use this TracerProvider?"
 
 // AssertTotal fails t unless the spans count for want, and reports whether they
 // do. Input and output are always compared; cache and reasoning if want has them.
 func AssertTotal(t T, spans []sdktrace.ReadOnlySpan, want genaiusage.Usage, opts ...genaiusage.Option) bool {
 	t.Helper()
-	r, reasons := analyze(inAssertTotal, spans, opts)
+	opts, reasons := accept(inAssertTotal, opts)
+	r := genaiusage.Analyze(genaiusage.FromReadOnly(spans), opts...)
 	got := r.Total
 	differs := func(got, want genaiusage.Count) bool { return want != genaiusage.Count{} && got != want }
 	if got.Input != want.Input || got.Output != want.Output ||
 		differs(got.CacheRead, want.CacheRead) || differs(got.CacheWrite, want.CacheWrite) || differs(got.Reasoning, want.Reasoning) {
 		reasons = append(reasons, fmt.Sprintf("the spans count for %v, and should count for %v", got, want))
+	}
+	if len(r.Traces) == 0 {
+		reasons = append(reasons, silence)
 	}
 	return conclude(t, &r, reasons)
 }
@@ -122,21 +135,18 @@ var (
 	inAssertTotal = need.Place{Name: "AssertTotal", Offers: []need.Need{need.Choice}}
 )
 
-// analyze also returns a reason to fail, if an option is refused.
-func analyze(in need.Place, spans []sdktrace.ReadOnlySpan, opts []genaiusage.Option) (r genaiusage.Report, reasons []string) {
+// accept returns the options that work in a place, and a reason to fail if there are others.
+func accept(in need.Place, opts []genaiusage.Option) (accepted []genaiusage.Option, reasons []string) {
 	accepted, err := need.Accept(in, opts)
 	if err != nil {
 		reasons = append(reasons, err.Error())
 	}
-	return genaiusage.Analyze(genaiusage.FromReadOnly(spans), accepted...), reasons
+	return accepted, reasons
 }
 
 // conclude fails t once, with all the reasons and the whole account.
 func conclude(t T, r *genaiusage.Report, reasons []string) bool {
 	t.Helper()
-	if len(r.Traces) == 0 {
-		reasons = append(reasons, "no GenAI span was seen: does the code under test use this TracerProvider?")
-	}
 	if len(reasons) == 0 {
 		return true
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/genaiusage/genaiusage/internal/spelling"
 )
 
 // seenKeys remembers the keys of the attributes that were read. It is safe for concurrent use.
@@ -48,33 +50,14 @@ func (s *seenKeys) missing(wanted []string, breakdowns []*breakdown) (messages [
 
 // nearest prefers a key that holds the whole of the wanted one, as app.tenant.id holds tenant.
 func nearest(wanted string, keys []string) string {
-	spelling := strings.NewReplacer("_", ".", "-", ".")
-	wanted = spelling.Replace(strings.ToLower(wanted[:min(len(wanted), maxKeyLength)]))
+	dotted := strings.NewReplacer("_", ".", "-", ".")
+	wanted = dotted.Replace(strings.ToLower(wanted[:min(len(wanted), maxKeyLength)]))
 	remoteness := func(key string) int {
-		key = spelling.Replace(strings.ToLower(key))
+		key = dotted.Replace(strings.ToLower(key))
 		if strings.Contains(key, wanted) {
 			return len(key) - maxKeyLength
 		}
-		return edits(wanted, key)
+		return spelling.Edits(wanted, key)
 	}
 	return slices.MinFunc(keys, func(a, b string) int { return cmp.Or(cmp.Compare(remoteness(a), remoteness(b)), cmp.Compare(a, b)) })
-}
-
-// edits returns the Levenshtein distance.
-func edits(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j+1]+1, row[j]+1)
-		}
-	}
-	return row[len(b)]
 }
