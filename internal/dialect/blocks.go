@@ -128,7 +128,7 @@ func (b *blockCounts) readObject(key string, object gjson.Result, outer sense, d
 	}
 	for name, value := range object.ForEach {
 		s := countWords.read(outer, name.Str)
-		if count := parseCount(value.Raw); count.OK() && s.isCount() {
+		if count := figure.Parse(value.Raw); count.OK() && s.isCount() {
 			b.addCount(key, s, count, len(name.Str)+depth*maxName)
 			b.nestsParts = b.nestsParts || outer.has(saysInput|saysOutput) && s.has(saysCache|saysReasoning)
 		}

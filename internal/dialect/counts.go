@@ -2,9 +2,6 @@ package dialect
 
 import (
 	"cmp"
-	"math"
-	"strconv"
-	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
 
@@ -109,40 +106,17 @@ func (c *counts) pair() figure.Pair { return figure.Pair{In: c.numbers[input], O
 
 func (c *counts) isByWords(f field) bool { return c.numbers[f].OK() && c.ranks[f] < byWords }
 
-// maxCount is the largest believable number of tokens on one span.
-const maxCount = 1e12
-
 // countOf reads an integer, a whole double or a decimal string. Anything else is absent.
 func countOf(v *attribute.Value) figure.Count {
 	switch v.Type() {
 	case attribute.INT64:
-		if n := v.AsInt64(); n <= maxCount {
+		if n := v.AsInt64(); n <= figure.MaxTokens {
 			return figure.Of(n)
 		}
 	case attribute.FLOAT64:
-		return wholeCount(v.AsFloat64())
+		return figure.OfFloat(v.AsFloat64())
 	case attribute.STRING:
-		return parseCount(v.AsString())
+		return figure.Parse(v.AsString())
 	}
 	return 0
-}
-
-func parseCount(text string) figure.Count {
-	text = strings.Trim(text, ` "`)
-	// ParseFloat allocates an error for each word.
-	if text == "" || !isDigit(text[0]) {
-		return 0
-	}
-	f, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		return 0
-	}
-	return wholeCount(f)
-}
-
-func wholeCount(f float64) figure.Count {
-	if f < 0 || f > maxCount || f != math.Trunc(f) {
-		return 0
-	}
-	return figure.Of(int64(f))
 }

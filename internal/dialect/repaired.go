@@ -118,7 +118,7 @@ func (t *Table) Corrected(kv *attribute.KeyValue, correct func(Use, figure.Count
 	var corrected []byte
 	from := 0
 	for name, value := range gjson.Parse(text).ForEach {
-		s, count := countWords.read(saysUsage, name.Str), parseCount(value.Raw)
+		s, count := countWords.read(saysUsage, name.Str), figure.Parse(value.Raw)
 		if s.isCount() && count.OK() && value.Index > from {
 			corrected = correct(useOfField(s.field()), count).Append(append(corrected, text[from:value.Index]...))
 			from = value.Index + len(value.Raw)
