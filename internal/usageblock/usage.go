@@ -1,7 +1,11 @@
 // Package usageblock reads the usage blocks of providers. It knows nothing of spans or HTTP.
 package usageblock
 
-import "github.com/genaiusage/genaiusage/internal/figure"
+import (
+	"slices"
+
+	"github.com/genaiusage/genaiusage/internal/figure"
+)
 
 // Usage is what one model was billed for.
 type Usage struct {
@@ -30,3 +34,21 @@ const (
 	WebSearches
 	Parts
 )
+
+// addByModel adds u to the element of its model, or appends it.
+func addByModel(list []Usage, u *Usage) []Usage {
+	i := slices.IndexFunc(list, func(other Usage) bool { return other.Model == u.Model })
+	if i < 0 {
+		return append(list, *u)
+	}
+	list[i].Add(u)
+	return list
+}
+
+// Add adds the counts of other to u.
+func (u *Usage) Add(other *Usage) {
+	u.Tokens.Add(&other.Tokens)
+	for i := range u.Parts {
+		u.Parts[i] = u.Parts[i].Plus(other.Parts[i])
+	}
+}

@@ -1,0 +1,77 @@
+package usageblock
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/genaiusage/genaiusage/internal/figure"
+)
+
+func readGemini(o object) Block {
+	b := Block{
+		Shape: Google, Tier: o.get("serviceTier", "trafficType").Str,
+		total: o.count("totalTokenCount"), toolUse: o.count("toolUsePromptTokenCount"),
+	}
+	b.stated.Tokens = figure.Figure{
+		figure.Input:     o.count("promptTokenCount"),
+		figure.Output:    o.count("candidatesTokenCount", "responseTokenCount"),
+		figure.CacheRead: o.count("cachedContentTokenCount"),
+		figure.Reasoning: o.count("thoughtsTokenCount"),
+	}
+	b.stated.Parts = partsByModality(
+		modalitiesOf(o.get("promptTokensDetails", "promptTokenDetails"), o.get("toolUsePromptTokensDetails")),
+		modalitiesOf(o.get("candidatesTokensDetails", "responseTokensDetails")),
+		modalitiesOf(o.get("cacheTokensDetails")),
+	)
+	return b
+}
+
+func readInteraction(o object) Block {
+	b := Block{Shape: Google, total: o.count("total_tokens"), toolUse: o.count("total_tool_use_tokens")}
+	b.stated.Tokens = figure.Figure{
+		figure.Input:     o.count("total_input_tokens"),
+		figure.Output:    o.count("total_output_tokens"),
+		figure.CacheRead: o.count("total_cached_tokens"),
+		figure.Reasoning: o.count("total_thought_tokens", "total_reasoning_tokens"),
+	}
+	b.stated.Parts = partsByModality(
+		modalitiesOf(o.get("input_tokens_by_modality"), o.get("tool_use_tokens_by_modality")),
+		modalitiesOf(o.get("output_tokens_by_modality")),
+		modalitiesOf(o.get("cached_tokens_by_modality")),
+	)
+	b.stated.Parts[WebSearches] = partOf(o.get("grounding_tool_count").Get(`#(type=="google_search").count`))
+	return b
+}
+
+// modalities are those that have rates of their own.
+type modalities struct{ audio, image, video figure.Count }
+
+func modalitiesOf(lists ...gjson.Result) (m modalities) {
+	for _, list := range lists {
+		for _, entry := range list.ForEach {
+			var room [roomForMembers]member
+			m.add(objectOf(entry, room[:0]))
+		}
+	}
+	return m
+}
+
+func (m *modalities) add(entry object) {
+	switch name, tokens := entry.get("modality").Str, entry.part("tokenCount", "tokens"); {
+	case strings.EqualFold(name, "audio"):
+		m.audio = m.audio.Plus(tokens)
+	case strings.EqualFold(name, "image"):
+		m.image = m.image.Plus(tokens)
+	case strings.EqualFold(name, "video"):
+		m.video = m.video.Plus(tokens)
+	}
+}
+
+func partsByModality(input, output, cached modalities) [Parts]figure.Count {
+	return [Parts]figure.Count{
+		AudioInput: input.audio, AudioOutput: output.audio, AudioCacheRead: cached.audio,
+		ImageInput: input.image, ImageOutput: output.image, ImageCacheRead: cached.image,
+		VideoInput: input.video,
+	}
+}

@@ -1,0 +1,120 @@
+package usageblock
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/genaiusage/genaiusage/internal/figure"
+)
+
+// openAIKeys are the keys in which the blocks of OpenAI's APIs differ.
+type openAIKeys struct {
+	input, output               string
+	inputDetails, outputDetails []string
+}
+
+var (
+	chatKeys = openAIKeys{
+		"prompt_tokens", "completion_tokens",
+		[]string{"prompt_tokens_details", "prompt_token_details"}, []string{"completion_tokens_details"},
+	}
+	responsesKeys = openAIKeys{
+		"input_tokens", "output_tokens",
+		[]string{"input_tokens_details", "input_token_details"}, []string{"output_tokens_details", "output_token_details"},
+	}
+)
+
+// readOpenAI also reads what compatible servers add to the block, or spell in their own way.
+func readOpenAI(o object, keys *openAIKeys) Block {
+	var inputRoom, outputRoom [roomForMembers]member
+	in, out := objectOf(o.get(keys.inputDetails...), inputRoom[:0]), objectOf(o.get(keys.outputDetails...), outputRoom[:0])
+	cached, written := in.get("cached_tokens_details"), in.get("cache_write_tokens_details", "cache_creation_token_details")
+	b := Block{Shape: OpenAI, total: o.count("total_tokens")}
+	b.stated.Tokens = figure.Figure{
+		figure.Input:  o.count(keys.input),
+		figure.Output: o.count(keys.output),
+		figure.CacheRead: max(in.count("cached_tokens"),
+			o.count("cached_tokens", "num_cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens")),
+		figure.CacheWrite: max(in.count("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens"),
+			o.count("cache_creation_input_tokens")),
+		figure.Reasoning: max(out.count("reasoning_tokens"), o.count("reasoning_tokens")),
+	}
+	b.stated.Parts = [Parts]figure.Count{
+		CacheWrite1h:   partOf(written.Get("ephemeral_1h_input_tokens")),
+		CacheWrite12h:  partOf(written.Get("ttl_12h_tokens")),
+		AudioInput:     in.part("audio_tokens"),
+		AudioOutput:    out.part("audio_tokens"),
+		AudioCacheRead: partOf(cached.Get("audio_tokens")),
+		ImageInput:     in.part("image_tokens"),
+		ImageOutput:    out.part("image_tokens"),
+		ImageCacheRead: partOf(cached.Get("image_tokens")),
+		VideoInput:     in.part("video_tokens"),
+		WebSearches:    webSearches(o),
+	}
+	b.Cost, b.UpstreamCost = statedCosts(o)
+	return b
+}
+
+func webSearches(o object) figure.Count {
+	return cmp.Or(partOf(o.get("server_tool_use", "server_tool_use_details").Get("web_search_requests")), o.part("num_search_queries"))
+}
+
+const (
+	nanodollarsPerDollar = 1e9
+	nanodollarsPerTick   = 0.1
+)
+
+// statedCosts reads the costs of OpenRouter, Perplexity and xAI.
+func statedCosts(o object) (cost, upstream figure.Count) {
+	dollars := o.get("cost")
+	if dollars.IsObject() {
+		dollars = dollars.Get("total_cost")
+	}
+	cost = cmp.Or(nanodollars(dollars, nanodollarsPerDollar), nanodollars(o.get("cost_in_usd_ticks"), nanodollarsPerTick))
+	// Without the user's own key, the upstream's cost is a part of the other.
+	if o.get("is_byok").Bool() {
+		upstream = nanodollars(o.get("cost_details").Get("upstream_inference_cost"), nanodollarsPerDollar)
+	}
+	return cost, upstream
+}
+
+// settleByTotal mends the counts of a server that has OpenAI's keys and not their meaning.
+func settleByTotal(t *figure.Figure, total figure.Count) {
+	if !t.Any() {
+		t[figure.Input] = total // as some servers of embeddings have it
+		return
+	}
+	if !t[figure.Input].OK() {
+		return
+	}
+	gap := total.N() - t.Pair().Size()
+	isGapCache := gap > 0 && gap == t.Cache() && gap != t[figure.Reasoning].N()
+	if isGapCache || t[figure.CacheRead].N() > t[figure.Input].N() {
+		addCache(t)
+		gap -= t.Cache()
+	}
+	if gap > 0 && t[figure.Output].OK() {
+		// xAI, and Gemini behind this API, leave reasoning out of the output.
+		t[figure.Reasoning] = cmp.Or(figure.Positive(t[figure.Reasoning].N()), figure.Of(gap))
+	}
+	t[figure.Output] = t[figure.Output].Plus(figure.Of(gap))
+}
+
+// Split divides the usage of one of Groq's compound systems among the models
+// of its breakdown. If they do not add up to it, billed is returned as it is.
+func Split(billed []Usage, breakdown string) []Usage {
+	split := []Usage{{Model: billed[0].Model}}
+	var sum figure.Pair
+	for _, entry := range gjson.Get(breakdown, "models").ForEach {
+		b := Read(entry.Get("usage").Raw)
+		u := b.usage()
+		u.Model = entry.Get("model").Str
+		split, sum = addByModel(split, &u), sum.Plus(u.Tokens.Pair())
+	}
+	if !sum.Any() || sum != billed[0].Tokens.Pair() {
+		return billed
+	}
+	return slices.Concat(split, billed[1:])
+}
