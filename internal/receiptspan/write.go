@@ -1,33 +1,37 @@
 package receiptspan
 
 import (
+	"slices"
+	"strings"
+
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
 // AppendRequest appends the attributes that a receipt's span starts with.
 func AppendRequest(list []attribute.KeyValue, r *Request) []attribute.KeyValue {
 	list = append(list, VersionKey.Int(version), transportKey.String(r.Transport), kindKey.String(string(r.Kind)))
-	list = appendText(list, hostKey, r.Host)
-	list = appendText(list, apiKey, r.API)
-	return appendText(list, providerKey, r.Provider)
+	list = AppendText(list, hostKey, r.Host)
+	list = AppendText(list, apiKey, r.API)
+	return AppendText(list, providerKey, r.Provider)
 }
 
 // AppendResponse appends the attributes that a receipt's span ends with. The outcome is the last,
 // so a receipt that an attribute limit has cut short has none, and is an unknown call.
 func AppendResponse(list []attribute.KeyValue, r *Receipt) []attribute.KeyValue {
-	for n := range min(len(r.Billed), MaxModels) {
-		billed, keys := &r.Billed[n], &keysOfModels[n]
-		list = appendText(list, keys.model, billed.Model)
-		list = appendCounts(list, keys.tokens[:], billed.Tokens[:])
-		list = appendCounts(list, keys.parts[:], billed.Parts[:])
+	for n, billed := range fitted(r.Billed) {
+		keys := &keysOfModels[n]
+		list = AppendText(list, keys.model, billed.Model)
+		list = AppendCounts(list, keys.tokens[:], billed.Tokens[:])
+		list = AppendCounts(list, keys.parts[:], billed.Parts[:])
 	}
-	list = appendText(list, responseIDKey, r.ResponseID)
-	list = appendText(list, requestIDKey, r.RequestID)
-	list = appendText(list, tierKey, r.Tier)
-	list = appendText(list, speedKey, r.Speed)
-	list = appendText(list, regionKey, r.Region)
+	list = AppendText(list, responseIDKey, r.ResponseID)
+	list = AppendText(list, requestIDKey, r.RequestID)
+	list = AppendText(list, tierKey, r.Tier)
+	list = AppendText(list, speedKey, r.Speed)
+	list = AppendText(list, regionKey, r.Region)
 	list = appendDollars(list, costKey, r.Cost)
 	list = appendDollars(list, upstreamCostKey, r.UpstreamCost)
 	if !r.Created.IsZero() {
@@ -39,14 +43,33 @@ func AppendResponse(list []attribute.KeyValue, r *Receipt) []attribute.KeyValue 
 	return append(list, outcomeKey.String(string(r.Outcome)))
 }
 
-func appendText(list []attribute.KeyValue, key attribute.Key, text string) []attribute.KeyValue {
+// fitted sums the models that have no keys of their own into one with no name, so that no token is lost.
+func fitted(billed []usageblock.Usage) []usageblock.Usage {
+	if len(billed) <= MaxModels {
+		return billed
+	}
+	var others usageblock.Usage
+	for i := MaxModels - 1; i < len(billed); i++ {
+		others.Add(&billed[i])
+	}
+	return append(slices.Clone(billed[:MaxModels-1]), others)
+}
+
+// maxText bounds what a server can make a span hold. The longest ARN of a model fits.
+const maxText = 256
+
+// AppendText appends a bounded copy of text in valid UTF-8, unless it is empty.
+func AppendText(list []attribute.KeyValue, key attribute.Key, text string) []attribute.KeyValue {
 	if text == "" {
 		return list
 	}
-	return append(list, key.String(text))
+	// A copy lets go of the reply that text may be a part of.
+	text = strings.Clone(text[:min(len(text), maxText)])
+	return append(list, key.String(strings.ToValidUTF8(text, "")))
 }
 
-func appendCounts(list []attribute.KeyValue, keys []attribute.Key, counts []figure.Count) []attribute.KeyValue {
+// AppendCounts appends each count that is present, under the key of its index.
+func AppendCounts(list []attribute.KeyValue, keys []attribute.Key, counts []figure.Count) []attribute.KeyValue {
 	for i, count := range counts {
 		if count.OK() {
 			list = append(list, keys[i].Int64(count.N()))

@@ -1,0 +1,98 @@
+package reply
+
+import (
+	"bufio"
+	"compress/gzip"
+	"compress/zlib"
+	"io"
+	"strings"
+)
+
+// inflater undoes a content encoding. The decompressors pull their input, and ours is
+// pushed, so they need a goroutine. It runs only while write or stop waits for it.
+type inflater struct {
+	inflate func(*bufio.Reader, func([]byte))
+	output  func([]byte)
+	input   chan []byte
+	// idle tells that the input has been used up, and is closed when the goroutine ends.
+	idle chan struct{}
+	rest []byte
+}
+
+// newInflater returns nil for an encoding that it does not know. Such a body is read as it is.
+func newInflater(encoding string, output func([]byte)) *inflater {
+	switch strings.ToLower(encoding) {
+	case "gzip", "x-gzip":
+		return &inflater{inflate: inflateGzip, output: output}
+	case "deflate":
+		return &inflater{inflate: inflateZlib, output: output}
+	}
+	return nil
+}
+
+func (f *inflater) write(p []byte) {
+	if f.input == nil {
+		f.input, f.idle = make(chan []byte), make(chan struct{})
+		go f.run()
+		<-f.idle
+	}
+	select {
+	case f.input <- p:
+		<-f.idle
+	case <-f.idle:
+	}
+}
+
+func (f *inflater) stop() {
+	if f.input == nil {
+		return
+	}
+	close(f.input)
+	for range f.idle {
+		continue // a decompressor may ask again after the end
+	}
+}
+
+func (f *inflater) run() {
+	defer close(f.idle)
+	f.inflate(bufio.NewReader(f), f.output)
+}
+
+// Read gives the decompressor its input.
+func (f *inflater) Read(p []byte) (int, error) {
+	for len(f.rest) == 0 {
+		f.idle <- struct{}{}
+		next, ok := <-f.input
+		if !ok {
+			return 0, io.EOF
+		}
+		f.rest = next
+	}
+	n := copy(p, f.rest)
+	f.rest = f.rest[n:]
+	return n, nil
+}
+
+func inflateGzip(from *bufio.Reader, to func([]byte)) {
+	var z gzip.Reader
+	for z.Reset(from) == nil {
+		// Otherwise it holds back the end of one member until the next has begun.
+		z.Multistream(false)
+		if _, err := io.Copy(sink(to), &z); err != nil {
+			return
+		}
+	}
+}
+
+func inflateZlib(from *bufio.Reader, to func([]byte)) {
+	if z, err := zlib.NewReader(from); err == nil {
+		_, _ = io.Copy(sink(to), z) // a reply that is damaged just stops short
+	}
+}
+
+type sink func([]byte)
+
+func (s sink) Write(p []byte) (int, error) {
+	s(p)
+	return len(p), nil
+}

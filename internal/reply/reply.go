@@ -1,0 +1,89 @@
+package reply
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/usageblock"
+)
+
+// Reply is what a body said. Its strings are bounded, and may be anything that the server chose.
+type Reply struct {
+	State State
+	// ID is that of the response. Tier, Speed and Region are as the provider spelt them.
+	ID, Tier, Speed, Region string
+	// RoutedTo is the model that one of Bedrock's routers chose.
+	RoutedTo string
+	// Cost and UpstreamCost are as in [usageblock.Block].
+	Cost, UpstreamCost figure.Count
+	// IsBackground is whether the work goes on without its request, and Created is when it began.
+	IsBackground bool
+	Created      time.Time
+	// Billed has at least the model that answered. Unless the state is [Final], its counts are those that were certain.
+	Billed []usageblock.Usage
+}
+
+// State is how far a reply got.
+type State uint8
+
+// The states.
+const (
+	// Unfinished is a reply of which only a part was seen.
+	Unfinished State = iota
+	// Final has the provider's last word on usage.
+	Final
+	// WithoutUsage came to its end, and lacks a whole figure.
+	WithoutUsage
+	// Failed told of an error, or was ended by the server half way.
+	Failed
+	// UnderWay is about work that goes on in the background.
+	UnderWay
+)
+
+func (t *tally) reply(isWhole bool) Reply {
+	usage, isMetered := t.usage, !t.hints.Metrics.IsBlank()
+	// Bedrock bills by its own counts, but nothing says that they hold what a maker bills on top.
+	if isMetered && !usage.HasExtras() {
+		usage.Update(&t.hints.Metrics)
+	}
+	r := Reply{
+		ID: t.id, RoutedTo: t.routedTo, Tier: cmp.Or(usage.Tier, t.tier), Speed: cmp.Or(usage.Speed, t.speed), Region: usage.Region,
+		Cost: usage.Cost, UpstreamCost: usage.UpstreamCost, IsBackground: t.isBackground, Created: t.created,
+		Billed: usage.Billed(cmp.Or(t.model, t.hints.Model)),
+	}
+	own := &r.Billed[0]
+	own.Parts[usageblock.WebSearches] = cmp.Or(own.Parts[usageblock.WebSearches], figure.Positive(t.searches.N()))
+	isFinal := t.isFinal || isMetered || isWhole && t.isCurrent && t.choices.areFinished()
+	if isFinal && t.isWholeFigure(&own.Tokens) {
+		r.State, r.Billed = Final, usageblock.Split(r.Billed, t.breakdown)
+		return r
+	}
+	if usage.Shape == usageblock.Google {
+		// Until the last chunk, Gemini's count of the prompt is an estimate that may be too high.
+		*own = usageblock.Usage{Model: own.Model, Tokens: figure.Figure{figure.Output: own.Tokens[figure.Output], figure.Reasoning: own.Tokens[figure.Reasoning]}}
+	}
+	r.State = t.stateWithoutFigure(isWhole)
+	return r
+}
+
+func (t *tally) isWholeFigure(tokens *figure.Figure) bool {
+	return tokens.Whole() || t.hints.Embeds && tokens[figure.Input].OK()
+}
+
+func (t *tally) stateWithoutFigure(isWhole bool) State {
+	awaitsClient := t.status == "requires_action"
+	switch {
+	case (t.isUnderWay() || awaitsClient) && (t.isBackground || t.isPlain && t.isOver):
+		return UnderWay
+	case t.hasFailed:
+		return Failed
+	case t.isOver:
+		return WithoutUsage
+	case !isWhole:
+		return Unfinished
+	case t.isCut || t.blocks > 0 || t.choices.areOpen() || t.isUnderWay() || t.hints.Streams:
+		return Failed
+	}
+	return WithoutUsage
+}

@@ -1,0 +1,172 @@
+package receipt
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
+	"github.com/genaiusage/genaiusage/internal/reply"
+	"github.com/genaiusage/genaiusage/internal/usageblock"
+)
+
+// exchange is one request on its way to a receipt. It keeps nothing of the request but its context.
+type exchange struct {
+	config *config
+	ctx    context.Context
+	start  time.Time
+	// wasDone is whether the context was done before the request could leave.
+	wasDone bool
+	api     *api
+	// asked is the model that the request named, if that is known.
+	asked   string
+	receipt receiptspan.Receipt
+	// span is nil as long as the request may turn out to be no call to a model.
+	span    trace.Span
+	isGenAI bool
+}
+
+func (t *Transport) begin(req *http.Request, to endpoint, modelInBody string) *exchange {
+	ctx, host := req.Context(), strings.ToLower(req.URL.Hostname())
+	x := &exchange{
+		config: &t.config, ctx: ctx, start: time.Now(), wasDone: ctx.Err() != nil,
+		api: to.api, asked: dialect.BoundedName(cmp.Or(to.model, modelInBody)),
+		isGenAI: t.genAISpans && !isRecordOfCall(trace.SpanFromContext(ctx)),
+	}
+	x.receipt.Request = receiptspan.Request{
+		Transport: t.ownName(), Host: host, API: to.api.name, Provider: providerOf(host, to.api), Kind: receiptspan.Generation,
+	}
+	if to.api.operation == embeddings {
+		x.receipt.Kind = receiptspan.Embedding
+	}
+	if !to.api.is(fetches | unlisted) {
+		x.startSpan()
+	}
+	return x
+}
+
+// usualAttributes is room for either half of most receipts.
+const usualAttributes = 12
+
+func (x *exchange) startSpan() {
+	name, kind := receiptspan.Name, trace.SpanKindInternal
+	list := receiptspan.AppendRequest(make([]attribute.KeyValue, 0, usualAttributes), &x.receipt.Request)
+	if x.isGenAI {
+		name, kind = genAIName(x.api, x.asked), trace.SpanKindClient
+		list = x.appendGenAIRequest(list)
+	}
+	tracer := x.tracerProvider().Tracer(receiptspan.Scope)
+	_, x.span = tracer.Start(x.ctx, name, trace.WithTimestamp(x.start), trace.WithSpanKind(kind), trace.WithAttributes(list...))
+}
+
+func (x *exchange) tracerProvider() trace.TracerProvider {
+	if x.config.provider != nil {
+		return x.config.provider
+	}
+	if parent := trace.SpanFromContext(x.ctx); parent.IsRecording() {
+		return parent.TracerProvider()
+	}
+	return otel.GetTracerProvider()
+}
+
+// fail ends a request that got no response.
+func (x *exchange) fail(err error) {
+	if x.wasDone || neverLeft(err) {
+		x.endUnread(receiptspan.Unsent)
+		return
+	}
+	x.endUnread(outcomeOfError(x.ctx, err))
+}
+
+// watch ends the receipt if the headers settle it, and otherwise has the body do so.
+func (x *exchange) watch(resp *http.Response) {
+	x.receipt.Status, x.receipt.RequestID = resp.StatusCode, requestID(resp.Header)
+	if resp.StatusCode/100 != 2 {
+		x.endUnread(outcomeOfStatus(resp.StatusCode))
+		return
+	}
+	if x.api.is(metered) {
+		x.receipt.Tier, x.receipt.Speed = bedrockService(resp.Header)
+	}
+	hints := x.hints(resp.Header)
+	if x.span == nil && !mayHoldJSON(hints.ContentType) {
+		return
+	}
+	reader := reply.NewReader(&hints)
+	if resp.Body == nil || resp.Body == http.NoBody {
+		x.endRead(reader.End(true), receiptspan.NoUsage)
+		return
+	}
+	resp.Body = watchBody(resp.Body, x, reader)
+}
+
+// endUnread ends a receipt that has no body to go by.
+func (x *exchange) endUnread(outcome receiptspan.Outcome) {
+	if x.span != nil {
+		x.receipt.Outcome, x.receipt.Billed = outcome, []usageblock.Usage{{Model: x.asked}}
+		x.endSpan()
+	}
+}
+
+// endRead ends a receipt with what its body said. If that is unfinished, the outcome is the given one.
+func (x *exchange) endRead(r reply.Reply, ifUnfinished receiptspan.Outcome) {
+	if x.span == nil {
+		if !x.provesCall(&r) {
+			return
+		}
+		x.startSpan()
+	}
+	to := &x.receipt
+	to.Outcome, to.Billed = cmp.Or(outcomes[r.State], ifUnfinished), r.Billed
+	to.ResponseID, to.Cost, to.UpstreamCost = r.ID, r.Cost, r.UpstreamCost
+	to.Tier, to.Speed, to.Region = cmp.Or(to.Tier, r.Tier), cmp.Or(to.Speed, r.Speed), r.Region
+	if x.api.is(fetches) {
+		to.Created = cmp.Or(r.Created, x.start)
+	}
+	if x.api.provider == bedrock {
+		to.Billed[0].Model = cmp.Or(r.RoutedTo, bedrockModel(x.asked, to.Billed[0].Model))
+	}
+	x.endSpan()
+}
+
+var outcomes = map[reply.State]receiptspan.Outcome{
+	reply.Final:        receiptspan.Answered,
+	reply.WithoutUsage: receiptspan.NoUsage,
+	reply.Failed:       receiptspan.BrokenOff,
+	reply.UnderWay:     receiptspan.Background,
+}
+
+// provesCall reports whether the reply shows a call where the path did not.
+func (x *exchange) provesCall(r *reply.Reply) bool {
+	if x.api.is(fetches) {
+		return r.IsBackground && r.State == reply.Final
+	}
+	return r.State == reply.Final || r.Billed[0].Model != "" && r.Billed[0].Tokens.Any()
+}
+
+// bedrockModel prefers the id in the path, whose prefix changes the price, unless that is a resource of the user's own.
+func bedrockModel(inPath, inBody string) string {
+	if strings.Contains(inPath, ":application-inference-profile/") {
+		return inBody
+	}
+	return inPath
+}
+
+func (x *exchange) endSpan() {
+	if x.span.IsRecording() {
+		list := make([]attribute.KeyValue, 0, usualAttributes)
+		if x.isGenAI {
+			list = x.appendGenAIResponse(list)
+			x.finishGenAISpan()
+		}
+		x.span.SetAttributes(receiptspan.AppendResponse(list, &x.receipt)...)
+	}
+	x.span.End()
+}

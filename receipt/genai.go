@@ -1,0 +1,99 @@
+package receipt
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
+)
+
+// readableSpan is a span of the SDK, or a wrapper of one.
+type readableSpan interface {
+	Name() string
+	Attributes() []attribute.KeyValue
+}
+
+var (
+	dialects = sync.OnceValue(func() *dialect.Table { return dialect.NewTable(dialect.Custom{}) })
+	// attributesMu is needed since older SDKs rewrite the slice that they have handed out each time they are asked for it.
+	attributesMu sync.Mutex
+)
+
+// isRecordOfCall reports whether span is an open span of a model call.
+func isRecordOfCall(span trace.Span) bool {
+	readable, ok := span.(readableSpan)
+	if !ok || !span.IsRecording() {
+		return false
+	}
+	attributesMu.Lock()
+	defer attributesMu.Unlock()
+	var (
+		content = dialect.Span{Name: readable.Name(), Attributes: readable.Attributes()}
+		scanned dialect.Attributes
+		fact    dialect.Fact
+	)
+	if !dialects().Scan(content.Attributes, nil, &scanned) {
+		return false
+	}
+	dialects().Read(&scanned, &content, &fact)
+	return fact.Role == dialect.Call
+}
+
+func genAIName(a *api, model string) string { return strings.TrimSpace(a.operation + " " + model) }
+
+func (x *exchange) appendGenAIRequest(list []attribute.KeyValue) []attribute.KeyValue {
+	list = append(list, semconv.GenAIOperationNameKey.String(x.api.operation))
+	// On a host that is not known, the conventions have an instrumentation name the API that it speaks.
+	maker, _, _ := strings.Cut(x.api.name, ".")
+	list = receiptspan.AppendText(list, semconv.GenAIProviderNameKey, cmp.Or(x.receipt.Provider, maker))
+	list = receiptspan.AppendText(list, semconv.GenAIRequestModelKey, x.asked)
+	return receiptspan.AppendText(list, semconv.ServerAddressKey, x.receipt.Host)
+}
+
+func (x *exchange) appendGenAIResponse(list []attribute.KeyValue) []attribute.KeyValue {
+	r := &x.receipt
+	if r.Status/100 == 2 {
+		list = receiptspan.AppendText(list, semconv.GenAIResponseModelKey, r.Billed[0].Model)
+	}
+	list = receiptspan.AppendText(list, semconv.GenAIResponseIDKey, r.ResponseID)
+	list = receiptspan.AppendText(list, semconv.ErrorTypeKey, errorType(r))
+	// Every fetch of one result has the same usage, and a backend would add them up.
+	if x.api.is(fetches) {
+		return list
+	}
+	var sum figure.Figure
+	for i := range r.Billed {
+		sum.Add(&r.Billed[i].Tokens)
+	}
+	return receiptspan.AppendCounts(list, dialect.Standard[:], sum[:])
+}
+
+func (x *exchange) finishGenAISpan() {
+	if x.asked == "" {
+		x.span.SetName(genAIName(x.api, dialect.BoundedName(x.receipt.Billed[0].Model)))
+	}
+	if errorType(&x.receipt) != "" {
+		// The text of an error may quote a URL with its key, or the prompt.
+		x.span.SetStatus(codes.Error, string(x.receipt.Outcome))
+	}
+}
+
+// errorType is empty for a request that did not fail.
+func errorType(r *receiptspan.Receipt) string {
+	switch {
+	case r.Outcome == receiptspan.Answered, r.Outcome == receiptspan.NoUsage, r.Outcome == receiptspan.Background:
+		return ""
+	case r.Status >= 300:
+		return strconv.Itoa(r.Status)
+	}
+	return string(r.Outcome)
+}
