@@ -21,7 +21,7 @@ var anthropic = api{
 		return q
 	},
 	whole: func(a *reply) string {
-		content := a.either(list(a.calls, func(c toolCall) string { return toolUse(c, c.arguments) }), fmt.Sprintf(`{"type":"text","text":%q}`, answer))
+		content := a.either(list(a.calls, func(c toolCall) string { return toolUse(c, c.arguments) }), fmt.Sprintf(`{"type":"text","text":%q}`, Answer))
 		return message(a, content, stopReason(a), a.output)
 	},
 	stream:     streamMessage,
@@ -35,8 +35,12 @@ func message(a *reply, content, stop string, output int64) string {
 
 // messageUsage leaves the cache out of input.
 func messageUsage(a *reply, output int64) string {
-	return fmt.Sprintf(`{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"output_tokens":%d}`,
-		a.uncached(), a.cacheRead, a.cacheWrite, output)
+	details := ""
+	if a.reasoning > 0 && output == a.output {
+		details = fmt.Sprintf(`,"output_tokens_details":{"thinking_tokens":%d}`, a.reasoning)
+	}
+	return fmt.Sprintf(`{"input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation_input_tokens":%d,"output_tokens":%d%s}`,
+		a.uncached(), a.cacheRead, a.cacheWrite, output, details)
 }
 
 func stopReason(a *reply) string { return a.either(`"tool_use"`, `"end_turn"`) }

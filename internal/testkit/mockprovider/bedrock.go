@@ -11,7 +11,7 @@ import (
 
 var bedrock = api{
 	read: func(r *http.Request, body gjson.Result) request {
-		q := request{model: r.PathValue("model"), stream: r.PathValue("operation") == "converse-stream", writesCache: true}
+		q := request{model: r.PathValue("model"), stream: r.PathValue("operation") == "converse-stream", writesCache: true, hidesReasoning: true}
 		for _, t := range body.Get("toolConfig.tools.#.toolSpec").Array() {
 			q.tools = append(q.tools, tool{t.Get("name").Str, t.Get("inputSchema.json")})
 		}
@@ -22,7 +22,7 @@ var bedrock = api{
 	whole: func(a *reply) string {
 		content := a.either(list(a.calls, func(c toolCall) string {
 			return fmt.Sprintf(`{"toolUse":{"toolUseId":"tooluse_%s","name":%q,"input":%s}}`, c.id, c.name, c.arguments)
-		}), fmt.Sprintf(`{"text":%q}`, answer))
+		}), fmt.Sprintf(`{"text":%q}`, Answer))
 		return fmt.Sprintf(`{"output":{"message":{"role":"assistant","content":[%s]}},"stopReason":%s,%s}`, content, stopReason(a), converseMetadata(a))
 	},
 	stream:     streamConverse,

@@ -20,7 +20,7 @@ var gemini = api{
 		q.addMessages(body.Get("contents"), "model")
 		return q
 	},
-	whole: func(a *reply) string { return generated(a, answer, 1, 1) },
+	whole: func(a *reply) string { return generated(a, Answer, 1, 1) },
 	stream: func(s *sender, a *reply) {
 		texts := words
 		if a.calls != nil {

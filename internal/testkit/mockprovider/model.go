@@ -21,6 +21,12 @@ const (
 	Forever = "forever"
 	// Busy makes the provider refuse the first request that has this prompt.
 	Busy = "busy"
+	// Think makes any model reason, as those named gemini and gpt-5 always do.
+	Think = "think hard"
+	// Late makes the provider bill the first request that has this prompt, and never answer it.
+	Late = "running late"
+	// Stall makes the provider stop after the first part of a stream, until its client hangs up.
+	Stall = "stall midway"
 )
 
 // CutShort is the name of a model whose streams from OpenAI's chat API break off midway.
@@ -39,6 +45,8 @@ type request struct {
 	continues string
 	// writesCache is whether the provider bills for putting a prompt in its cache.
 	writesCache, embeds bool
+	// hidesReasoning is whether the provider bills reasoning as plain output.
+	hidesReasoning bool
 
 	prompt string
 	tools  []tool
@@ -109,14 +117,18 @@ type reply struct {
 	id                                              string
 	calls                                           []toolCall
 	input, cacheRead, cacheWrite, output, reasoning int64
+	// isLost is whether it is billed and never sent.
+	isLost bool
 }
 
 type toolCall struct{ id, name, arguments string }
 
 var words = []string{"It ", "is ", "mild ", "and dry."}
 
+// Answer is what the model says in the end.
+const Answer = "It is mild and dry."
+
 const (
-	answer = "It is mild and dry."
 	// cached is less than the rest of any prompt, so no reader can tell by its size where it is counted.
 	cached = 256
 	// finalAnswer is the tool through which some frameworks take the answer.
@@ -131,10 +143,13 @@ func (q *request) reply(serial int) *reply {
 	for i, t := range q.toolsToCall() {
 		a.calls = append(a.calls, toolCall{fmt.Sprint(a.id, i), t.name, argumentsOf(t.schema)})
 	}
-	if strings.Contains(q.model, "gemini") || strings.Contains(q.model, "gpt-5") {
+	if strings.Contains(q.model, "gemini") || strings.Contains(q.model, "gpt-5") || strings.Contains(q.prompt, Think) {
 		a.reasoning = 24 + 5*int64(q.turn)
 	}
 	a.input, a.output = a.input+700+150*int64(len(q.tools)), q.visibleOutput()+a.reasoning
+	if q.hidesReasoning {
+		a.reasoning = 0
+	}
 	if q.turn > 0 {
 		a.cacheRead = cached
 	} else if q.writesCache {

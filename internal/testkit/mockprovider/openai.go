@@ -26,7 +26,7 @@ var openAIChat = api{
 	},
 	whole: func(a *reply) string {
 		calls := list(a.calls, func(c toolCall) string { return "{" + chatToolCall(c) + "}" })
-		content := a.either(`"content":null,"tool_calls":[`+calls+`]`, fmt.Sprintf(`"content":%q`, answer))
+		content := a.either(`"content":null,"tool_calls":[`+calls+`]`, fmt.Sprintf(`"content":%q`, Answer))
 		choice := fmt.Sprintf(`{"index":0,"finish_reason":%q,"message":{"role":"assistant",%s}}`, a.either("tool_calls", "stop"), content)
 		return completion(a, "chat.completion", choice, chatUsage(a, a.output))
 	},

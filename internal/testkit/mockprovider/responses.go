@@ -44,7 +44,7 @@ func (q *request) addItems(items []gjson.Result) {
 func response(a *reply, done bool) string {
 	status, output, usage := "in_progress", "", "null"
 	if done {
-		status, output = "completed", a.either(list(a.calls, func(c toolCall) string { return functionCall(c, c.arguments) }), outputMessage(a, outputText(answer)))
+		status, output = "completed", a.either(list(a.calls, func(c toolCall) string { return functionCall(c, c.arguments) }), outputMessage(a, outputText(Answer)))
 		usage = fmt.Sprintf(`{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d,"input_tokens_details":{"cached_tokens":%d,"cache_write_tokens":0},`+
 			`"output_tokens_details":{"reasoning_tokens":%d}}`, a.input, a.output, a.input+a.output, a.cacheRead, a.reasoning)
 	}
@@ -85,9 +85,9 @@ func streamResponse(s *sender, a *reply) {
 		for _, word := range words {
 			event("output_text.delta", at+fmt.Sprintf(`"delta":%q,"logprobs":[]`, word))
 		}
-		event("output_text.done", at+fmt.Sprintf(`"text":%q,"logprobs":[]`, answer))
-		event("content_part.done", at+`"part":`+outputText(answer))
-		event("output_item.done", `"output_index":0,"item":`+outputMessage(a, outputText(answer)))
+		event("output_text.done", at+fmt.Sprintf(`"text":%q,"logprobs":[]`, Answer))
+		event("content_part.done", at+`"part":`+outputText(Answer))
+		event("output_item.done", `"output_index":0,"item":`+outputMessage(a, outputText(Answer)))
 	}
 	event("completed", `"response":`+response(a, true))
 }

@@ -23,11 +23,12 @@ import (
 type Server struct {
 	*httptest.Server
 	latency time.Duration
+	held    chan struct{}
 
 	mu      sync.Mutex
 	calls   []Call
 	threads map[string]*reply // by id, for the clients that do not send a conversation again
-	refused map[string]bool   // the prompts that have been refused once
+	upset   map[string]bool   // the prompts that have been refused, or left unanswered, once
 }
 
 // Call is a line of the ledger.
@@ -45,7 +46,7 @@ func Start() *Server { return StartSlow(0) }
 
 // StartSlow returns a Server that takes so long over each reply.
 func StartSlow(latency time.Duration) *Server {
-	s := &Server{latency: latency, threads: map[string]*reply{}, refused: map[string]bool{}}
+	s := &Server{latency: latency, held: make(chan struct{}, 1), threads: map[string]*reply{}, upset: map[string]bool{}}
 	mux := http.NewServeMux()
 	for pattern, a := range map[string]api{
 		"/v1/chat/completions": openAIChat, "/v1/responses": openAIResponses, "/v1/embeddings": openAIEmbeddings,
@@ -74,6 +75,10 @@ func (s *Server) Ledger() (sum genaiusage.Usage) {
 	return sum
 }
 
+// Held receives when a request has been billed and will get no answer, as [Late] asks.
+// A test can then let its client time out, without racing a clock.
+func (s *Server) Held() <-chan struct{} { return s.held }
+
 // api is one provider's way to ask and to answer.
 type api struct {
 	read func(*http.Request, gjson.Result) request
@@ -98,12 +103,31 @@ func (s *Server) serve(a api, w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Retry-After-Ms", "50")
 		w.WriteHeader(http.StatusServiceUnavailable)
 		_, _ = io.WriteString(w, a.overloaded)
+	case answer.isLost:
+		s.hold(r)
 	case answer.stream:
 		w.Header().Set("Content-Type", "text/event-stream")
-		a.stream(&sender{w, s.latency / 4}, answer)
+		a.stream(&sender{w, s.pauseOf(answer, r)}, answer)
 	default:
 		_, _ = io.WriteString(w, a.whole(answer))
 	}
+}
+
+// hold returns when the client has hung up.
+func (s *Server) hold(r *http.Request) {
+	select {
+	case s.held <- struct{}{}:
+	default: // nobody took the last one
+	}
+	<-r.Context().Done()
+}
+
+// pauseOf returns what to do after each part of a stream.
+func (s *Server) pauseOf(a *reply, r *http.Request) func() {
+	if strings.Contains(a.prompt, Stall) {
+		return func() { <-r.Context().Done() }
+	}
+	return func() { time.Sleep(s.latency / 4) }
 }
 
 // answer bills a request, or returns nil if it is refused. A stream is billed in
@@ -111,14 +135,17 @@ func (s *Server) serve(a api, w http.ResponseWriter, r *http.Request) {
 func (s *Server) answer(q request) *reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if strings.Contains(q.prompt, Busy) && !s.refused[q.prompt] {
-		s.refused[q.prompt] = true
+	if strings.Contains(q.prompt, Busy) && !s.upset[q.prompt] {
+		s.upset[q.prompt] = true
 		return nil
 	}
 	if previous := s.threads[q.continues]; previous != nil {
 		q.resume(previous)
 	}
 	a := q.reply(len(s.calls) + 1)
+	if strings.Contains(q.prompt, Late) && !s.upset[q.prompt] {
+		s.upset[q.prompt], a.isLost = true, true
+	}
 	s.threads["msg_"+a.id], s.threads["resp_"+a.id] = a, a
 	s.calls = append(s.calls, Call{q.model, q.user, a.usage(), len(a.calls)})
 	return a
@@ -127,13 +154,13 @@ func (s *Server) answer(q request) *reply {
 // sender writes the parts of a stream, with a pause after each.
 type sender struct {
 	http.ResponseWriter
-	pause time.Duration
+	pause func()
 }
 
 func (s *sender) send(part []byte) {
 	_, _ = s.Write(part)
 	_ = http.NewResponseController(s.ResponseWriter).Flush()
-	time.Sleep(s.pause)
+	s.pause()
 }
 
 // data sends a server-sent event that has no name.
