@@ -22,9 +22,9 @@ func (t *traceLog) mustFold() bool { return len(t.records)-int(t.unfolded) >= ma
 
 // fold adds the records before a position to the summaries of their parents, so
 // that the rules need not see them again.
-func (s *shard) fold(log *traceLog, cut int32) {
+func (t *Tracker) fold(log *traceLog, cut int32) {
 	log.crowded = log.crowded || log.open > maxClimb
-	v := &s.view
+	v := &t.view
 	v.clear()
 	v.addRecords(log, log.unfolded)
 	entries := v.judge(log).Entries
@@ -41,12 +41,12 @@ func (s *shard) fold(log *traceLog, cut int32) {
 			stale = append(stale, r)
 		}
 	}
-	s.settle(log, ripe)
+	t.settle(log, ripe)
 	log.markStale(stale, cut)
 	var changed []*rules.Summary
 	for i := range entries {
 		if e := &entries[i]; chosen[e.Node] {
-			s.foldExport(log, e)
+			t.foldExport(log, e)
 			log.foldedUntil = max(log.foldedUntil, e.End)
 			changed = append(changed, log.foldSpan(v.nodeOf(e), e))
 		}
@@ -81,31 +81,31 @@ func (t *traceLog) foldedCalls(yield func(trace.SpanID, *dialect.Fact) bool) {
 }
 
 // foldExport keeps what a repair must know of a span that is about to be folded.
-func (s *shard) foldExport(log *traceLog, e *rules.Entry) {
-	if !s.opts.Repair {
+func (t *Tracker) foldExport(log *traceLog, e *rules.Entry) {
+	if !t.opts.Repair {
 		return
 	}
 	if log.folded == nil {
 		log.folded = new(foldedExports)
 	}
-	i := s.view.nodeOf(e)
+	i := t.view.nodeOf(e)
 	d := log.records[log.nodes[i].record].delivery
 	e.Shows = log.shows(i) // a summary may keep e as its descendant
 	shows := (&ending{log: log, node: tree.None, delivery: d}).exported(i)
 	if log.nodes[i].read().held.isWaiting() {
 		shows = e.Counted.Pair().Min(e.Standard) // it will leave with that, unless other spans have
 	}
-	log.folded.add(e.Counted.Pair(), shows.Min(s.dueFrom(log, e)), d)
+	log.folded.add(e.Counted.Pair(), shows.Min(t.dueFrom(log, e)), d)
 }
 
 // dueFrom returns the most that e can leave with and be no copy. More than that makes up for no other span.
-func (s *shard) dueFrom(log *traceLog, e *rules.Entry) figure.Pair {
+func (t *Tracker) dueFrom(log *traceLog, e *rules.Entry) figure.Pair {
 	if !e.IsCall {
 		return e.Counted.Pair()
 	}
 	due := e.Group.Best.Counted.Pair()
 	for _, earlier := range e.Group.Records[:slices.Index(e.Group.Records, e)] {
-		due = due.Beyond(log.shows(s.view.nodeOf(earlier)))
+		due = due.Beyond(log.shows(t.view.nodeOf(earlier)))
 	}
 	return due
 }
@@ -169,18 +169,17 @@ const maxKeptByTrim = 16
 
 // trim forgets the spans of an open trace that are not needed, once all but the latest have been
 // folded. Their usage is in summaries, so a root that is open for days is still judged right.
-func (s *shard) trim(log *traceLog, isNeeded func(*traceLog, int32) bool) {
+func (t *Tracker) trim(log *traceLog, isNeeded func(*traceLog, int32) bool) {
 	if cut := int32(len(log.records) - min(log.ended/4, maxKeptByTrim)); cut > log.unfolded {
-		s.fold(log, cut)
+		t.fold(log, cut)
 	}
-	s.releaseFromTrace(log, s.now()) // so that each call which still waits names an open span
+	t.releaseFromTrace(log, t.now()) // so that each call which still waits names an open span
 	before := len(log.nodes)
 	log.unlist()
 	log.retain(log.neededNodes(isNeeded))
 	log.ended = 0
-	s.open[log.worth].push(log)
-	s.stats.Trimmed += int64(before - len(log.nodes))
-	s.size.Add(int64(len(log.nodes) - before))
+	t.open[log.worth].push(log)
+	t.stats.Trimmed += int64(before - len(log.nodes))
 }
 
 func (t *traceLog) mayBeJudged(i int32) bool {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"reflect"
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/genaiusage/genaiusage/internal/figure"
@@ -18,49 +17,48 @@ type Sink interface {
 	Evict(forRoom bool, traces int64)
 }
 
-// outbox holds the calls that have been counted while a shard was locked.
+// outbox holds what the sink is to be told once the tracker is unlocked.
 type outbox struct {
-	calls []match.Call
-	// handed is closed once the sink has had them. It is nil unless somebody waits for that.
-	handed chan struct{}
+	calls     []match.Call
+	evictions int64
 }
 
 var outboxes = sync.Pool{New: func() any { return new(outbox) }}
 
-// post has the sink told that c adds so much, once the shard is unlocked.
-func (s *shard) post(c *match.Call, due *figure.Sum) {
-	if due.IsNothing() || s.opts.Sink == nil {
-		return
+func (t *Tracker) openOutbox() *outbox {
+	if t.outbox == nil {
+		t.outbox, _ = outboxes.Get().(*outbox)
 	}
-	if s.outbox == nil {
-		s.outbox, _ = outboxes.Get().(*outbox)
-	}
-	s.outbox.calls = append(s.outbox.calls, *c)
-	s.outbox.calls[len(s.outbox.calls)-1].Sum = *due
+	return t.outbox
 }
 
-// unlock releases the shard, and then tells the sink what has been counted.
-func (s *shard) unlock() {
-	if s.outbox == nil {
-		s.mu.Unlock()
+// post has the sink told that c adds so much.
+func (t *Tracker) post(c *match.Call, due *figure.Sum) {
+	if due.IsNothing() || t.opts.Sink == nil {
 		return
 	}
-	box := s.outbox
-	s.outbox, s.handing = nil, append(s.handing, box)
-	s.mu.Unlock()
-	defer s.finishHanding(box)
-	callHost(func() { s.opts.Sink.Count(box.calls) })
+	box := t.openOutbox()
+	box.calls = append(box.calls, *c)
+	box.calls[len(box.calls)-1].Sum = *due
 }
 
-func (s *shard) finishHanding(box *outbox) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.handing = slices.DeleteFunc(s.handing, func(other *outbox) bool { return other == box })
-	if box.handed != nil {
-		close(box.handed)
+// unlock releases the tracker, and then tells the sink what has been counted.
+func (t *Tracker) unlock() {
+	box, handing := t.outbox, t.handing
+	if box == nil {
+		t.mu.Unlock()
+		return
+	}
+	t.outbox = nil
+	handing.Add(1)
+	defer handing.Done()
+	t.mu.Unlock()
+	callHost(func() { t.opts.Sink.Count(box.calls) })
+	if box.evictions > 0 {
+		t.opts.Sink.Evict(true, box.evictions)
 	}
 	clear(box.calls)
-	box.calls, box.handed = box.calls[:0], nil
+	*box = outbox{calls: box.calls[:0]}
 	outboxes.Put(box)
 }
 
@@ -84,95 +82,61 @@ func isCalledByHost() bool {
 // Flush counts every span that has ended, and releases those that wait, unchanged. It returns when
 // the sink has had every call and those spans have left, or ctx is done. A handler's own flush does not wait.
 func (t *Tracker) Flush(ctx context.Context) error {
-	held := t.waiting.releaseAll()
+	t.releaseHeld(never)
 	if isCalledByHost() {
 		return nil // the calls will be counted when they are due
-	}
-	if t.opts.Sink == nil {
-		return await(ctx, held...)
 	}
 	// Taking turns leaves one goroutine at most in a handler that blocks.
 	select {
 	case t.turn <- struct{}{}:
+		return inBackground(ctx, t.drain)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return t.awaitAll(ctx, t.inBackground(t.settleAll), held)
 }
 
 // Close is like [Tracker.Flush]. It also lets no more spans wait, and forgets every trace.
 func (t *Tracker) Close(ctx context.Context) error {
-	t.waiting.close()
-	t.sweeper.stop()
-	held := t.waiting.releaseAll()
-	closed := make(chan struct{})
-	go func() {
-		defer close(closed)
+	t.locked(func() { t.closed = true })
+	t.releaseHeld(never)
+	finish := func() {
 		t.turn <- struct{}{}
-		t.settleAll()
-		<-t.turn
+		t.drain()
 		t.Clear()
-	}()
+	}
 	if isCalledByHost() {
+		go finish()
 		return nil
 	}
-	return t.awaitAll(ctx, closed, held)
+	return inBackground(ctx, finish)
 }
 
-// inBackground does work for which the caller has taken the turn, and closes the result when that is over.
-func (t *Tracker) inBackground(work func()) <-chan struct{} {
+// inBackground waits for work until ctx is done. The work then goes on.
+func inBackground(ctx context.Context, work func()) error {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		defer func() { <-t.turn }()
 		work()
 	}()
-	return done
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
-// awaitAll waits for the settling, and then for the calls and spans that other goroutines are handing over.
-func (t *Tracker) awaitAll(ctx context.Context, settling <-chan struct{}, others []<-chan struct{}) error {
-	if err := await(ctx, settling); err != nil {
-		return err
+// drain counts every span that has ended, and waits for what other goroutines are
+// handing over. It then gives back the turn, which its caller has taken.
+func (t *Tracker) drain() {
+	defer func() { <-t.turn }()
+	if t.opts.Sink != nil {
+		t.eachDueTrace(func(log *traceLog) { t.settleTrace(log, fresh) })
+		// No call stops waiting before all have been counted, since one of those may be its twin.
+		t.eachDueTrace(func(log *traceLog) { t.releaseFromTrace(log, never) })
+		t.locked(func() { t.releaseWithoutTwin(never) })
 	}
-	for i := range t.shards {
-		t.shards[i].quietly(func(s *shard) {
-			for _, box := range s.handing {
-				if box.handed == nil {
-					box.handed = make(chan struct{})
-				}
-				others = append(others, box.handed)
-			}
-		})
-	}
-	return await(ctx, others...)
-}
-
-func await(ctx context.Context, all ...<-chan struct{}) error {
-	for _, done := range all {
-		select {
-		case <-done:
-			continue
-		default:
-		}
-		select {
-		case <-done:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-// settleAll counts every span that has ended, and lets no call wait.
-func (t *Tracker) settleAll() {
-	if t.opts.Sink == nil {
-		return
-	}
-	// A call may be waiting for its twin in another shard.
-	t.eachDueTrace(func(s *shard, log *traceLog) { s.settleTrace(log, fresh) })
-	t.each(func(s *shard) {
-		s.eachOpen(func(log *traceLog) { s.releaseFromTrace(log, never) })
-		s.releaseWithoutTwin(never)
-	})
+	var handing *sync.WaitGroup
+	t.locked(func() { handing, t.handing = t.handing, new(sync.WaitGroup) })
+	handing.Wait()
 }

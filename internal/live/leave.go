@@ -14,19 +14,19 @@ import (
 
 // decide repairs the span that is ending and those that wait. Calls go first, since
 // a tool may copy the call above it, and otherwise children do.
-func (s *shard) decide(e *ending, entries []rules.Entry, out *Outcome) {
-	exports := s.exports(e)
+func (t *Tracker) decide(e *ending, entries []rules.Entry, out *Outcome) {
+	exports := t.exports(e)
 	for _, callsOnly := range [...]bool{true, false} {
 		for i := range entries {
 			entry := &entries[i]
-			if node := s.view.nodeOf(entry); (entry.IsCall || !callsOnly) && e.isUndecided(node) {
+			if node := t.view.nodeOf(entry); (entry.IsCall || !callsOnly) && e.isUndecided(node) {
 				target := exports.Keep(entry)
-				s.leave(e, node, &target, out)
+				t.leave(e, node, &target, out)
 			}
 		}
 	}
 	for i := range entries {
-		entries[i].Shows = e.log.shows(s.view.nodeOf(&entries[i]))
+		entries[i].Shows = e.log.shows(t.view.nodeOf(&entries[i]))
 	}
 }
 
@@ -37,33 +37,25 @@ func (e *ending) isUndecided(i int32) bool {
 
 // leave lets span i leave at its target, unless it must wait. It is the span that
 // is ending, or one that has been waiting.
-func (s *shard) leave(e *ending, i int32, target *repair.Target, out *Outcome) {
+func (t *Tracker) leave(e *ending, i int32, target *repair.Target, out *Outcome) {
 	n, fact := &e.log.nodes[i], e.log.fact(i)
 	held := n.read().held
-	waits := s.opts.Release != nil && e.log.mustWait(i, target)
+	waits := t.opts.Release != nil && e.log.mustWait(i, target)
 	if waits && i == e.node {
 		out.Rewrite = repair.Mark(fact, target) // for when the wait runs out
 	}
-	if waits || i != e.node && !held.claim() {
+	if waits {
 		return
 	}
-	rewrite := repair.Plan(s.opts.Table, fact, target)
+	rewrite := repair.Plan(t.opts.Table, fact, target)
 	if rewrite != nil {
 		n.note().rewrite = rewrite
 	}
 	if i == e.node {
 		out.Rewrite, e.undecided = rewrite, false
 	} else {
+		t.claim(held)
 		held.rewrite, out.Released = rewrite, append(out.Released, held)
-	}
-}
-
-// hold makes the ending span wait. It leaves unchanged if there is no room, or the wait runs out.
-func (s *shard) hold(e *ending, out *Outcome) {
-	held := s.waiting.hold(e.span, out)
-	e.log.nodes[e.node].note().held = held
-	if held != nil {
-		out.Held, out.Findings, e.log.waiting = true, nil, append(e.log.waiting, e.log.index.IDs[e.node])
 	}
 }
 
@@ -89,18 +81,18 @@ func (e *ending) exported(i int32) figure.Pair {
 }
 
 // Exported tells a repair what a span has left with. One that has no account has been folded.
-func (s *shard) Exported(e *rules.Entry) figure.Pair {
+func (t *Tracker) Exported(e *rules.Entry) figure.Pair {
 	if e.Account != nil {
-		return s.ending.exported(s.view.nodeOf(e))
+		return t.ending.exported(t.view.nodeOf(e))
 	}
-	if i := s.ending.log.index.Find(e.ID); i != tree.None {
-		return s.ending.exported(i)
+	if i := t.ending.log.index.Find(e.ID); i != tree.None {
+		return t.ending.exported(i)
 	}
 	return figure.Pair{}
 }
 
-func (s *shard) exports(e *ending) repair.Exports {
-	return repair.Exports{Exporter: s, Short: e.log.folded.short(e.delivery), CanWait: s.opts.Release != nil, Strict: s.opts.Policy.Strict}
+func (t *Tracker) exports(e *ending) repair.Exports {
+	return repair.Exports{Exporter: t, Short: e.log.folded.short(e.delivery), CanWait: t.opts.Release != nil, Strict: t.opts.Policy.Strict}
 }
 
 // mustWait reports whether it is too early for span i to leave at its target.

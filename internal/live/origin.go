@@ -40,9 +40,9 @@ func (o *Origin) WithOpen(keys group.Keys, list []attribute.KeyValue) *Origin {
 
 // Describe replaces the origin of a span that is still open, or that has been forgotten.
 func (t *Tracker) Describe(id *ID, origin *Origin) {
-	s := t.lock(&id.Trace)
-	defer s.unlock()
-	if log, i := s.find(id); i != tree.None && log.nodes[i].state <= open {
+	t.mu.Lock()
+	defer t.unlock()
+	if log, i := t.find(id); i != tree.None && log.nodes[i].state <= open {
 		log.setOrigin(i, origin)
 	}
 }

@@ -1,7 +1,6 @@
 package live
 
 import (
-	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
@@ -12,30 +11,23 @@ import (
 )
 
 // find returns the trace of a span and its node, or [tree.None].
-func (s *shard) find(id *ID) (*traceLog, int32) {
-	log := s.lookup(&id.Trace)
+func (t *Tracker) find(id *ID) (*traceLog, int32) {
+	log := t.lookup(&id.Trace)
 	if log == nil {
 		return nil, tree.None
 	}
 	return log, log.index.Find(id.Span)
 }
 
-func (s *shard) lookup(id *trace.TraceID) *traceLog {
-	if s.last == nil || s.last.id != *id {
-		s.last = s.traces[*id]
-	}
-	return s.last
-}
-
 // enter returns the node of a span, which it links to its parent unless it has ended.
-func (s *shard) enter(log *traceLog, id, parentID trace.SpanID) int32 {
+func (t *Tracker) enter(log *traceLog, id, parentID trace.SpanID) int32 {
 	i := log.index.Find(id)
 	if i != tree.None && log.nodes[i].state > open {
 		return i
 	}
 	before := len(log.nodes)
 	parent := log.nodeNamed(parentID)
-	if parent != tree.None && s.opts.EndsOnly && parentID != id {
+	if parent != tree.None && t.opts.EndsOnly && parentID != id {
 		log.markOpen(parent)
 	}
 	switch {
@@ -45,61 +37,55 @@ func (s *shard) enter(log *traceLog, id, parentID trace.SpanID) int32 {
 		i = log.addNode(id)
 	}
 	log.link(i, parent)
-	if added := len(log.nodes) - before; added > 0 {
-		log.list.spans += added
-		s.size.Add(int64(added))
-	}
+	log.list.spans += len(log.nodes) - before
 	return i
 }
 
-// ending is a span that is ending.
+// ending is the span that is ending, or was last.
 type ending struct {
 	log      *traceLog
 	node     int32
-	span     sdktrace.ReadOnlySpan
 	delivery *Delivery
-	origin   *Origin
 	// undecided is whether a repair has yet to say what it leaves with.
 	undecided bool
 }
 
-// end records the fact of a span, which may be nil, and runs the rules if it could matter.
-func (s *shard) end(span ending, fact *dialect.Fact, out *Outcome) {
-	s.ending = span
-	defer func() { s.ending = ending{} }()
-	e, log := &s.ending, span.log
-	s.stats.Spans++
-	if !s.admit(e, fact, out) {
+// end records the fact of span i, which may be nil, and runs the rules if it could matter.
+func (t *Tracker) end(log *traceLog, i int32, fact *dialect.Fact, export *Export, out *Outcome) {
+	e := &t.ending
+	e.log, e.node, e.delivery, e.undecided = log, i, export.Delivery, false
+	t.stats.Spans++
+	if !t.admit(e, fact, out) {
 		return
 	}
 	log.ended++
-	if e.origin != nil {
-		log.setOrigin(e.node, e.origin)
+	if export.Origin != nil {
+		log.setOrigin(i, export.Origin)
 	}
 	if fact == nil && log.origin(e.node).Own != nil {
 		fact = &dialect.Blank // calls beneath it take their groups from it
 	}
 	from, matters := log.record(e.node, fact, e.delivery)
-	e.undecided = s.opts.Repair && fact != nil && e.delivery != Never
+	e.undecided = t.opts.Repair && fact != nil && e.delivery != Never
 	waited := log.endWaits(e.node)
-	if log.open == 0 || len(waited) > 0 || log.mustFold() || s.opts.alwaysJudge {
+	if log.open == 0 || len(waited) > 0 || log.mustFold() || t.opts.alwaysJudge {
 		from = log.unfolded // some rules wait for the trace to finish
 	}
-	if matters || len(waited) > 0 || log.mattersFrom(from) || s.opts.alwaysJudge {
-		s.judge(e, from, waited, out)
+	if matters || len(waited) > 0 || log.mattersFrom(from) || t.opts.alwaysJudge {
+		t.judge(e, from, waited, out)
 	} else if e.undecided {
-		s.leave(e, e.node, &repair.Target{Usage: fact.Usage}, out)
+		t.leave(e, e.node, &repair.Target{Usage: fact.Usage}, out)
 	}
 	if e.undecided {
-		s.hold(e, out)
+		t.hold(e, export.Span, out)
 	}
 	if log.mustFold() {
-		s.fold(log, int32(len(log.records)-keptUnfolded))
+		t.fold(log, int32(len(log.records)-keptUnfolded))
 	}
 }
 
 // admit reports whether the span is to be recorded, and clears its place if so.
-func (s *shard) admit(e *ending, fact *dialect.Fact, out *Outcome) bool {
+func (t *Tracker) admit(e *ending, fact *dialect.Fact, out *Outcome) bool {
 	log, n := e.log, &e.log.nodes[e.node]
 	switch {
 	case fact != nil && fact.Has(dialect.Unended):
@@ -112,7 +98,7 @@ func (s *shard) admit(e *ending, fact *dialect.Fact, out *Outcome) bool {
 		log.handAgain(e.node, out)
 		log.retract(e.node)
 	default:
-		s.repeat(e, fact, out)
+		t.repeat(e, fact, out)
 		return false
 	}
 	return true

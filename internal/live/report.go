@@ -11,8 +11,8 @@ import (
 
 // judge runs the rules on the span that is ending, those that have waited, and the
 // records from a position on. It lets the spans leave that can, and reports what is new.
-func (s *shard) judge(e *ending, from int32, waited []int32, out *Outcome) {
-	v, log := &s.view, e.log
+func (t *Tracker) judge(e *ending, from int32, waited []int32, out *Outcome) {
+	v, log := &t.view, e.log
 	v.clear()
 	for _, i := range waited {
 		v.addSpan(log, i)
@@ -21,33 +21,33 @@ func (s *shard) judge(e *ending, from int32, waited []int32, out *Outcome) {
 	entries := v.judge(log).Entries
 	for i := range entries {
 		if entry := &entries[i]; v.nodeOf(entry) == e.node && log.mayRepeatFolded(entry.Fact) && entry.IsCall && len(entry.Records()) == 1 {
-			s.joinFolded(log, entry, e.node)
+			t.joinFolded(log, entry, e.node)
 		}
 	}
-	if s.opts.Repair {
-		s.decide(e, entries, out)
+	if t.opts.Repair {
+		t.decide(e, entries, out)
 	}
 	for i := range entries {
-		s.report(e, &entries[i], out)
+		t.report(e, &entries[i], out)
 	}
-	if log.open == 0 && !s.opts.EndsOnly && s.opts.Sink != nil {
-		s.settle(log, fresh) // the view has the whole trace, which spares judging it again
+	if log.open == 0 && !t.opts.EndsOnly && t.opts.Sink != nil {
+		t.settle(log, fresh) // the view has the whole trace, which spares judging it again
 	}
-	if s.opts.EndsOnly && out.Findings != nil {
+	if t.opts.EndsOnly && out.Findings != nil {
 		log.nodes[e.node].note().carried = out.Findings
 	}
 }
 
 // report says what is new about one span of the view.
-func (s *shard) report(e *ending, entry *rules.Entry, out *Outcome) {
-	node := s.view.nodeOf(entry)
+func (t *Tracker) report(e *ending, entry *rules.Entry, out *Outcome) {
+	node := t.view.nodeOf(entry)
 	n := &e.log.nodes[node]
-	if matters := n.state == logged && (e.log.records[n.record].matters || s.opts.alwaysJudge); !matters && !e.log.isFoldedClaim(node) {
+	if matters := n.state == logged && (e.log.records[n.record].matters || t.opts.alwaysJudge); !matters && !e.log.isFoldedClaim(node) {
 		return
 	}
 	for f := range finding.Breaches(entry) {
-		if s.opts.Policy.Shows(f) && s.isTrusted(e, f) && !e.log.canWait(f) {
-			s.sayOnce(e, f, out)
+		if t.opts.Policy.Shows(f) && t.isTrusted(e, f) && !e.log.canWait(f) {
+			t.sayOnce(e, f, out)
 		}
 	}
 }
@@ -60,15 +60,15 @@ func (t *traceLog) canWait(f finding.Breach) bool {
 
 // isTrusted reports whether the view had what f depends on. Once that has been
 // folded, a span is judged anew only for what the ending span does to it.
-func (s *shard) isTrusted(e *ending, f finding.Breach) bool {
-	i := s.view.nodeOf(f.Span)
+func (t *Tracker) isTrusted(e *ending, f finding.Breach) bool {
+	i := t.view.nodeOf(f.Span)
 	if n := &e.log.nodes[i]; n.state == logged && !e.log.records[n.record].stale {
 		return true
 	}
 	if f.Rule == finding.NestedUsage {
 		return e.log.isUnder(e.node, i)
 	}
-	return f.Related != nil && f.Related.Account != nil && s.view.nodeOf(f.Related) == e.node
+	return f.Related != nil && f.Related.Account != nil && t.view.nodeOf(f.Related) == e.node
 }
 
 // said is a finding that has been reported.
@@ -80,28 +80,28 @@ type said struct {
 }
 
 // sayOnce reports f, unless the same has been said of its span.
-func (s *shard) sayOnce(e *ending, f finding.Breach, out *Outcome) {
-	log, exports := e.log, s.exports(e)
-	now := said{rule: f.Rule, verdict: f.Verdict, severity: s.opts.Policy.Severity(f)}
-	now.unrepaired = s.opts.Repair && f.Rule.Repairable && exports.IsOvertaken(f.Span)
-	if before, ok := s.takeSaid(log, f); !ok || before != now {
-		s.say(log, f, now.unrepaired, s.notesOf(log, f.Span).held, out)
+func (t *Tracker) sayOnce(e *ending, f finding.Breach, out *Outcome) {
+	log, exports := e.log, t.exports(e)
+	now := said{rule: f.Rule, verdict: f.Verdict, severity: t.opts.Policy.Severity(f)}
+	now.unrepaired = t.opts.Repair && f.Rule.Repairable && exports.IsOvertaken(f.Span)
+	if before, ok := t.takeSaid(log, f); !ok || before != now {
+		t.say(log, f, now.unrepaired, t.notesOf(log, f.Span).held, out)
 	}
-	notes := log.nodes[s.view.nodeOf(f.Span)].note()
+	notes := log.nodes[t.view.nodeOf(f.Span)].note()
 	notes.said = append(notes.said, now)
 }
 
 // takeSaid removes and returns what has been said of f. That may have been said of
 // another record of its call, before a better placed one came.
-func (s *shard) takeSaid(log *traceLog, f finding.Breach) (said, bool) {
-	if before, ok := s.notesOf(log, f.Span).take(f.Rule); ok || f.Span.Group == nil {
+func (t *Tracker) takeSaid(log *traceLog, f finding.Breach) (said, bool) {
+	if before, ok := t.notesOf(log, f.Span).take(f.Rule); ok || f.Span.Group == nil {
 		return before, ok
 	}
 	for _, record := range f.Span.Group.Latest() {
 		if _, holds := f.Rule.Check(record); holds {
 			continue
 		}
-		if before, ok := s.notesOf(log, record).take(f.Rule); ok {
+		if before, ok := t.notesOf(log, record).take(f.Rule); ok {
 			return before, true
 		}
 	}
@@ -118,20 +118,22 @@ func (n *notes) take(rule *finding.Rule) (said, bool) {
 	return said{}, false
 }
 
-func (s *shard) notesOf(log *traceLog, e *rules.Entry) *notes {
-	return log.nodes[s.view.nodeOf(e)].read()
+func (t *Tracker) notesOf(log *traceLog, e *rules.Entry) *notes {
+	return log.nodes[t.view.nodeOf(e)].read()
 }
 
 // say hands f to its own span if that is held, and otherwise to the one that is ending.
-func (s *shard) say(log *traceLog, f finding.Breach, unrepaired bool, held *Held, out *Outcome) {
-	s.stats.Findings++
-	if !s.opts.WantsInfo && !s.opts.Policy.IsEvent(f) {
+func (t *Tracker) say(log *traceLog, f finding.Breach, unrepaired bool, held *Held, out *Outcome) {
+	t.stats.Findings++
+	if !t.opts.WantsInfo && !t.opts.Policy.IsEvent(f) {
 		return
 	}
-	detached := s.opts.Policy.Detach(f)
+	detached := t.opts.Policy.Detach(f)
 	detached.Unrepaired = unrepaired
 	detached.Raised = log.hasRaised(&detached)
-	if held == nil || !held.carry(&detached) {
+	if held != nil && held.span != nil {
+		held.carry(&detached)
+	} else {
 		out.Findings, out.Host = append(out.Findings, detached), log.host
 	}
 }
@@ -149,19 +151,19 @@ func (t *traceLog) handAgain(i int32, out *Outcome) {
 }
 
 // repeat gives a span that comes again what it left with the first time.
-func (s *shard) repeat(e *ending, fact *dialect.Fact, out *Outcome) {
+func (t *Tracker) repeat(e *ending, fact *dialect.Fact, out *Outcome) {
 	log, n := e.log, &e.log.nodes[e.node]
 	log.handAgain(e.node, out)
 	if fact == nil {
 		return
 	}
 	again := *fact
-	if s.opts.Repair && n.record != noRecord && log.fact(e.node).Shown == again.Shown && !log.wasRefused(e) {
+	if t.opts.Repair && n.record != noRecord && log.fact(e.node).Shown == again.Shown && !log.wasRefused(e) {
 		if rewrite := n.read().rewrite; rewrite != nil {
-			out.Rewrite = repair.Plan(s.opts.Table, &again, &rewrite.Target)
+			out.Rewrite = repair.Plan(t.opts.Table, &again, &rewrite.Target)
 		}
 	}
-	if f, ok := finding.SentAgain(log.id, log.index.IDs[e.node], &again); ok && s.opts.Policy.Shows(f) {
-		s.say(log, f, s.opts.Repair, nil, out)
+	if f, ok := finding.SentAgain(log.id, log.index.IDs[e.node], &again); ok && t.opts.Policy.Shows(f) {
+		t.say(log, f, t.opts.Repair, nil, out)
 	}
 }

@@ -67,47 +67,45 @@ func (t *traceLog) isStale(i int32) bool {
 
 // judgeUnfolded runs the rules on every record of a trace that has not been folded. Like
 // a batch, it takes a span that is known only by its children's word to be lost.
-func (s *shard) judgeUnfolded(log *traceLog) []rules.Entry {
-	s.view.clear()
-	s.view.openIsLost = s.opts.EndsOnly
-	s.view.addRecords(log, log.unfolded)
-	return s.view.judge(log).Entries
+func (t *Tracker) judgeUnfolded(log *traceLog) []rules.Entry {
+	t.view.clear()
+	t.view.openIsLost = t.opts.EndsOnly
+	t.view.addRecords(log, log.unfolded)
+	return t.view.judge(log).Entries
 }
 
 // settleTrace counts the records of a trace that have reached a stage.
-func (s *shard) settleTrace(log *traceLog, from stage) {
-	if log.unsettled > 0 && s.opts.Sink != nil {
-		s.judgeUnfolded(log)
-		s.settle(log, from)
+func (t *Tracker) settleTrace(log *traceLog, from stage) {
+	if log.unsettled > 0 && t.opts.Sink != nil {
+		t.judgeUnfolded(log)
+		t.settle(log, from)
 	}
 }
 
 // settle counts the entries of the view whose records have reached a stage.
-func (s *shard) settle(log *traceLog, from stage) {
-	account := &s.view.account
+func (t *Tracker) settle(log *traceLog, from stage) {
+	account := &t.view.account
 	if log.open == 0 {
 		account.FindUnseenCalls()
 	}
-	s.counter.mu.Lock()
-	defer s.counter.mu.Unlock()
-	s.counter.exchangeHints(account)
-	s.moveToBestRecords(log)
-	s.takeCredit(log)
+	t.counter.exchangeHints(account)
+	t.moveToBestRecords(log)
+	t.takeCredit(log)
 	addRun := func(run match.Run) bool {
 		if i := log.index.Find(run.ID); log.isDue(i, from) && !log.isDue(i, settled) {
-			s.takeChanges(log, s.counter.matcher.AddRun(&run))
+			t.takeChanges(log, t.counter.matcher.AddRun(&run))
 		}
 		return true
 	}
-	if s.opts.Sink != nil {
+	if t.opts.Sink != nil {
 		account.Totals(addRun)
 		account.Runs(addRun)
 	}
 	for i := range account.Entries {
 		e := &account.Entries[i]
-		if node := s.view.nodeOf(e); log.isDue(node, from) {
+		if node := t.view.nodeOf(e); log.isDue(node, from) {
 			log.markSettled(node)
-			s.count(log, e, node)
+			t.count(log, e, node)
 		}
 	}
 }
@@ -123,13 +121,13 @@ func (t *traceLog) markSettled(i int32) {
 }
 
 // moveToBestRecords hands what a call has been counted for to a better placed record of it that has come since.
-func (s *shard) moveToBestRecords(log *traceLog) {
-	for i := range s.view.account.Entries {
-		e := &s.view.account.Entries[i]
+func (t *Tracker) moveToBestRecords(log *traceLog) {
+	for i := range t.view.account.Entries {
+		e := &t.view.account.Entries[i]
 		if !e.IsCall || e.Group.Best == e {
 			continue
 		}
-		from, to := s.view.nodeOf(e), s.view.nodeOf(e.Group.Best)
+		from, to := t.view.nodeOf(e), t.view.nodeOf(e.Group.Best)
 		if counted := log.counted(from); counted.Calls > 0 && log.counted(to).Calls == 0 {
 			log.setCounted(from, log.counted(to))
 			log.setCounted(to, counted)
@@ -138,10 +136,10 @@ func (s *shard) moveToBestRecords(log *traceLog) {
 }
 
 // takeCredit takes off each span what it has been counted for, and no longer counts for.
-func (s *shard) takeCredit(log *traceLog) {
-	for i := range s.view.account.Entries {
-		e := &s.view.account.Entries[i]
-		node := s.view.nodeOf(e)
+func (t *Tracker) takeCredit(log *traceLog) {
+	for i := range t.view.account.Entries {
+		e := &t.view.account.Entries[i]
+		node := t.view.nodeOf(e)
 		counted := log.counted(node)
 		if counted == (figure.Sum{}) || !log.isCurrent(node) {
 			continue
@@ -153,14 +151,14 @@ func (s *shard) takeCredit(log *traceLog) {
 			log.overcounted.Add(&excess.Total)
 			var c match.Call
 			e.Describe(&c)
-			credit := s.difference(&c, counted, rest)
+			credit := t.difference(&c, counted, rest)
 			log.credit.Add(&credit)
 		}
 	}
 }
 
 // count passes on what an entry counts for, beyond what has been counted for it.
-func (s *shard) count(log *traceLog, e *rules.Entry, node int32) {
+func (t *Tracker) count(log *traceLog, e *rules.Entry, node int32) {
 	if !e.MayAdd() {
 		return
 	}
@@ -172,10 +170,10 @@ func (s *shard) count(log *traceLog, e *rules.Entry, node int32) {
 	}
 	log.total.Add(&owed.Total)
 	// With nobody to tell, the matcher is only for the second records of a wide batch.
-	if s.opts.Sink != nil || len(log.records) >= keptUnfolded {
-		c := s.counter.calls.New()
+	if t.opts.Sink != nil || len(log.records) >= keptUnfolded {
+		c := t.counter.calls.New()
 		log.describe(e, c)
-		s.addCall(log, c, counted, node)
+		t.addCall(log, c, counted, node)
 	}
 }
 
@@ -186,10 +184,9 @@ func (t *traceLog) describe(e *rules.Entry, c *match.Call) {
 
 // SoFar returns what the ended spans of a trace count for, whether or not they have settled.
 func (t *Tracker) SoFar(id trace.TraceID) figure.Figure {
-	s := t.shardOf(&id)
-	s.mu.Lock()
-	defer s.unlock()
-	log := s.peek(&id)
+	t.mu.Lock()
+	defer t.unlock()
+	log := t.peek(&id)
 	if log == nil {
 		return figure.Figure{}
 	}
@@ -200,9 +197,9 @@ func (t *Tracker) SoFar(id trace.TraceID) figure.Figure {
 		replaced.Add(&counted.Total)
 	}
 	if log.mattersFrom(log.unfolded) {
-		entries := s.judgeUnfolded(log)
+		entries := t.judgeUnfolded(log)
 		for i := range entries {
-			if node := s.view.nodeOf(&entries[i]); log.isCurrent(node) {
+			if node := t.view.nodeOf(&entries[i]); log.isCurrent(node) {
 				take(node, entries[i].Counted)
 			}
 		}

@@ -3,25 +3,26 @@ package live
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 )
 
 // expectSweep makes sure that one is coming.
 func (t *Tracker) expectSweep() {
-	if !t.sweepIsDue.Load() && !t.sweepIsDue.Swap(true) {
-		t.sweeper.ringIn(t.opts.SettleWithin / (steps * sweepsInStep))
+	if !t.sweepIsSet && !t.closed {
+		t.sweepIsSet = true
+		time.AfterFunc(t.opts.SettleWithin/(steps*sweepsInStep), t.sweepAll)
 	}
 }
 
 // sweepAll counts what has waited long enough.
 func (t *Tracker) sweepAll() {
-	t.turn <- struct{}{}
-	defer func() { <-t.turn }()
-	t.sweepIsDue.Store(false)
-	t.eachDueTrace((*shard).sweep)
-	t.each(func(s *shard) {
-		if s.releaseWithoutTwin(s.now()) {
+	t.eachDueTrace(t.sweep)
+	t.locked(func() { t.releaseWithoutTwin(t.now()) })
+	t.locked(func() {
+		t.sweepIsSet = false
+		if len(t.counter.forTwins) > 0 || len(t.dueTraces()) > 0 {
 			t.expectSweep()
 		}
 	})
@@ -34,33 +35,32 @@ type dueTrace struct {
 	end   int64
 }
 
-// eachDueTrace visits the open traces that have something to count or to close. A total may hold the
-// calls of traces of a single span, and the runs that ended before it, so those come first.
-func (t *Tracker) eachDueTrace(visit func(*shard, *traceLog)) {
-	var due []dueTrace
-	t.each(func(s *shard) {
-		s.eachOpen(func(log *traceLog) {
-			if log.needsSweep() {
+// dueTraces returns the open traces that have something to count or to close.
+func (t *Tracker) dueTraces() (due []dueTrace) {
+	for i := range t.open {
+		for log := t.open[i].oldest; log != nil; log = log.newer {
+			if log.unsettled > 0 || len(log.pending) > 0 || log.isFinished() {
 				due = append(due, dueTrace{log.id, min(len(log.nodes), 2), log.lastEnd()})
 			}
-		})
-	})
+		}
+	}
+	return due
+}
+
+// eachDueTrace takes the lock for each visit, so that spans can end meanwhile. A total may hold
+// the calls of traces of a single span, and the runs that ended before it, so those come first.
+func (t *Tracker) eachDueTrace(visit func(*traceLog)) {
+	var due []dueTrace
+	t.locked(func() { due = t.dueTraces() })
 	slices.SortFunc(due, func(a, b dueTrace) int { return cmp.Or(a.spans-b.spans, cmp.Compare(a.end, b.end)) })
 	for i := range due {
-		t.visit(&due[i].id, visit)
+		t.locked(func() {
+			if log := t.lookup(&due[i].id); log != nil {
+				visit(log)
+			}
+		})
 	}
 }
-
-func (t *Tracker) visit(id *trace.TraceID, visit func(*shard, *traceLog)) {
-	s := t.shardOf(id)
-	s.mu.Lock()
-	defer s.unlock()
-	if log := s.lookup(id); log != nil {
-		visit(s, log)
-	}
-}
-
-func (t *traceLog) needsSweep() bool { return t.unsettled > 0 || len(t.pending) > 0 || t.isFinished() }
 
 func (t *traceLog) lastEnd() (end int64) {
 	for p := int(t.unfolded); p < len(t.records); p++ {
@@ -69,23 +69,19 @@ func (t *traceLog) lastEnd() (end int64) {
 	return end
 }
 
-func (s *shard) sweep(log *traceLog) {
-	now, step := s.now(), s.opts.SettleWithin/steps
+func (t *Tracker) sweep(log *traceLog) {
+	now, step := t.now(), t.opts.SettleWithin/steps
 	switch {
 	case log.isFinished() && now-log.touched >= step:
-		s.finish(log)
-		return
+		t.finish(log)
 	case !log.isFinished() && now >= log.nextStep:
-		s.takeStep(log)
-		s.releaseFromTrace(log, now)
+		t.takeStep(log)
+		t.releaseFromTrace(log, now)
 		log.nextStep = now + step*9/10 // so that a sweep which is a little early takes it too
-	}
-	if log.needsSweep() {
-		s.expectSweep()
 	}
 }
 
-func (s *shard) takeStep(log *traceLog) {
+func (t *Tracker) takeStep(log *traceLog) {
 	anyRipe := false
 	for p := int(log.unfolded); p < len(log.records); p++ {
 		if r := &log.records[p]; r.stage != settled {
@@ -94,6 +90,6 @@ func (s *shard) takeStep(log *traceLog) {
 		}
 	}
 	if anyRipe {
-		s.settleTrace(log, ripe)
+		t.settleTrace(log, ripe)
 	}
 }

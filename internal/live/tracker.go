@@ -7,14 +7,13 @@
 // comes late is handled in the same way, so nothing is ever undone.
 //
 // The older facts of a long trace fold into summaries (fold.go), a finished trace leaves
-// a stub (stub.go) on a shelf (shelf.go), and room.go frees memory. waiting.go holds the spans that a repair
-// cannot yet decide on. Calls settle (settle.go), meet the matcher and wait for their
-// group values (counter.go), and go to the sink (handover.go).
+// a stub (stub.go), and room.go frees memory. waiting.go holds the spans that a repair
+// cannot yet decide on. Calls settle (settle.go), meet the matcher (counter.go), wait for
+// their group values (pending.go), and go to the sink (handover.go).
 package live
 
 import (
 	"cmp"
-	"encoding/binary"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -99,47 +98,30 @@ type Outcome struct {
 	Released []*Held
 }
 
-// Tracker is safe for concurrent use.
+// Tracker is safe for concurrent use. It has one lock, which is never held while code of the host runs.
 type Tracker struct {
 	opts    Options
 	started time.Time
-	shards  []shard
-	waiting waitingRoom
-	counter counter
-
-	sweeper    alarm
-	sweepIsDue atomic.Bool
-	turn       chan struct{} // holds a token during a sweep or a flush
-	openTraces atomic.Int64  // is kept only if calls are grouped
-
-	size    atomic.Int64 // the room that is taken, in spans
-	roomMu  sync.Mutex   // is taken before any shard's
+	turn    chan struct{} // holds a token during a flush
 	evicted atomic.Bool
+
+	mu     sync.Mutex
+	closed bool
+	stats  Stats
+	memory
+	view    view
+	ending  ending
+	counter counter
+	held    []*Held // oldest first
+
+	// Each of these is true from when its timer is set until it has done its work,
+	// so a handler that blocks holds up one goroutine and no more.
+	sweepIsSet, expiryIsSet bool
+	// outbox is nil unless calls have been counted since the lock was taken.
+	outbox *outbox
+	// handing counts the calls and spans that are on their way to the host, since the last flush.
+	handing *sync.WaitGroup
 }
-
-// shard holds the traces whose ids fall to it.
-type shard struct {
-	mu sync.Mutex
-	*Tracker
-
-	traces  map[trace.TraceID]*traceLog // those that are open
-	last    *traceLog
-	open    [worths]traceList
-	largest *traceLog // the open trace with most to trim
-	stubs   shelf
-	spare   []*traceLog
-	// evictedIDs has the traces that were forgotten with usage, if there are any.
-	evictedIDs *evictedIDs
-	stats      Stats
-	view       view
-	ending     ending
-	// outbox is nil unless calls have been counted since the lock was taken. The sink is busy with those of handing.
-	outbox  *outbox
-	handing []*outbox
-}
-
-// A small cap is not worth dividing.
-const shardCount, minShardedSpans = 16, 4096
 
 // New returns a Tracker.
 func New(opts Options) *Tracker {
@@ -148,42 +130,17 @@ func New(opts Options) *Tracker {
 	}
 	opts.MaxSpans = max(opts.MaxSpans, MinSpans)
 	opts.SettleWithin = cmp.Or(opts.SettleWithin, DefaultSettleWithin)
-	t := &Tracker{opts: opts, started: time.Now(), shards: make([]shard, 1), turn: make(chan struct{}, 1)}
-	if opts.MaxSpans >= minShardedSpans {
-		t.shards = make([]shard, shardCount)
-	}
-	t.waiting.release, t.waiting.alarm.ring, t.sweeper.ring = opts.Release, t.waiting.expire, t.sweepAll
-	for i := range t.shards {
-		t.shards[i].Tracker = t
-	}
+	t := &Tracker{opts: opts, started: time.Now(), turn: make(chan struct{}, 1), handing: new(sync.WaitGroup)}
 	t.Clear()
 	return t
-}
-
-// lock returns the shard of a trace, with room for a span and its parent.
-func (t *Tracker) lock(id *trace.TraceID) *shard {
-	if t.size.Load()+2 > int64(t.opts.MaxSpans) {
-		t.makeRoom()
-	}
-	s := t.shardOf(id)
-	s.mu.Lock()
-	return s
-}
-
-func (t *Tracker) shardOf(id *trace.TraceID) *shard {
-	return &t.shards[int(hashOf(id)>>56)&(len(t.shards)-1)]
-}
-
-func hashOf(id *trace.TraceID) uint64 {
-	return (binary.LittleEndian.Uint64(id[:8]) ^ binary.BigEndian.Uint64(id[8:])) * 0x9e3779b97f4a7c15
 }
 
 // Start records that a span has begun. host and origin may be nil. It reports whether the
 // parent is worth describing again: this is its first child, or it has been forgotten.
 func (t *Tracker) Start(id *ID, parent trace.SpanID, host trace.TracerProvider, origin *Origin) (describeParent bool) {
-	s := t.lock(&id.Trace)
-	defer s.unlock()
-	log := s.reopen(&id.Trace)
+	t.mu.Lock()
+	defer t.unlock()
+	log := t.reopen(&id.Trace)
 	if log.host == nil {
 		log.host = host
 	}
@@ -191,10 +148,10 @@ func (t *Tracker) Start(id *ID, parent trace.SpanID, host trace.TracerProvider, 
 		p := log.index.Find(parent)
 		describeParent = p == tree.None || log.nodes[p].state == open && !log.nodes[p].hasChild
 	}
-	i := s.enter(log, id.Span, parent)
+	i := t.enter(log, id.Span, parent)
 	log.markOpen(i)
 	log.setOrigin(i, origin)
-	s.file(log)
+	t.file(log)
 	return describeParent
 }
 
@@ -204,9 +161,9 @@ const maxMarks = 256
 // Carries records the finding events on a span that is about to be checked, so
 // that none of them is raised again.
 func (t *Tracker) Carries(id *ID, marks []finding.Mark) {
-	s := t.lock(&id.Trace)
-	defer s.unlock()
-	log := s.reopen(&id.Trace)
+	t.mu.Lock()
+	defer t.unlock()
+	log := t.reopen(&id.Trace)
 	log.raised = tree.Last(append(log.raised, marks...), maxMarks)
 }
 
@@ -221,40 +178,40 @@ type Export struct {
 // End checks a span that has ended. fact is nil unless it is a GenAI span. parent
 // is called only if its start was not seen.
 func (t *Tracker) End(id *ID, parent func() trace.SpanID, fact *dialect.Fact, export Export, out *Outcome) {
-	s := t.lock(&id.Trace)
-	defer s.unlock()
-	log := s.reopen(&id.Trace)
+	t.mu.Lock()
+	defer t.unlock()
+	log := t.reopen(&id.Trace)
 	i := log.index.Find(id.Span)
 	if i == tree.None || log.nodes[i].state != open || t.opts.EndsOnly {
-		i = s.enter(log, id.Span, parent())
+		i = t.enter(log, id.Span, parent())
 	}
-	s.end(ending{log: log, node: i, span: export.Span, delivery: export.Delivery, origin: export.Origin}, fact, out)
-	s.file(log)
+	t.end(log, i, fact, &export, out)
+	t.file(log)
 }
 
 // EndEarly is like [Tracker.End] for a span that is just about to end, and must
 // be followed by [Tracker.Ended]. It does nothing unless the span is open.
 func (t *Tracker) EndEarly(id *ID, fact *dialect.Fact, origin *Origin, out *Outcome) {
-	s := t.lock(&id.Trace)
-	defer s.unlock()
-	if log, i := s.find(id); i != tree.None && log.nodes[i].state == open {
+	t.mu.Lock()
+	defer t.unlock()
+	if log, i := t.find(id); i != tree.None && log.nodes[i].state == open {
 		log.nodes[i].early = true
 		log.early++
-		s.end(ending{log: log, node: i, origin: origin}, fact, out)
+		t.end(log, i, fact, &Export{Origin: origin}, out)
 	}
 }
 
 // Ended reports whether the span, which has now ended, was checked early.
 func (t *Tracker) Ended(id *ID) bool {
-	s := t.lock(&id.Trace)
-	defer s.unlock()
-	log, i := s.find(id)
+	t.mu.Lock()
+	defer t.unlock()
+	log, i := t.find(id)
 	if i == tree.None || !log.nodes[i].early {
 		return false
 	}
 	log.nodes[i].early = false
 	log.early--
-	s.file(log)
+	t.file(log)
 	return true
 }
 
@@ -262,50 +219,29 @@ func (t *Tracker) Ended(id *ID) bool {
 func (t *Tracker) Evicted() bool { return t.evicted.Load() }
 
 // Stats returns the counts so far.
-func (t *Tracker) Stats() (sum Stats) {
-	t.each(func(s *shard) {
-		sum.Spans += s.stats.Spans
-		sum.Findings += s.stats.Findings
-		sum.Evictions += s.stats.Evictions
-		sum.Expired += s.stats.Expired
-		sum.Trimmed += s.stats.Trimmed
-		sum.Forgotten += s.stats.Forgotten
-		sum.Tracked += int64(s.openSpans() + s.stubs.spans)
-	})
-	return sum
+func (t *Tracker) Stats() Stats {
+	t.mu.Lock()
+	defer t.unlock()
+	stats := t.stats
+	stats.Tracked = int64(t.openSpans() + t.stubs.tracked)
+	return stats
 }
 
 // Clear forgets every trace.
 func (t *Tracker) Clear() {
-	t.each(func(s *shard) {
-		t.size.Add(int64(-s.openSpans() - s.stubs.room))
-		t.openTraces.Add(int64(-len(s.traces)))
-		s.traces, s.stubs = map[trace.TraceID]*traceLog{}, newShelf(t.opts.MaxSpans/len(t.shards))
-		s.open, s.view, s.last, s.largest, s.spare = [worths]traceList{}, view{}, nil, nil, nil
-		if t.opts.EndsOnly {
-			s.view.since = t.started.UnixNano()
-		}
-	})
-	t.counter.mu.Lock()
-	defer t.counter.mu.Unlock()
-	t.counter.matcher = match.Matcher{Limit: max(t.opts.MaxSpans/spansInRemembered, MinSpans)}
+	t.mu.Lock()
+	defer t.unlock()
+	t.memory, t.view, t.ending = memory{traces: map[trace.TraceID]*traceLog{}}, view{}, ending{}
+	t.counter = counter{matcher: match.Matcher{Limit: max(t.opts.MaxSpans/spansInRemembered, MinSpans)}}
+	if t.opts.EndsOnly {
+		t.view.since = t.started.UnixNano()
+	}
 }
 
-func (s *shard) openSpans() (n int) {
-	for i := range s.open {
-		n += s.open[i].spans
-	}
-	return n
-}
-
-func (t *Tracker) each(visit func(*shard)) {
-	for i := range t.shards {
-		func(s *shard) {
-			s.mu.Lock()
-			defer s.unlock()
-			visit(s)
-		}(&t.shards[i])
-	}
+func (t *Tracker) locked(do func()) {
+	t.mu.Lock()
+	defer t.unlock()
+	do()
 }
 
 func (t *Tracker) now() time.Duration { return time.Since(t.started) }

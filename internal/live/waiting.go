@@ -3,7 +3,6 @@ package live
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
@@ -21,124 +20,82 @@ const (
 
 // Held is a span that waits for the proof of its repair.
 type Held struct {
-	span sdktrace.ReadOnlySpan
+	// span is nil once it has left, since its trace may go on remembering it.
+	span     sdktrace.ReadOnlySpan
+	findings []finding.Finding
 	// rewrite is nil if it leaves unchanged.
 	rewrite  *repair.Rewrite
-	deadline time.Time
-	// claimed is set by whoever is to release it, so that it leaves once.
-	claimed atomic.Bool
-	gone    chan struct{}
-
-	mu       sync.Mutex
-	findings []finding.Finding
+	deadline time.Duration
+	// leaving is nil while it waits, and then the group in which a flush waits for it.
+	leaving *sync.WaitGroup
 }
 
-// carry has the span take f along, in place of an earlier finding of that rule
-// on the same span. It reports false if the span has left.
-func (h *Held) carry(f *finding.Finding) bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.span == nil {
-		return false
-	}
+func (h *Held) isWaiting() bool { return h != nil && h.leaving == nil }
+
+// carry has the span take f along, in place of an earlier finding of that rule on the same span.
+func (h *Held) carry(f *finding.Finding) {
 	superseded := func(g finding.Finding) bool { return g.Rule == f.Rule && g.Span.ID == f.Span.ID }
 	h.findings = append(slices.DeleteFunc(h.findings, superseded), *f)
-	return true
 }
 
-// take empties h, since its trace may go on remembering it.
-func (h *Held) take() (sdktrace.ReadOnlySpan, *Outcome) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	span, out := h.span, &Outcome{Findings: h.findings, Rewrite: h.rewrite}
-	h.span, h.findings = nil, nil
-	return span, out
-}
-
-func (h *Held) isWaiting() bool { return h != nil && !h.claimed.Load() }
-
-func (h *Held) claim() bool { return !h.claimed.Swap(true) }
-
-// waitingRoom holds spans until they have been released.
-type waitingRoom struct {
-	alarm   alarm
-	release func(sdktrace.ReadOnlySpan, *Outcome)
-
-	mu     sync.Mutex
-	held   []*Held // oldest first
-	closed bool
-}
-
-// hold returns nil if there is no room.
-func (w *waitingRoom) hold(span sdktrace.ReadOnlySpan, out *Outcome) *Held {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.closed || len(w.held) >= MaxHeld {
-		return nil
+// hold makes the ending span wait. It leaves unchanged if there is no room, or the wait runs out.
+func (t *Tracker) hold(e *ending, span sdktrace.ReadOnlySpan, out *Outcome) {
+	if t.closed || len(t.held) >= MaxHeld {
+		return
 	}
-	h := &Held{span: span, findings: out.Findings, rewrite: out.Rewrite, deadline: time.Now().Add(MaxWait), gone: make(chan struct{})}
-	w.held = append(w.held, h)
-	w.arm()
-	return h
+	h := &Held{span: span, findings: out.Findings, rewrite: out.Rewrite, deadline: t.now() + MaxWait}
+	out.Held, out.Findings = true, nil
+	e.log.nodes[e.node].note().held = h
+	e.log.waiting = append(e.log.waiting, e.log.index.IDs[e.node])
+	t.held = append(t.held, h)
+	t.expectExpiry()
 }
 
-// arm sets the alarm for the first deadline.
-func (w *waitingRoom) arm() {
-	if i := slices.IndexFunc(w.held, (*Held).isWaiting); i >= 0 {
-		w.alarm.ringIn(time.Until(w.held[i].deadline))
+// expectExpiry makes sure that a timer is set for the first deadline.
+func (t *Tracker) expectExpiry() {
+	first := slices.IndexFunc(t.held, (*Held).isWaiting)
+	if t.expiryIsSet || first < 0 {
+		return
 	}
+	t.expiryIsSet = true
+	time.AfterFunc(t.held[first].deadline-t.now(), func() {
+		t.releaseHeld(t.now())
+		t.locked(func() {
+			t.expiryIsSet = false
+			t.expectExpiry()
+		})
+	})
 }
 
-func (w *waitingRoom) all() []*Held {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Clone(w.held)
+// claim ends the wait of a span. Its caller must release it.
+func (t *Tracker) claim(h *Held) {
+	h.leaving = t.handing
+	h.leaving.Add(1)
 }
 
-func (w *waitingRoom) expire() {
-	for _, h := range w.all() {
-		if time.Until(h.deadline) <= 0 && h.claim() {
-			w.send(h)
+// releaseHeld releases the spans that cannot wait beyond a time, unchanged.
+func (t *Tracker) releaseHeld(now time.Duration) {
+	var due []*Held
+	t.locked(func() {
+		for _, h := range t.held {
+			if h.isWaiting() && h.deadline <= now {
+				t.claim(h)
+				due = append(due, h)
+			}
 		}
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.arm()
-}
-
-// send releases a span that has been claimed.
-func (w *waitingRoom) send(h *Held) {
-	callHost(func() { w.release(h.take()) })
-	close(h.gone)
-
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.held = slices.DeleteFunc(w.held, func(other *Held) bool { return other == h })
+	})
+	t.Release(due)
 }
 
 // Release exports the spans of [Outcome.Released].
 func (t *Tracker) Release(released []*Held) {
 	for _, h := range released {
-		t.waiting.send(h)
+		t.mu.Lock()
+		span, out := h.span, &Outcome{Findings: h.findings, Rewrite: h.rewrite}
+		h.span, h.findings = nil, nil
+		t.held = slices.DeleteFunc(t.held, func(other *Held) bool { return other == h })
+		t.mu.Unlock()
+		callHost(func() { t.opts.Release(span, out) })
+		h.leaving.Done()
 	}
-}
-
-// releaseAll releases the spans that wait, unchanged. Other goroutines may be releasing
-// some of them, so it returns a channel for each that is closed when it has left.
-func (w *waitingRoom) releaseAll() (gone []<-chan struct{}) {
-	for _, h := range w.all() {
-		if h.claim() {
-			w.send(h)
-		}
-		gone = append(gone, h.gone)
-	}
-	return gone
-}
-
-// close lets no more spans wait.
-func (w *waitingRoom) close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.closed = true
-	w.alarm.stop()
 }
