@@ -1,8 +1,10 @@
 package tracefile
 
 import (
+	"bytes"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/attribute"
@@ -104,6 +106,10 @@ func (p *parser) attributes() []attribute.KeyValue {
 // appendItem appends one of a list of attributes. OTLP, Jaeger and Go's stdouttrace before
 // v1.48 write {"key", "value"}. Since then that is {key: value}, and JavaScript has [key, value].
 func (p *parser) appendItem(list []attribute.KeyValue) []attribute.KeyValue {
+	if name, text, isInteger, ok := compactItem(p.text[p.in.InputOffset():]); ok {
+		p.raw()
+		return p.appendText(list, p.keyOf(name), text, isInteger)
+	}
 	if p.in.PeekKind() == '[' {
 		p.items(func() { list = p.appendPair(list) })
 		return list
@@ -130,6 +136,47 @@ func (p *parser) appendItem(list []attribute.KeyValue) []attribute.KeyValue {
 		}
 	})
 	return p.appendValue(list, key, value)
+}
+
+// compactItem looks ahead for a short text or an integer, written as OTLP's exporters do. Those
+// are most of the tokens of a file, and the decoder is much faster if it takes each attribute whole.
+func compactItem(ahead []byte) (name, text []byte, isInteger, ok bool) {
+	name, rest, hasKey := cutString(bytes.TrimPrefix(ahead, []byte(",")), `{"key":`)
+	text, after, isText := cutString(rest, `,"value":{"stringValue":`)
+	if !isText {
+		text, after, isInteger = cutString(rest, `,"value":{"intValue":`)
+	}
+	return name, text, isInteger, hasKey && (isText || isInteger) && bytes.HasPrefix(after, []byte("}}"))
+}
+
+// maxCompact spares long texts a second scan.
+const maxCompact = 256
+
+// cutString takes a prefix off b, and then a short JSON string that is ASCII and has no escapes.
+func cutString(b []byte, prefix string) (text, rest []byte, ok bool) {
+	start := len(prefix) + 1
+	if len(b) < start || string(b[:len(prefix)]) != prefix || b[len(prefix)] != '"' {
+		return nil, nil, false
+	}
+	for i, c := range b[start:min(len(b), maxCompact)] {
+		if c == '"' {
+			return b[start : start+i], b[start+i+1:], true
+		}
+		if c == '\\' || c >= utf8.RuneSelf {
+			break
+		}
+	}
+	return nil, nil, false
+}
+
+func (p *parser) appendText(list []attribute.KeyValue, key knownKey, text []byte, isInteger bool) []attribute.KeyValue {
+	switch {
+	case !key.kept || p.passesOver(key.key, list):
+		return list
+	case isInteger:
+		return p.appendValue(list, key, number(text))
+	}
+	return p.appendValue(list, key, attribute.StringValue(string(text)))
 }
 
 func (p *parser) appendPair(list []attribute.KeyValue) []attribute.KeyValue {
