@@ -18,6 +18,7 @@ func (t *Trace) judge(facts *traceFacts, b *Batch) {
 	t.Judge(&t.input)
 	t.TakeHints(b.habits)
 	t.FindUnseenCalls()
+	t.describeTotals()
 }
 
 // arrange makes a tree of the distinct spans of t.

@@ -25,6 +25,7 @@ type Batch struct {
 	last   *traceFacts
 	habits rules.Habits // of all traces
 	size   Size
+	survey survey
 
 	recordSlab slab.Slab[record]
 	traceSlab  slab.Slab[traceFacts]
@@ -45,6 +46,8 @@ type traceFacts struct {
 	spans  int
 	habits rules.Habits
 	genAI  bool
+	// sharesID is whether a survey has found one of its ids in another trace.
+	sharesID bool
 }
 
 // records yields the spans of t, last added first.
@@ -54,6 +57,15 @@ func (t *traceFacts) records(yield func(*record) bool) {
 			return
 		}
 	}
+}
+
+func (t *traceFacts) has(test func(*record) bool) bool {
+	for r := range t.records {
+		if test(r) {
+			return true
+		}
+	}
+	return false
 }
 
 // New returns an empty Batch, which attributes each call to its values of the groupBy keys.
@@ -112,6 +124,7 @@ func (b *Batch) Add(s *dialect.Span) {
 	}
 	t.habits.Learn(&r.Fact)
 	b.habits.Learn(&r.Fact)
+	b.survey.add(&r.Fact)
 }
 
 func (b *Batch) traceOf(id trace.TraceID, first period.Period) *traceFacts {

@@ -9,6 +9,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/period"
 	"github.com/genaiusage/genaiusage/internal/rules"
+	"github.com/genaiusage/genaiusage/internal/slab"
 	"github.com/genaiusage/genaiusage/internal/tariff"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
@@ -22,6 +23,8 @@ type Trace struct {
 	input     rules.Trace
 	index     tree.Index
 	call      Call
+	totals    []matchedEntry
+	totalSlab slab.Slab[match.Call]
 	// These are by node. flat is what a flat sum takes from each, however often it was exported.
 	records []*record
 	flat    []figure.Pair
