@@ -19,6 +19,8 @@ const (
 	RuleMirroredUsage  Rule = "mirrored_usage"
 	RuleDuplicateCall  Rule = "duplicate_call"
 	RuleDuplicateSpan  Rule = "duplicate_span"
+	RuleUsageMismatch  Rule = "usage_mismatch"
+	RuleUnrecordedCall Rule = "unrecorded_call"
 	RuleUsageMissing   Rule = "usage_missing"
 	RuleUnreadUsage    Rule = "unread_usage"
 	RuleInvalidUsage   Rule = "invalid_usage"
@@ -73,7 +75,7 @@ func (s *Severity) UnmarshalJSON(data []byte) error {
 	return s.UnmarshalText([]byte(name))
 }
 
-// Verdict explains the figure of a span that is not simply a model call.
+// Verdict explains the figure of a span that does not simply count for what it shows.
 type Verdict string
 
 // The verdicts.
@@ -85,6 +87,7 @@ const (
 	VerdictExcess       Verdict = "excess"        // it holds more than the calls beneath it
 	VerdictSeparate     Verdict = "separate"      // it is a bill of its own
 	VerdictDuplicate    Verdict = "duplicate"     // it is a second record of one call
+	VerdictVerified     Verdict = "verified"      // it is a call, and counts for what its receipts say
 )
 
 // Finding is one thing that is wrong with a span, or worth knowing about it.

@@ -15,7 +15,7 @@ import (
 //
 // With [TurnScope] the span should carry the block. It is an error if it shows anything else:
 // the children's sum ([ErrParentSumsChildren]), that sum on top of the block ([ErrParentAddsChildren]),
-// or some other figure ([ErrParentMismatch]). A count that the span does not have yet is no error.
+// or some other figure ([ErrParentMismatch]), in its cache and reasoning too. A count that the span does not have yet is no error.
 // A tool span that records zeros is [ErrZeroToolUsage].
 //
 // With [ExchangeScope] the span should carry what the children do not: nothing if they add up
@@ -38,9 +38,9 @@ func ReconcileParentUsage(terminal Terminal, parent Span, children []Span, opts 
 	block, sum := terminal.Usage.figure(), r.Total.Plus(r.Unresolved).figure()
 	if terminal.Scope == ExchangeScope {
 		rest, err := reconcileExchange(&block, &sum)
-		return rest, errors.Join(a.config.err, err, checkParent(p.Usage.Pair(), rest.figure(), &block, &sum))
+		return rest, errors.Join(a.config.err, err, checkParent(&p.Usage, rest.figure(), &block, &sum))
 	}
-	errs := []error{a.config.err, checkParent(p.Usage.Pair(), block, &block, &sum)}
+	errs := []error{a.config.err, checkParent(&p.Usage, block, &block, &sum)}
 	for i := range children {
 		if c := a.batch.Read((*dialect.Span)(&children[i])); c.Role == dialect.Tool && c.Has(dialect.Zeros) {
 			errs = append(errs, fmt.Errorf("%w: %q", ErrZeroToolUsage, children[i].Name))
@@ -49,15 +49,21 @@ func ReconcileParentUsage(terminal Terminal, parent Span, children []Span, opts 
 	return terminal.Usage, errors.Join(errs...)
 }
 
-// checkParent returns an error if the parent shows other usage than it should.
-func checkParent(parent figure.Pair, want figure.Figure, block, children *figure.Figure) error {
+// checkParent returns an error if the parent shows other usage than it should. It compares as a span is compared with its receipt.
+func checkParent(parent *figure.Figure, want figure.Figure, block, children *figure.Figure) error {
 	var kind error
-	for i, shown := range [...]figure.Count{parent.In, parent.Out} {
-		switch hasChildren := children[i].N() > 0; {
-		case !shown.OK() || shown.N() == want[i].N():
-		case hasChildren && shown == children[i]:
+	stated := want
+	for i := range stated {
+		if i <= figure.Output && (block[i].OK() || children[i].N() > 0) {
+			stated[i] = figure.Of(want[i].N()) // nothing is due, which is not to say that nothing is known
+		}
+	}
+	for i, off := range parent.Misstates(&stated) {
+		switch hasChildren := i <= figure.Output && children[i].N() > 0; {
+		case !off.OK():
+		case hasChildren && parent[i] == children[i]:
 			kind = ErrParentSumsChildren
-		case hasChildren && (shown == block[i].Plus(children[i]) || shown == want[i].Plus(children[i])):
+		case hasChildren && (parent[i] == block[i].Plus(children[i]) || parent[i] == want[i].Plus(children[i])):
 			kind = ErrParentAddsChildren
 		case block[i].OK():
 			kind = cmp.Or(kind, ErrParentMismatch)
@@ -66,7 +72,7 @@ func checkParent(parent figure.Pair, want figure.Figure, block, children *figure
 	if kind == nil {
 		return nil
 	}
-	return fmt.Errorf("%w: it shows %v and should show %v, since the block has %v and the children have %v", kind, parent, want.Pair(), block.Pair(), children.Pair())
+	return fmt.Errorf("%w: it shows %v and should show %v, since the block has %v and the children have %v", kind, usageOf(parent), usageOf(&want), block.Pair(), children.Pair())
 }
 
 func reconcileExchange(block, children *figure.Figure) (Usage, error) {

@@ -28,9 +28,11 @@ type Report struct {
 	GenAITraces, ExactTraces, SampledTraces int
 	// Spans counts the spans that were read, of any kind.
 	Spans int
-	// ModelCalls counts the distinct model calls that have a span, and
-	// ToolExecutions the distinct executions of tools that have one.
+	// ModelCalls counts the distinct model calls that have a span or a receipt, and
+	// ToolExecutions the distinct executions of tools that have a span.
 	ModelCalls, ToolExecutions int
+	// VerifiedCalls counts the model calls whose usage the provider itself has stated, in a receipt.
+	VerifiedCalls int
 	// Layers is the most times over that one trace reports usage, and Turns the
 	// most model calls in one trace.
 	Layers, Turns int
@@ -59,11 +61,12 @@ type Report struct {
 
 // Exact reports whether every token count on the spans was read and explained, and
 // nothing points to a bill that they do not show. It covers these spans, and not
-// calls that left none.
+// calls that left none. Spans can be wrong with no sign of it, which only [Call.Verified] rules out.
 func (r Report) Exact() bool { return r.Unknown == 0 && r.Unresolved == Usage{} }
 
 // Call is one model call, however many spans record it. A figure that no call
 // span explains, such as an agent's total with no spans beneath it, is a Call too.
+// Each request that has a receipt is a Call of its own, so a span over a loop has several.
 type Call struct {
 	TraceID trace.TraceID
 	// Span is the record that the call is counted on. Start and End are its times.
@@ -78,6 +81,8 @@ type Call struct {
 	Usage, Unresolved Usage
 	// Unknown is whether its usage is missing or suspect. That its trace was sampled is in SampleRate.
 	Unknown bool
+	// Verified is whether Usage is what the provider's response said. Start and End are then those of the request.
+	Verified bool
 	// Cost is that of Usage. It needs [WithPrices].
 	Cost Cost
 

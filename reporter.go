@@ -80,7 +80,7 @@ func callOf(c *match.Call, groupBy []string) Call {
 		TraceID: c.Trace, Span: SpanRef{c.ID, c.Labels.Name, c.Labels.Scope},
 		Service: c.Labels.Service, Provider: c.Provider, Model: c.Model, Agent: c.Agent, Tool: c.Tool,
 		Usage: usageOf(&c.Sum.Total), Unresolved: usageOfPair(c.Sum.Unresolved), Unknown: c.Sum.Unknown > 0,
-		Cost: costOf(&c.Sum.Cost),
+		Verified: c.Sum.Verified > 0, Cost: costOf(&c.Sum.Cost),
 	}
 	call.Start, call.End = c.Times()
 	for i, value := range c.Groups {
@@ -118,7 +118,7 @@ func (r *reporter) finish() Report {
 		Total: usageOf(&s.Total), Unresolved: usageOfPair(s.Unresolved), Unknown: s.Unknown + s.SampledTraces, FlatSum: usageOfPair(s.Flat),
 		Cost: costOf(&s.Cost), FlatCost: costOf(&s.FlatCost), Copies: orNil(lists.Copies),
 		GenAITraces: s.Traces, ExactTraces: lists.ExactTraces, SampledTraces: s.SampledTraces,
-		Spans: s.Spans, ModelCalls: s.Calls, ToolExecutions: lists.ToolExecutions, Layers: s.Layers, Turns: s.Turns, LargestCall: usageOfPair(s.LargestCall),
+		Spans: s.Spans, ModelCalls: s.Calls, VerifiedCalls: s.Verified, ToolExecutions: lists.ToolExecutions, Layers: s.Layers, Turns: s.Turns, LargestCall: usageOfPair(s.LargestCall),
 		ByModel: linesOf(models), ByProvider: linesOf(providers), ByAgent: linesOf(agents), ByTool: linesOf(tools),
 		Traces: orNil(lists.Traces), Calls: orNil(lists.Calls), ToolCalls: orNil(lists.ToolCalls), Findings: orNil(lists.Findings),
 	}

@@ -77,7 +77,7 @@ func newReport(o *options, l *loader, csv *output) *report {
 		Version: 1, Total: counted.Total, Unresolved: counted.Unresolved, FlatSum: counted.FlatSum, UnknownCalls: counted.Unknown,
 		Incomplete: l.gaps != nil, CutAt: l.cuts, Unread: l.gaps, UnreadCount: l.gapCount, Skipped: l.skipped,
 		Files: l.files, Requests: l.requests, Spans: counted.Spans, Traces: counted.GenAITraces, ExactTraces: counted.ExactTraces, SampledTraces: counted.SampledTraces,
-		ModelCalls: counted.ModelCalls, ToolCalls: counted.ToolExecutions,
+		ModelCalls: counted.ModelCalls, VerifiedCalls: counted.VerifiedCalls, ToolCalls: counted.ToolExecutions,
 		Since: o.since, Until: o.until, Cost: counted.Cost, FlatCost: counted.FlatCost, Sampling: g.sample.sample(counted.Cost),
 		Findings: g.findings.worstFirst(), ToolResults: g.tools.dearestFirst(), ByAttribute: map[string][]*line{},
 		ByModel: usual.countedBy("model"), ByProvider: usual.countedBy("provider"), ByAgent: usual.countedBy("agent"), ByTool: usual.countedBy("tool"),

@@ -35,6 +35,7 @@ type report struct {
 	ExactTraces   int `json:"exact_traces"`
 	SampledTraces int `json:"sampled_traces,omitempty"`
 	ModelCalls    int `json:"model_calls"`
+	VerifiedCalls int `json:"verified_calls"`
 	ToolCalls     int `json:"tool_calls"`
 
 	Since    time.Time       `json:"since,omitzero"`

@@ -13,7 +13,7 @@ import (
 
 // sentences returns what is said beneath the answer, a paragraph at a time.
 func (r *report) sentences() []string {
-	list := []string{r.certainty()}
+	list := []string{r.certainty() + " " + r.verification()}
 	for _, gap := range r.Unread[:min(len(r.Unread), maxLines)] {
 		list = append(list, "Incomplete: "+gap+".")
 	}
@@ -55,6 +55,17 @@ func (r *report) certainty() string {
 		text += fmt.Sprintf(" It is exact for %s of the %s (%d%%).", english.Number(int64(r.ExactTraces)), english.Plural(r.Traces, "trace"), 100*r.ExactTraces/r.Traces)
 	}
 	return text
+}
+
+// verification keeps "exact" from passing for more than it is.
+func (r *report) verification() string {
+	switch r.VerifiedCalls {
+	case 0:
+		return "No call is verified by a provider's response."
+	case r.ModelCalls:
+		return "Every call is verified by the provider's response."
+	}
+	return fmt.Sprintf("The provider's responses verify %s of the %s.", english.Number(int64(r.VerifiedCalls)), english.Plural(r.ModelCalls, "model call"))
 }
 
 func (r *report) pricing() string {

@@ -18,12 +18,13 @@ import (
 func (b *Batch) Traces() iter.Seq[*Trace] {
 	return func(yield func(*Trace) bool) {
 		slices.SortFunc(b.traces, byStart)
+		receipts := b.gatherReceipts()
 		if len(b.traces) < 2 {
-			b.judged(b.traces)(yield)
+			b.verified(b.traces, receipts)(yield)
 			return
 		}
-		m := b.matchAhead()
-		for t := range b.judged(b.traces) {
+		m := b.matchAhead(receipts)
+		for t := range b.verified(b.traces, receipts) {
 			m.apply(t)
 			if !yield(t) {
 				return
@@ -50,14 +51,14 @@ type matchedEntry struct {
 	call     *match.Call
 }
 
-func (b *Batch) matchAhead() *matching {
+func (b *Batch) matchAhead(receipts *match.Receipts) *matching {
 	m, s := &matching{calls: map[*traceFacts][]matchedEntry{}}, &b.survey
 	s.findShared(b.traces)
-	for t := range b.judged(where(b.traces, s.leadsElsewhere)) {
+	for t := range b.verified(where(b.traces, s.leadsElsewhere), receipts) {
 		m.add(t, s)
 	}
 	isLikeLoose := func(r *record) bool { return rules.MayBeCall(&r.Fact) && m.HasLooseLike(&r.Fact) }
-	for t := range b.judged(where(b.traces, func(t *traceFacts) bool { return m.calls[t] == nil && t.has(isLikeLoose) })) {
+	for t := range b.verified(where(b.traces, func(t *traceFacts) bool { return m.calls[t] == nil && t.has(isLikeLoose) }), receipts) {
 		m.add(t, s)
 	}
 	return m

@@ -80,11 +80,14 @@ func (b *Batch) Reads(key string) bool {
 }
 
 // Size counts what has been added.
-type Size struct{ Traces, Spans, Calls, Tools int }
+type Size struct{ Traces, Spans, Calls, Tools, Receipts int }
 
-func (s *Size) add(role dialect.Role) {
+func (s *Size) add(f *dialect.Fact) {
 	s.Spans++
-	switch role {
+	if f.Has(dialect.IsReceipt) {
+		s.Receipts++
+	}
+	switch f.Role {
 	case dialect.Call:
 		s.Calls++
 	case dialect.Tool:
@@ -120,7 +123,7 @@ func (b *Batch) Add(s *dialect.Span) {
 		t.genAI, b.size.Traces, b.size.Spans = true, b.size.Traces+1, b.size.Spans+t.spans-1
 	}
 	if t.genAI {
-		b.size.add(r.Role)
+		b.size.add(&r.Fact)
 	}
 	t.habits.Learn(&r.Fact)
 	b.habits.Learn(&r.Fact)

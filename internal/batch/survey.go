@@ -44,7 +44,7 @@ func (s *survey) add(f *dialect.Fact) {
 	}
 	if f.Role == dialect.Tool {
 		s.toolScopes = s.toolScopes.with(f)
-	} else if rules.IsClaim(f) {
+	} else if rules.IsClaim(f) && !f.Has(dialect.IsReceipt) {
 		s.claimScopes = s.claimScopes.with(f)
 	}
 }

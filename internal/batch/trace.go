@@ -66,6 +66,7 @@ func (t *Trace) Calls(within period.Period, prices tariff.Tariff) iter.Seq[*Call
 			if e.Matched != nil && e.Matched.HasTwins() {
 				c.Call = *e.Matched
 			}
+			c.TakeOwner()
 			c.price(e, prices)
 			if !yield(c) {
 				return
@@ -122,8 +123,8 @@ func (t *Trace) Shape() Shape {
 // countCalls returns the number of distinct model calls that have a span.
 func (t *Trace) countCalls() (n int) {
 	for i := range t.Entries {
-		if e := &t.Entries[i]; e.IsCall && e.IsBest() {
-			n++
+		if e := &t.Entries[i]; e.IsCall || e.Has(dialect.IsReceipt) {
+			n += e.Sum().Calls
 		}
 	}
 	return n

@@ -77,6 +77,8 @@ type Details struct {
 	Unread Unread
 	// PricedParts is nil unless the span has one.
 	PricedParts *PricedParts
+	// Receipt is set with the flag IsReceipt.
+	Receipt *Receipt
 }
 
 // Content is what only [Table.ReadWhole] reads.
@@ -154,6 +156,7 @@ const (
 	Unofficial                   // is a call under an operation name that the conventions lack
 	Unended                      // was exported at its start
 	Truncated                    // lost attributes to the SDK's limit
+	IsReceipt                    // records what a provider's response said
 	Repaired                     // was rewritten by a repair
 	Lookalike                    // was seen by an earlier repair to have a figure that equal calls share
 	UniqueID                     // has a response id, or on a tool a call id, that is too long to be given twice by chance

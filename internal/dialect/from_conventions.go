@@ -5,6 +5,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
 
 // Standard holds the key that each counter is written under.
@@ -60,6 +61,7 @@ var fromConventions = []producer{{
 		retryIndex:       {"genaiusage.retry_index"},
 		repaired:         {RepairedKey},
 		lookalike:        {LookalikeKey},
+		receipt:          {receiptspan.VersionKey},
 	},
 	kinds: kinds{operationKey: {
 		"chat": isChat, "text_completion": isChat, "generate_content": isChat,

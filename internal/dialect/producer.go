@@ -77,6 +77,7 @@ const (
 	mcpMethod
 	repaired
 	lookalike
+	receipt
 	usageJSON
 	mark // a key that only tells of its producer
 	fields

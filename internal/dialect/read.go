@@ -62,6 +62,9 @@ func (t *Table) Read(a *Attributes, s *Span, f *Fact) {
 		return
 	}
 	a.readRole(f, &names)
+	if a.has(receipt) {
+		readReceipt(s, f, &names)
+	}
 	if s.ScopeLost && s.Scope == "" {
 		names.style = a.style()
 	}
@@ -97,7 +100,7 @@ func (a *Attributes) readRole(f *Fact, n *Names) {
 	case Call:
 		a.readCall(f, n)
 	case None:
-		a.readResponseID(f)
+		f.setResponseID(a.text(responseID))
 	}
 }
 
@@ -109,7 +112,7 @@ func (a *Attributes) callID(role Role) string {
 }
 
 func (a *Attributes) readCall(f *Fact, n *Names) {
-	a.readResponseID(f)
+	f.setResponseID(a.text(responseID))
 	if n.Model == "" && a.has(action) {
 		n.Provider, n.Model, _ = strings.Cut(a.text(action), "/")
 	}
@@ -118,9 +121,9 @@ func (a *Attributes) readCall(f *Fact, n *Names) {
 	}
 }
 
-func (a *Attributes) readResponseID(f *Fact) {
-	form, unique := formOf(a.text(responseID))
-	f.ResponseID, f.IDForm = IDOf(a.text(responseID)), form
+func (f *Fact) setResponseID(id string) {
+	form, unique := formOf(id)
+	f.ResponseID, f.IDForm = IDOf(id), form
 	if unique {
 		f.Flags |= UniqueID
 	}

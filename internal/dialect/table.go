@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
 
 // Table reads spans. It is safe for concurrent use.
@@ -38,5 +40,5 @@ func NewTable(c Custom) *Table {
 // Reads reports whether [Table.Read] has a use for the attribute of that key.
 func (t *Table) Reads(key string) bool {
 	return t.lookup(attribute.Key(key)) != nil || textFieldOf(key) != noField || clueOf(attribute.Key(key)) != noClue ||
-		mentionsAny(key) || strings.HasPrefix(key, ReportedPrefix)
+		mentionsAny(key) || strings.HasPrefix(key, ReportedPrefix) || strings.HasPrefix(key, receiptspan.Prefix)
 }

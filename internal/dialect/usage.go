@@ -42,7 +42,7 @@ func (t *Table) readUsage(a *Attributes, f *Fact) {
 		r.bringPartsInside(disjoint)
 	}
 	a.priced.Advisor = figure.Pair{In: figure.Positive(n[advisorInput].N()), Out: figure.Positive(n[advisorOutput].N())}
-	if a.priced != (PricedParts{}) {
+	if a.priced != (PricedParts{}) && !f.Has(IsReceipt) {
 		parts := a.priced
 		f.ownDetails().PricedParts = &parts
 	}

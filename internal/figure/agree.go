@@ -41,3 +41,13 @@ func (f *Figure) IsSnapshotOf(final *Figure) bool {
 func (f *Figure) MayAgree(later *Figure, oneScope bool) bool {
 	return !f.InputConflicts(later) && (!f.OutputConflicts(later) || f.IsSnapshotOf(later) || later.IsSnapshotOf(f) && !oneScope)
 }
+
+// Misstates returns how far each count of f is from what the provider stated. A count that either lacks is not compared.
+func (f *Figure) Misstates(stated *Figure) (off Figure) {
+	for i := range f {
+		if f[i].OK() && stated[i].OK() {
+			off[i] = Positive(f[i].Distance(stated[i]))
+		}
+	}
+	return off
+}

@@ -4,28 +4,33 @@ package figure
 type Sum struct {
 	Total      Figure
 	Unresolved Pair
-	// Calls counts the model calls that have a span, and Unknown the figures that are missing or suspect.
-	Calls, Unknown int
-	Cost           Cost
+	// Calls counts the model calls that have a span or a receipt, and Verified those that rest on a receipt.
+	Calls, Verified int
+	// Unknown counts the figures that are missing or suspect.
+	Unknown int
+	Cost    Cost
 }
 
 // Add adds t to s.
 func (s *Sum) Add(t *Sum) {
 	s.Total.Add(&t.Total)
 	s.Unresolved, s.Cost = s.Unresolved.Plus(t.Unresolved), s.Cost.Plus(t.Cost)
-	s.Calls, s.Unknown = s.Calls+t.Calls, s.Unknown+t.Unknown
+	s.Calls, s.Verified, s.Unknown = s.Calls+t.Calls, s.Verified+t.Verified, s.Unknown+t.Unknown
 }
 
 // Beyond returns what s holds beyond t, part by part.
 func (s *Sum) Beyond(t *Sum) Sum {
 	cost := Cost{s.Cost.Nanodollars.Beyond(t.Cost.Nanodollars), max(s.Cost.Priced-t.Cost.Priced, 0), max(s.Cost.Unpriced-t.Cost.Unpriced, 0)}
-	return Sum{s.Total.Beyond(&t.Total), s.Unresolved.Beyond(t.Unresolved), max(s.Calls-t.Calls, 0), max(s.Unknown-t.Unknown, 0), cost}
+	return Sum{
+		Total: s.Total.Beyond(&t.Total), Unresolved: s.Unresolved.Beyond(t.Unresolved), Cost: cost,
+		Calls: max(s.Calls-t.Calls, 0), Verified: max(s.Verified-t.Verified, 0), Unknown: max(s.Unknown-t.Unknown, 0),
+	}
 }
 
 // IsNothing reports whether s adds to no counter.
 func (s *Sum) IsNothing() bool {
 	tokens := s.Total.Pair().Plus(s.Unresolved).Size() > 0 || s.Total.Cache() > 0 || s.Total[Reasoning].N() > 0
-	return !tokens && s.Calls+s.Unknown+s.Cost.Unpriced == 0 && s.Cost.Nanodollars.N() == 0
+	return !tokens && s.Calls+s.Verified+s.Unknown+s.Cost.Unpriced == 0 && s.Cost.Nanodollars.N() == 0
 }
 
 // Cost is in whole numbers, so that a sum does not depend on its order.

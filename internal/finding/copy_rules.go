@@ -22,7 +22,7 @@ const (
 	fixNoCalls  = "Instrument the model calls."
 )
 
-var usageRules = []*Rule{NestedUsage, mirroredUsage, duplicateCall, duplicateSpan, usageMissing, UnreadUsage, invalidUsage, exclusiveUsage, sampledTrace, brokenTree}
+var usageRules = []*Rule{NestedUsage, mirroredUsage, duplicateCall, duplicateSpan, UsageMismatch, unrecordedCall, usageMissing, UnreadUsage, invalidUsage, exclusiveUsage, sampledTrace, brokenTree}
 
 // NestedUsage is the rule for an ancestor and a descendant that both carry usage.
 var NestedUsage = &Rule{
@@ -30,7 +30,7 @@ var NestedUsage = &Rule{
 	concerns: func(e *entry) bool {
 		return e.Descendant != nil && e.Usage.Any() && !e.Has(dialect.Aggregated) && (!e.IsCall || !isPrintedCopy(e.Descendant))
 	},
-	Cases: overDescendant([]Case{{
+	Cases: relating(func(e *entry) *entry { return e.Descendant }, []Case{{
 		holds: func(e *entry) bool { return e.Meaning == rules.Restated && e.IsCall }, Severity: Error, Verdict: verdicts[rules.Restated], stake: miscounted, Fix: fixLayers,
 		Seen:   "{Span} reports {shown} for a model call that {related} beneath it records too.",
 		Effect: showsTooMany,
@@ -91,14 +91,6 @@ var NestedUsage = &Rule{
 		Seen:   "{Span} reports {shown}, and the tool call {related} beneath it has usage that may be a part of that.",
 		Effect: dashboard + " may count those tokens twice.",
 	}}),
-}
-
-// overDescendant relates each case to the span with usage beneath the offender.
-func overDescendant(cases []Case) []Case {
-	for i := range cases {
-		cases[i].related = func(e *entry) *entry { return e.Descendant }
-	}
-	return cases
 }
 
 // isPrintedCopy reports whether e is one of several records of a call, and makes no backend add that

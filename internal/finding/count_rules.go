@@ -10,11 +10,9 @@ import (
 
 var usageMissing = &Rule{
 	ID: "usage_missing", Family: Usage,
-	trigger: trigger{flags: dialect.UsageOffCall | dialect.CutShort, call: lacksASide},
-	concerns: func(e *entry) bool {
-		return e.LacksUsage() || e.LacksOneSide() || e.Unseen != 0 || e.Has(dialect.Aggregated)
-	},
-	Cases: []Case{{
+	trigger:  trigger{flags: dialect.UsageOffCall | dialect.CutShort, call: lacksASide},
+	concerns: func(e *entry) bool { return isUnknownReceipt(e) || unlessVerified(mayLackUsage)(e) },
+	Cases: append(receiptsWithoutUsage, []Case{{
 		holds: isOnlyAggregated, Severity: Warning, Fix: fixNoCalls,
 		Seen:   "{Span} reports {shown} under gen_ai.aggregated_usage.*, and no model call was seen for them.",
 		Effect: "Dashboards do not add those keys, so they may show too little.",
@@ -73,7 +71,11 @@ var usageMissing = &Rule{
 		holds: shows(rules.NeverRecorded), Severity: Warning, Fix: fixNoCalls,
 		Seen:   "{Span} is part of an agent's run, but no span of its trace reports usage.",
 		Effect: "A dashboard will show this run as free, though its cost is unknown.",
-	}},
+	}}...),
+}
+
+func mayLackUsage(e *entry) bool {
+	return e.LacksUsage() || e.LacksOneSide() || e.Unseen != 0 || e.Has(dialect.Aggregated)
 }
 
 func lacksASide(f *dialect.Fact) bool {
@@ -82,7 +84,7 @@ func lacksASide(f *dialect.Fact) bool {
 
 // UnreadUsage is the rule for a token count that could not be placed.
 var UnreadUsage = &Rule{
-	ID: "unread_usage", Family: Usage, trigger: trigger{flags: dialect.HasUnread}, concerns: (*entry).HasUnreadCount,
+	ID: "unread_usage", Family: Usage, trigger: trigger{flags: dialect.HasUnread}, concerns: unlessVerified((*entry).HasUnreadCount),
 	Cases: []Case{{
 		holds: always, Severity: Warning,
 		Seen:   "{Span} has {unread}, which fit into none of the usage that was read.",
@@ -108,7 +110,7 @@ func isOnlyAggregated(e *entry) bool {
 var invalidUsage = &Rule{
 	ID: "invalid_usage", Family: Usage, Repairable: true,
 	trigger:  trigger{flags: flaws | dialect.ReadBack | dialect.MayOverstate | dialect.HasGap},
-	concerns: func(e *entry) bool { return e.Has(flaws|dialect.ReadBack) || e.Gap > 0 || e.MayOverstate() },
+	concerns: unlessVerified(func(e *entry) bool { return e.Has(flaws|dialect.ReadBack) || e.Gap > 0 || e.MayOverstate() }),
 	Cases: []Case{{
 		holds: func(e *entry) bool { return e.Has(dialect.Unbilled) && e.Shown.Size() > 0 }, Severity: Error, stake: shownUsage,
 		Seen:   "{Span} reports {shown} for an operation that is not billed.",
@@ -154,9 +156,9 @@ var exclusiveUsage = &Rule{
 		flags: dialect.UsageOffCall | dialect.CacheOutsideByHabit | dialect.CacheMayBeOutside | dialect.ReasoningMayBeOutside | dialect.MayLackAPart,
 		call:  func(f *dialect.Fact) bool { return f.Usage.Pair() != f.Shown },
 	},
-	concerns: func(e *entry) bool {
+	concerns: unlessVerified(func(e *entry) bool {
 		return (e.IsCall || e.Counted.Any()) && !e.Has(dialect.Aggregated) && !isPrintedCopy(e)
-	},
+	}),
 	Cases: []Case{{
 		holds: isShortInSums, Severity: Error, stake: miscounted,
 		Seen:   "{Span} reports {shown}, but the call used {counted}: its figures leave out the {parts}.",

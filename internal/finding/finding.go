@@ -43,6 +43,7 @@ type Finding struct {
 	// Raised is whether an earlier check has put it on a span of the trace.
 	Raised bool
 
+	written       figure.Figure // is set where it is compared with receipts
 	setting       string
 	canBeRepaired bool
 }
@@ -130,12 +131,15 @@ func (p *Policy) Detach(f Breach) Finding {
 	if f.Rule == UnreadUsage {
 		detached.Unread = &e.Details.Unread
 	}
-	if f.Rule == NestedUsage && e.Compared.Any() {
+	detached.Usage, detached.setting, detached.canBeRepaired = e.Usage, settingFor(f), canBeRepaired(f)
+	switch {
+	case f.Rule == UsageMismatch || f.Rule == unrecordedCall:
+		detached.Usage, detached.Compared, detached.written = e.Check().Stated, e.Check().Stated.Pair(), e.AsShown()
+	case f.Rule == NestedUsage && e.Compared.Any():
 		detached.Compared = e.Compared
-	} else if f.Related != nil {
+	case f.Related != nil:
 		detached.Compared = f.Related.Shown
 	}
-	detached.Usage, detached.setting, detached.canBeRepaired = e.Usage, settingFor(f), canBeRepaired(f)
 	detached.IsDoubled = detached.AtStake == e.Shown && detached.Compared == e.Shown && f.Related != nil && f.Related.Shown == f.Related.Usage.Pair() &&
 		e.Meaning != rules.RunningTotal
 	return detached

@@ -47,7 +47,7 @@ func settingFor(f Breach) string {
 
 // canBeRepaired reports whether a repair, which sees one trace at a time, could mend f.
 func canBeRepaired(f Breach) bool {
-	return f.Rule.Repairable && f.Severity == Error && !f.IsMended() && (f.Related == nil || f.Related.Account == f.Span.Account)
+	return f.Rule.Repairable && f.Severity == Error && !f.IsMended() && (f.Related == nil || f.Rule == UsageMismatch || f.Related.Account == f.Span.Account)
 }
 
 func (f *Finding) appendFix(b []byte) []byte {

@@ -62,6 +62,8 @@ func (f *Finding) appendNamed(b []byte, name string) []byte {
 		return f.appendTooMany(b)
 	case "parts":
 		return append(b, f.parts()...)
+	case "details":
+		return append(b, f.details()...)
 	case "their whole":
 		return append(b, f.wholes()...)
 	case "unread":
@@ -87,27 +89,45 @@ func (f *Finding) appendTooMany(b []byte) []byte {
 
 // parts names what lies between the figure that a span shows and the right one.
 func (f *Finding) parts() string {
-	u := &f.Usage
-	var names []string
-	switch in := f.Shown.In.Distance(u[figure.Input]); in {
+	if names := partsBetween(f.Shown, &f.Usage); names != nil {
+		return english.List(names...)
+	}
+	return "tokens that the provider lists apart"
+}
+
+var partNames = [figure.Counters]string{figure.CacheRead: "cache reads", figure.CacheWrite: "cache writes", figure.Reasoning: "reasoning tokens"}
+
+// partsBetween returns nil unless the parts of u are all that shown differs by.
+func partsBetween(shown figure.Pair, u *figure.Figure) (names []string) {
+	switch in := shown.In.Distance(u[figure.Input]); in {
 	case 0:
 	case u[figure.CacheRead].N():
-		names = append(names, "cache reads")
+		names = append(names, partNames[figure.CacheRead])
 	case u[figure.CacheWrite].N():
-		names = append(names, "cache writes")
+		names = append(names, partNames[figure.CacheWrite])
 	case u.Cache():
-		names = append(names, "cache reads", "cache writes")
+		names = append(names, partNames[figure.CacheRead], partNames[figure.CacheWrite])
 	default:
-		return unnamedParts
+		return nil
 	}
-	switch out := f.Shown.Out.Distance(u[figure.Output]); out {
+	switch out := shown.Out.Distance(u[figure.Output]); out {
 	case 0:
+		return names
 	case u[figure.Reasoning].N():
-		names = append(names, "reasoning tokens")
-	default:
-		return unnamedParts
+		return append(names, partNames[figure.Reasoning])
 	}
-	return english.List(names...)
+	return nil
+}
+
+// details sets each part that a span has wrong beside the provider's.
+func (f *Finding) details() string {
+	var wrong []string
+	for i, off := range f.written.Misstates(&f.Usage) {
+		if off.OK() {
+			wrong = append(wrong, english.Number(f.written[i].N())+" "+partNames[i]+" where the provider stated "+english.Number(f.Usage[i].N()))
+		}
+	}
+	return english.List(wrong...)
 }
 
 // wholes names the counts that are off.
@@ -120,8 +140,6 @@ func (f *Finding) wholes() string {
 	}
 	return english.List(keys...)
 }
-
-const unnamedParts = "tokens that the provider lists apart"
 
 // appendTokens appends "1,200 input and 80 output tokens", leaving out what is absent.
 func appendTokens(b []byte, p figure.Pair) []byte {

@@ -165,7 +165,8 @@ func SentAgain(traceID trace.TraceID, spanID trace.SpanID, fact *dialect.Fact) (
 
 // IsProvisional reports whether f is a doubt that a span which is still open may well settle.
 func (f Breach) IsProvisional() bool {
-	return f.Rule == usageMissing && f.Span.MayYetBeRetried() || f.Rule == duplicateCall && f.Span.MayYetBeProved()
+	return f.Rule == usageMissing && f.Span.MayYetBeRetried() || f.Rule == duplicateCall && f.Span.MayYetBeProved() ||
+		f.Rule == UsageMismatch && f.Severity < Error && f.Span.Account.IsRunning()
 }
 
 // IsMended reports whether a repair has taken away the harm of f.
@@ -207,6 +208,8 @@ func Verdict(e *entry) string {
 	switch {
 	case e.IsSecondRecord():
 		return "duplicate"
+	case e.IsVerified() && e.IsBest():
+		return "verified"
 	case e.Has(dialect.Aggregated) || e.Meaning == rules.OwnBill && !standsOverOtherBill(e):
 		return ""
 	}
@@ -220,6 +223,14 @@ var verdicts = [...]string{
 }
 
 // The parts that cases are made of.
+
+// relating gives each case the same related span.
+func relating(related func(*entry) *entry, cases []Case) []Case {
+	for i := range cases {
+		cases[i].related = related
+	}
+	return cases
+}
 
 func always(*entry) bool { return true }
 

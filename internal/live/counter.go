@@ -2,6 +2,7 @@ package live
 
 import (
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/group"
 	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/slab"
@@ -40,10 +41,10 @@ func (t *Tracker) difference(c *match.Call, a, b figure.Sum) figure.Sum {
 
 // addCall takes a call of which so much has been counted before.
 func (t *Tracker) addCall(log *traceLog, c *match.Call, counted figure.Sum, node int32) {
-	own, above := log.inherited(node)
-	c.Groups = own.Or(log.origin(node).Resource)
-	if log.open > 0 {
-		log.nameByAncestors(node, &c.Attribution)
+	own, above := log.attribute(c, node)
+	if c.Receipt != nil {
+		c.Receipt.MarkCounted()
+		c.TakeOwner()
 	}
 	var misplaced figure.Pair
 	if counted.IsNothing() {
@@ -59,6 +60,16 @@ func (t *Tracker) addCall(log *traceLog, c *match.Call, counted figure.Sum, node
 	if len(log.nodes) > maxClimb {
 		log.keepGroups(node, own)
 	}
+}
+
+// attribute gives a call its groups, and the names on spans that are still open. Its results are those of [traceLog.inherited].
+func (t *traceLog) attribute(c *match.Call, node int32) (own group.Values, openAbove int32) {
+	own, openAbove = t.inherited(node)
+	c.Groups = own.Or(t.origin(node).Resource)
+	if t.open > 0 {
+		t.nameByAncestors(node, &c.Attribution)
+	}
+	return own, openAbove
 }
 
 // handedWithoutGroups returns the tokens of a call that were handed over before c brought their

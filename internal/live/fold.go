@@ -47,6 +47,7 @@ func (t *Tracker) fold(log *traceLog, cut int32) {
 	for i := range entries {
 		if e := &entries[i]; chosen[e.Node] {
 			t.foldExport(log, e)
+			log.total.Add(e.OwnedElsewhere())
 			log.foldedUntil = max(log.foldedUntil, e.End)
 			changed = append(changed, log.foldSpan(v.nodeOf(e), e))
 		}

@@ -96,5 +96,6 @@ func (t *Tracker) releaseWithoutTwin(now time.Duration) {
 
 func (t *Tracker) release(p *pendingCall) {
 	delete(t.counter.pending, p.Call)
+	p.TakeOwner()
 	t.post(p.Call, &p.due)
 }

@@ -66,6 +66,9 @@ func (t *Tracker) end(log *traceLog, i int32, fact *dialect.Fact, export *Export
 		fact = &dialect.Blank // calls beneath it take their groups from it
 	}
 	from, matters := log.record(e.node, fact, e.delivery)
+	if fact != nil && !t.view.receipts.IsEmpty() && rules.IsClaim(fact) {
+		log.records[log.nodes[i].record].matters = true // its receipt may be in any trace
+	}
 	e.undecided = t.opts.Repair && fact != nil && e.delivery != Never
 	waited := log.endWaits(e.node)
 	if log.open == 0 || len(waited) > 0 || log.mustFold() || t.opts.alwaysJudge {
@@ -160,7 +163,7 @@ func (t *traceLog) recordFact(i int32, fact *dialect.Fact) *record {
 	n, position := &t.nodes[i], int32(len(t.records))
 	t.habits.Learn(fact)
 	// A call without usage is counted too, so its trace must be there if it comes again.
-	if fact.Usage.Any() || fact.Role == dialect.Call {
+	if fact.Usage.Any() || fact.Role == dialect.Call || fact.Has(dialect.IsReceipt) {
 		t.worth = hasUsage
 	}
 	t.records, t.unsettled = append(t.records, record{}), t.unsettled+1

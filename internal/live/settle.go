@@ -100,12 +100,25 @@ func (t *Tracker) settle(log *traceLog, from stage) {
 	if t.opts.Sink != nil {
 		account.Totals(addRun)
 		account.Runs(addRun)
+		t.lendToReceipts(log)
 	}
 	for i := range account.Entries {
 		e := &account.Entries[i]
 		if node := t.view.nodeOf(e); log.isDue(node, from) {
 			log.markSettled(node)
 			t.count(log, e, node)
+		}
+	}
+}
+
+// lendToReceipts has each request counted under the span that records it.
+func (t *Tracker) lendToReceipts(log *traceLog) {
+	for i := range t.view.account.Entries {
+		if e := &t.view.account.Entries[i]; e.OwnsReceipts() {
+			var owner match.Call
+			e.Describe(&owner)
+			log.attribute(&owner, t.view.nodeOf(e))
+			e.Lend(&owner)
 		}
 	}
 }
@@ -196,11 +209,12 @@ func (t *Tracker) SoFar(id trace.TraceID) figure.Figure {
 		total.Add(&counts)
 		replaced.Add(&counted.Total)
 	}
-	if log.mattersFrom(log.unfolded) {
+	if log.mattersFrom(log.unfolded) || !t.view.receipts.IsEmpty() {
 		entries := t.judgeUnfolded(log)
 		for i := range entries {
 			if node := t.view.nodeOf(&entries[i]); log.isCurrent(node) {
-				take(node, entries[i].Counted)
+				take(node, entries[i].Sum().Total)
+				total.Add(entries[i].OwnedElsewhere())
 			}
 		}
 		return total.Beyond(&replaced)

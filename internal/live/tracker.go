@@ -233,6 +233,7 @@ func (t *Tracker) Clear() {
 	defer t.unlock()
 	t.memory, t.view, t.ending = memory{traces: map[trace.TraceID]*traceLog{}}, view{}, ending{}
 	t.counter = counter{matcher: match.Matcher{Limit: max(t.opts.MaxSpans/spansInRemembered, MinSpans)}}
+	t.view.receipts.Limit = t.counter.matcher.Limit
 	if t.opts.EndsOnly {
 		t.view.since = t.started.UnixNano()
 	}

@@ -3,6 +3,7 @@ package live
 import (
 	"time"
 
+	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
@@ -18,6 +19,8 @@ type view struct {
 	openIsLost bool
 	// since is when a tracker that may have had a forerunner began, or zero.
 	since int64
+	// receipts holds those of all traces.
+	receipts match.Receipts
 }
 
 // addRecords adds the records from a position on, and the earlier ones that they must be judged with.
@@ -88,6 +91,7 @@ func (v *view) judge(log *traceLog) *rules.Account {
 			e.TakeMatch(c)
 		}
 	}
+	v.account.Verify(&v.receipts)
 	return &v.account
 }
 

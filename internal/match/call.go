@@ -47,6 +47,8 @@ type Call struct {
 	Cover trace.SpanID
 	// Excess is set if the kind is [Total].
 	Excess *Excess
+	// Receipt is set if it is a request that has one.
+	Receipt *Receipt
 
 	// These are of all its records.
 	flags   dialect.Flags
@@ -110,9 +112,18 @@ type record struct {
 // maxRecords is how many records of a call the matcher knows of.
 const maxRecords = 4
 
+func recordOf(span trace.SpanID, f *dialect.Fact) record {
+	return record{span, f.Recorder, f.ResponseID, f.IDForm, f.Has(dialect.UniqueID), f.Usage.Any(), true}
+}
+
+// isToldFrom reports whether one giver of ids has told the calls of two records apart.
+func (r *record) isToldFrom(other *record) bool {
+	return r.form != 0 && r.form == other.form && r.id.Conflicts(other.id)
+}
+
 // AddRecord notes a span of c.
 func (c *Call) AddRecord(span trace.SpanID, f *dialect.Fact) {
-	r := record{span, f.Recorder, f.ResponseID, f.IDForm, f.Has(dialect.UniqueID), f.Usage.Any(), true}
+	r := recordOf(span, f)
 	if c.Kind == Tool {
 		r.id = f.CallID
 	}

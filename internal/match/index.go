@@ -27,6 +27,10 @@ const (
 	totalsByService
 	totalsByTrace
 	totalsByAgent
+	bySpan
+	byTrace
+	byCall
+	byTaker
 )
 
 func keyOf[T ~uint64](t topic, part T) key { return key(t).and(uint64(part)) }

@@ -44,6 +44,10 @@ func traceKey(t topic, id trace.TraceID) key {
 	return keyOf(t, binary.BigEndian.Uint64(id[:8])).and(binary.BigEndian.Uint64(id[8:]))
 }
 
+func spanKey(t topic, traceID trace.TraceID, spanID trace.SpanID) key {
+	return traceKey(t, traceID).and(binary.BigEndian.Uint64(spanID[:]))
+}
+
 func runKey(t topic, s *Span) key {
 	return keyOf(t, s.Usage[figure.Input]).and(uint64(s.Usage[figure.Output].N())).andText(s.Labels.Agent)
 }

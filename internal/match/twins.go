@@ -123,7 +123,7 @@ func (p pair) haveOneRecorder() bool {
 
 // haveOtherIDsOfOneForm holds where one giver of ids has told the two calls apart.
 func (p pair) haveOtherIDsOfOneForm() bool {
-	return p.anyRecords(func(a, b record) bool { return a.form != 0 && a.form == b.form && a.id.Conflicts(b.id) })
+	return p.anyRecords(func(a, b record) bool { return a.isToldFrom(&b) })
 }
 
 // matchInOneTrace holds for a record that comes after its twin has been folded away in a long trace.

@@ -47,7 +47,8 @@ var ofCalls = [...]counter{
 	{"usage.reasoning.output_tokens", token, "The output tokens that were reasoning.", part(figure.Reasoning)},
 	{"unresolved.input_tokens", token, "Input tokens that may have been billed on top.", func(s figure.Sum) figure.Count { return s.Unresolved.In }},
 	{"unresolved.output_tokens", token, "Output tokens that may have been billed on top.", func(s figure.Sum) figure.Count { return s.Unresolved.Out }},
-	{"calls", call, "Model calls that have a span, each counted once.", func(s figure.Sum) figure.Count { return figure.Positive(int64(s.Calls)) }},
+	{"calls", call, "Model calls that have a span or a receipt, each counted once.", func(s figure.Sum) figure.Count { return figure.Positive(int64(s.Calls)) }},
+	{"verified_calls", call, "Calls whose usage the provider's response has stated.", func(s figure.Sum) figure.Count { return figure.Positive(int64(s.Verified)) }},
 	{"unknown_calls", call, "Calls whose usage is missing or suspect.", func(s figure.Sum) figure.Count { return figure.Positive(int64(s.Unknown)) }},
 	{"unpriced_calls", call, "Calls that have tokens with no known price.", func(s figure.Sum) figure.Count { return figure.Positive(int64(s.Cost.Unpriced)) }},
 }

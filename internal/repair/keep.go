@@ -42,6 +42,8 @@ type Target struct {
 	// Tentative is whether its proof rests on a figure that many calls share, so that
 	// a span which has yet to end may overturn it.
 	Tentative bool
+	// IsVerified is whether the provider has stated Usage, so that its details outrank the span's too.
+	IsVerified bool
 	// Lookalike is whether a later repair must be warned that its figure may be of an equal call.
 	Lookalike bool
 }
@@ -85,6 +87,10 @@ func (x *Exports) target(e *rules.Entry) Target {
 	switch {
 	case e.Has(dialect.Aggregated):
 		return Target{AsItIs: true} // no backend adds it
+	case e.IsVerified():
+		return x.shareOfVerified(e)
+	case e.Check().Standing == rules.Incomplete && len(e.Records()) == 1, e.Check().Standing == rules.Unrelated:
+		return Target{AsItIs: true}
 	case !e.Usage.Any(), x.Strict && e.Role == dialect.Tool && !e.Counted.Any():
 		return Target{}
 	case e.Matched != nil && (e.IsCopyByID() || x.CanWait && e.IsCopyByLikeness()):
@@ -141,6 +147,24 @@ func (x *Exports) shareOfCall(e *rules.Entry) Target {
 	t := x.remainder(e, most.Beyond(gone))
 	t.Tentative = gone.Any() && e.MayBeMismatched()
 	return t
+}
+
+// shareOfVerified is like shareOfCall, with the figure that the provider stated.
+func (x *Exports) shareOfVerified(e *rules.Entry) Target {
+	c, hasUsage := e.Check(), func(record *rules.Entry) bool { return record.Usage.Any() }
+	var gone figure.Pair
+	if e.IsCall {
+		gone = x.exportedByAll(e.Group).Beyond(x.Exported(e))
+	}
+	switch {
+	case !e.Usage.Any() && (gone.Any() || c.IsShownElsewhere || e.Has(dialect.IsReceipt) || slices.ContainsFunc(e.Records(), hasUsage)):
+		return Target{}
+	case gone.Any() || e.IsCall && e.Group.Most() != e.Group.Full.Pair():
+		return x.shareOfCall(e)
+	case !x.CanWait && c.MayLackReceipts && e.Usage[figure.Input].N() > c.Stated[figure.Input].N()+c.Stated.Cache():
+		return Target{AsItIs: true} // the receipt of another of its requests may be in a later batch
+	}
+	return Target{Usage: c.Stated, IsVerified: true}
 }
 
 // shortfall returns what e must keep for spans that have not left with their tokens,

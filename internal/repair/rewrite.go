@@ -40,12 +40,13 @@ func (t *Target) Shows(f *dialect.Fact) figure.Pair {
 func Plan(table *dialect.Table, f *dialect.Fact, t *Target) *Rewrite {
 	keep := t.Shows(f)
 	isRight := keep.Same(f.Standard) && (f.Has(dialect.Repaired) || keep.Same(f.Shown) && !f.Has(dialect.Invalid))
-	if t.AsItIs || isRight {
+	hasWrongParts := t.IsVerified && !f.Has(dialect.Repaired) && keep.Same(f.Usage.Pair()) && f.Usage.Misstates(&t.Usage) != figure.Figure{}
+	if t.AsItIs || isRight && !hasWrongParts {
 		return Mark(f, t)
 	}
 	r := &Rewrite{Target: *t, table: table, shown: f.Shown, hasGap: f.Gap > 0, hasModel: f.Model != "" && f.Role != dialect.Tool}
 	r.Lookalike = t.Lookalike && keep.Any()
-	r.whole = keep.Any() && !f.Usage.Pair().Exceeds(keep) || !f.Shown.Any()
+	r.whole = keep.Any() && !f.Usage.Pair().Exceeds(keep) && !hasWrongParts || !f.Shown.Any()
 	if !r.whole && (f.Role == dialect.Agent || f.Role == dialect.Workflow) {
 		r.aggregated = f.Usage
 	}

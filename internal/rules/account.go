@@ -9,6 +9,7 @@
 //  3. Explain every other figure: the cases of meaning.go. unseen.go adds the
 //     signs of calls that left none.
 //  4. Attribute: ancestry.go, toolids.go and executions.go.
+//  5. Let receipts outrank the spans: receipts.go and covered.go.
 //
 // call.go gives the result to package match, and package finding reads its findings off it.
 package rules
@@ -69,12 +70,16 @@ type Account struct {
 
 	habits           Habits
 	running, crowded bool
+	// instrumented is whether it has a GenAI span that is no receipt.
+	instrumented, hasReceipts bool
 	// These lists are in end order.
 	calls  []*Entry // the records of model calls
 	loose  []*Entry // those of them that may be strays of a total
 	tools  []*Entry
 	totals []*Entry // the other spans with usage, short of call spans
 	tagged []*Entry // the spans that have a call id, and are no tool
+
+	receipts []*Entry
 
 	// The rest is memory that the next judgment can use again.
 	lists     slab.Slab[*Entry]
@@ -84,6 +89,11 @@ type Account struct {
 	gathered  []*Entry
 	runs      []runSums
 	buckets   buckets
+
+	checks      slab.Slab[Check]
+	seekers     []seeker
+	ancestors   []trace.SpanID
+	receiptSums []receiptSums
 }
 
 // Judge replaces the contents of a with the result for t. It changes none of
@@ -103,6 +113,7 @@ func (a *Account) Judge(t *Trace) {
 // enter gives each span of t an entry.
 func (a *Account) enter(t *Trace) {
 	a.ID, a.habits, a.running, a.crowded = t.ID, t.Habits, t.Running, t.Crowded
+	a.instrumented, a.hasReceipts = false, false
 	a.lists.Reuse()
 	a.groups.Reuse()
 	a.summaries.Reuse()
@@ -116,6 +127,8 @@ func (a *Account) enter(t *Trace) {
 		if node.Parent != tree.None {
 			e.Parent = a.byNode[node.Parent]
 		}
+		a.instrumented = a.instrumented || e.Flags&(dialect.GenAI|dialect.Inferred|dialect.IsReceipt) == dialect.GenAI
+		a.hasReceipts = a.hasReceipts || e.Has(dialect.IsReceipt)
 		e.inherit()
 		e.standalone, e.round = e.standalone && !span.ParentLeftOut, span.Round
 	}

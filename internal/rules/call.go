@@ -20,6 +20,9 @@ func (e *Entry) Sum() (s figure.Sum) {
 	if !e.MayAdd() {
 		return s
 	}
+	if e.check != nil && e.Matched == nil {
+		return e.check.sum
+	}
 	s.Total, s.Unresolved = e.Counted, e.Unresolved()
 	if e.Unknown() {
 		s.Unknown = 1
@@ -36,10 +39,10 @@ func (e *Entry) isTotal() bool { return !e.IsCall && MayBeTotal(e.Fact) }
 // Kind returns what the matcher takes e for.
 func (e *Entry) Kind() match.Kind {
 	switch {
-	case e.IsCall && e.IsBest() && e.kind() == embeddings:
-		return match.Embedding
+	case e.check != nil && (e.check.Standing != MayHold || !e.isTotal()):
+		return match.Other // its receipts have settled it
 	case e.IsCall && e.IsBest():
-		return match.Chat
+		return e.kind().ofCall()
 	case e.isTotal() && e.stands():
 		return match.Total
 	case e.isExecution() && !e.stands():
@@ -54,16 +57,24 @@ func (e *Entry) asSpan(usage figure.Figure) match.Span {
 
 // Describe fills c, which must be zero, with e as a call. It leaves out the groups and the cost.
 func (e *Entry) Describe(c *match.Call) {
-	c.Span, c.Sum, c.Kind, c.IsOneCall, c.Rank = e.asSpan(e.Counted), e.Sum(), e.Kind(), e.IsCall, e.rank()
+	c.Sum, c.Kind = e.Sum(), e.Kind()
+	e.describe(c)
+	if c.Kind == match.Total {
+		c.Usage, c.Excess = e.Usage, newClaim(e).excess()
+	}
+	if r := e.Check().Receipt; r != nil {
+		c.Receipt, c.IsOneCall = r, true
+	}
+}
+
+func (e *Entry) describe(c *match.Call) {
+	c.Span, c.IsOneCall, c.Rank = e.asSpan(e.Counted), e.IsCall, e.rank()
 	c.Agent, c.Tool = e.AgentName(), e.ToolName()
 	c.AddRecord(e.ID, e.Fact)
 	if e.Group != nil {
 		e.describeRecords(c)
 	}
 	c.FillFrom(e.Labels)
-	if c.Kind == match.Total {
-		c.Usage, c.Excess = e.Usage, newClaim(e).excess()
-	}
 }
 
 // describeRecords takes from the other records of a call what e lacks.
@@ -100,6 +111,9 @@ func (e *Entry) describeRecords(c *match.Call) {
 
 // excess returns what the figure holds beyond the calls of its trace.
 func (c claim) excess() *match.Excess {
+	if c.check != nil {
+		return &match.Excess{Sum: c.Sum(), HasCalls: true, Readings: [3]figure.Pair{c.Usage.Pair().Beyond(c.check.Stated.Pair())}}
+	}
 	s := c.strays()
 	hasCalls := c.hasOwn() || c.Meaning == CoversUnmetered || !s.most().empty()
 	x := &match.Excess{Sum: c.Sum(), HasCalls: hasCalls, Models: c.models()}
@@ -119,9 +133,8 @@ func (e *Entry) TakeMatch(c *match.Call) {
 		return
 	}
 	var source *Entry
-	if s := c.Source; s != nil {
-		source = &Entry{Fact: &dialect.Fact{Labels: s.Labels}, ID: s.ID, Usage: s.Usage}
-		source.Shown, source.Shows = s.Usage.Pair(), s.Usage.Pair()
+	if c.Source != nil {
+		source = entryOf(c.Source)
 	}
 	e.Matched, e.Counted = c, c.Sum.Total
 	switch c.Verdict {

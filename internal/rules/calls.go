@@ -5,6 +5,7 @@ import (
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/match"
 )
 
 // kind tells chats from embeddings, which are never records of one call.
@@ -17,6 +18,13 @@ const (
 )
 
 func (k kind) other() kind { return embeddings - k }
+
+func (k kind) ofCall() match.Kind {
+	if k == embeddings {
+		return match.Embedding
+	}
+	return match.Chat
+}
 
 func (e *Entry) kind() kind {
 	if e.Has(dialect.Embedding) {

@@ -62,6 +62,8 @@ type Entry struct {
 
 	nested          nested
 	summary, folded *Summary
+	// check is nil unless receipts bear on it.
+	check *Check
 }
 
 // IsTimeless reports whether e has no times, like a span that was built by hand.
@@ -89,6 +91,9 @@ func (e *Entry) Unresolved() figure.Pair {
 	if e.Matched != nil {
 		return e.Matched.Sum.Unresolved
 	}
+	if e.check != nil {
+		return e.check.sum.Unresolved
+	}
 	// Nothing says which side a gap belongs to.
 	gap := figure.Positive(e.Unplaced())
 	return e.Doubt.Plus(e.PartDoubt()).Plus(figure.Pair{In: gap, Out: gap})
@@ -112,6 +117,9 @@ func (e *Entry) Unplaced() int64 {
 func (e *Entry) Unknown() bool {
 	if e.Matched != nil {
 		return e.Matched.Sum.Unknown > 0
+	}
+	if e.check != nil {
+		return e.check.sum.Unknown > 0
 	}
 	lacks := e.LacksUsage() || e.LacksOneSide() || e.MayLackAPart() || e.Unseen&^SampledOut != 0
 	return lacks || e.IsSuspect() || e.HasUnreadCount() || e.MayOverstate() || e.MayTotalLostCalls

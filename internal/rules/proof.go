@@ -14,6 +14,8 @@ import (
 // Under an excess there may be any share of the calls beneath it.
 func (e *Entry) IsProved() bool {
 	switch {
+	case e.Check().Standing == MayHold || e.Check().Standing == MayHaveReceipt:
+		return false
 	case e.Doubt.Any() || e.Meaning == CoversUnmetered || e.Meaning == Excess || e.Meaning == MayContain:
 		return false
 	case e.Meaning == OwnBill:

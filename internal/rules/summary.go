@@ -16,6 +16,8 @@ type Summary struct {
 	descendantReach reach
 	// elsewhere is a record with usage of a call that has none here.
 	elsewhere *Entry
+	// receipts is kept only for the spans that have been folded.
+	receipts receiptSums
 }
 
 type sums struct {
@@ -48,6 +50,9 @@ func (s *sums) add(t *sums) {
 // addOwn adds what e itself hands up to its ancestors.
 func (s *sums) addOwn(e *Entry) {
 	k, counted := e.kind(), e.tallyOf(&e.Counted)
+	if e.check != nil {
+		counted = e.tallyOf(&e.check.bySpans) // a total is made of what the spans show
+	}
 	if e.byMiddleware {
 		s.optional = s.optional.plus(counted) // a framework may not know of a call that middleware made
 		return
@@ -102,18 +107,26 @@ func (s *Summary) see(e *Entry, r reach) {
 }
 
 // Add adds t to s.
-func (s *Summary) Add(t *Summary) { s.addAt(t, direct) }
+func (s *Summary) Add(t *Summary) {
+	s.addAt(t, direct)
+	s.receipts.addAt(&t.receipts, direct)
+}
 
 // Fold returns e, with the summary of its folded descendants, as seen from its
 // parent. folded may be nil.
 func Fold(e *Entry, folded *Summary) (s Summary) {
 	s.take(e, folded, direct)
+	s.receipts.take(e)
+	if folded != nil {
+		s.receipts.addAt(&folded.receipts, barrier(e.Role))
+	}
 	return s
 }
 
 // Through returns s as seen from above a span of that role, which makes no claim.
 func (s *Summary) Through(role dialect.Role) (above Summary) {
 	above.addAt(s, barrier(role))
+	above.receipts.addAt(&s.receipts, barrier(role))
 	return above
 }
 

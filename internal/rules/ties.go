@@ -11,7 +11,7 @@ import (
 // IsClaim reports whether a span makes a claim about model calls. A claim above
 // or beneath another needs the rules.
 func IsClaim(f *dialect.Fact) bool {
-	return f.Role == dialect.Call || f.Usage.Any() || f.Has(dialect.HasUnread)
+	return f.Role == dialect.Call || f.Usage.Any() || f.Has(dialect.HasUnread|dialect.IsReceipt)
 }
 
 // Tie is how one span bears on another of its trace, apart from being above or beneath it.

@@ -47,7 +47,7 @@ func (a *Account) FindUnseenCalls() {
 	var runner *Entry
 	for i := range a.Entries {
 		e := &a.Entries[i]
-		metered, called = metered || e.Usage.Any() || e.folded != nil, called || e.isClaim()
+		metered, called = metered || e.Usage.Any() || e.Has(dialect.IsReceipt) || e.folded != nil, called || e.isClaim()
 		sampled = sampled || e.Threshold != 0 && e.isClaim()
 		if barrier(e.Role) != direct && !e.Has(dialect.Flow|dialect.Inferred) {
 			runner = e

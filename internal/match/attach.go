@@ -1,0 +1,309 @@
+package match
+
+import (
+	"iter"
+	"math"
+	"slices"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/period"
+	"github.com/genaiusage/genaiusage/internal/tree"
+)
+
+// This file finds the receipts of a call, and those that any other figure may stand for.
+
+// Seeker is a call or a figure as its spans tell it, while it is set against the receipts.
+type Seeker struct {
+	Call
+	// Ancestors holds the nearest spans above its records.
+	Ancestors []trace.SpanID
+	// MayLookBack is whether it may have been written after the calls that it tells of.
+	MayLookBack bool
+	// IsLast is whether no more spans of its trace are expected.
+	IsLast bool
+	// Receipts are its own, one for each request.
+	Receipts []*Receipt
+
+	proof proof
+}
+
+// proof is what ties a call to its receipts. Higher is better.
+type proof uint8
+
+const (
+	byTime proof = iota + 1
+	byCounts
+	byItsID
+	byContext
+)
+
+// Steps find the receipts of a call. Each is taken for all the calls of a trace before
+// the next, so that weaker evidence never takes a receipt from a better match.
+var Steps = []func(*Receipts, *Seeker){
+	(*Receipts).attachByContext,
+	(*Receipts).attachByID,
+	(*Receipts).attachAsBefore,
+	(*Receipts).attachByCounts,
+	(*Receipts).attachBySum,
+	(*Receipts).attachByTime,
+	(*Receipts).attachEarlierRounds,
+}
+
+func (rs *Receipts) attachByContext(s *Seeker) {
+	for _, own := range s.known() {
+		for r := range rs.index.latest(spanKey(byCall, s.Trace, own.span), math.MaxInt) {
+			if r.Trace == s.Trace && r.above == own.span && r.Kind == s.Kind {
+				rs.attach(s, r, byContext)
+			}
+		}
+	}
+}
+
+// attachByID also follows the ids and the links of the other spans that have taken a receipt.
+func (rs *Receipts) attachByID(s *Seeker) {
+	if s.hasCalls() {
+		return
+	}
+	var best *Receipt
+	for k := range s.aliases {
+		for r := range rs.index.latest(k, maxOfOneID) {
+			isOwn := s.sharesUniqueID(r) || !s.sharesID(r) && s.mayTake(r) && s.Usage.Agrees(&r.Span.Usage) && !r.isTakenBy(s)
+			if isOwn && (best == nil || s.Distance(r.Period) < s.Distance(best.Period)) {
+				best = r
+			}
+		}
+	}
+	if best != nil {
+		rs.attach(s, best, byItsID)
+	}
+}
+
+// aliases yields the keys by which another record of the call could find its receipts.
+func (s *Seeker) aliases(yield func(key) bool) {
+	for _, own := range s.known() {
+		if own.unique && !yield(keyOf(byID, own.id)) || !yield(spanKey(byTaker, s.Trace, own.span)) {
+			return
+		}
+	}
+	for _, to := range s.links {
+		if !yield(spanKey(byTaker, to.Trace, to.Span)) {
+			return
+		}
+	}
+}
+
+// attachAsBefore gives a call that is judged again what it had found, unless it has better by now.
+func (rs *Receipts) attachAsBefore(s *Seeker) {
+	for _, own := range s.known() {
+		for r := range rs.index.latest(spanKey(byTaker, s.Trace, own.span), math.MaxInt) {
+			switch t := r.takerIn(s); {
+			case t == nil || slices.Contains(s.Receipts, r):
+			case s.proof == byContext && s.hasCalls():
+				r.release(t)
+			default:
+				rs.attach(s, r, t.proof)
+			}
+		}
+	}
+}
+
+// attachByCounts takes a receipt of the call's own time and counts, from anywhere in its trace.
+func (rs *Receipts) attachByCounts(s *Seeker) {
+	if s.hasCalls() || !s.Usage.Any() {
+		return
+	}
+	agrees := func(r *Receipt) bool { return r.IsFinal() && s.Usage.Agrees(&r.Span.Usage) }
+	best := s.closest(slices.Values(rs.Near(s)), agrees)
+	for k := range s.countKey().steps(s.Start-period.Slack, s.End) {
+		if best == nil {
+			best = s.closest(rs.index.under(k), func(r *Receipt) bool { return agrees(r) && s.mayStandFor(r) })
+		}
+	}
+	if best != nil {
+		rs.attach(s, best, byCounts)
+	}
+}
+
+// attachBySum takes the last receipts of the call's time, if it shows their sum.
+func (rs *Receipts) attachBySum(s *Seeker) {
+	sum := s.Stated()
+	if s.proof == byContext && s.hasCalls() || !s.Usage.Any() || s.Usage.Agrees(&sum) {
+		return
+	}
+	var more []*Receipt
+	for _, r := range rs.Near(s) {
+		if !r.IsFinal() || r.isTakenBy(s) {
+			continue
+		}
+		more = append(more, r)
+		sum.Add(&r.Span.Usage)
+		if s.Usage.Agrees(&sum) {
+			for _, r := range more {
+				rs.attach(s, r, byCounts)
+			}
+			return
+		}
+	}
+}
+
+// attachByTime goes by the model, and not by the counts, since wrong counts are what a receipt is to show.
+func (rs *Receipts) attachByTime(s *Seeker) {
+	if s.hasCalls() {
+		return
+	}
+	fits := func(r *Receipt) bool {
+		sharesACount := !s.Usage.Any() || s.sharesCount(r)
+		return s.ranWith(r) && s.isInReach(r) && s.mayShareModel(r) && (sharesACount || s.endsWith(r))
+	}
+	near := rs.Near(s)
+	best := s.closest(slices.Values(near), func(r *Receipt) bool { return r.Outcome.IsCall() && fits(r) })
+	if best == nil && !s.Usage.Any() && s.flags&dialect.Failed != 0 {
+		best = s.closest(slices.Values(near), fits)
+	}
+	if best != nil {
+		rs.attach(s, best, byTime)
+	}
+}
+
+// attachEarlierRounds takes the requests that came one after the other before the call's own,
+// once no other span can come for them.
+func (rs *Receipts) attachEarlierRounds(s *Seeker) {
+	if s.proof == byContext || !s.hasCalls() || !s.IsLast {
+		return
+	}
+	first := slices.MinFunc(s.Receipts, func(a, b *Receipt) int { return int(a.Start - b.Start) })
+	for r := range rs.endedIn(period.Period{Start: s.Start, End: first.Start}) {
+		isLeftOver := r.Outcome.IsCall() && !r.HasRecord() && (r.Trace == s.Trace || rs.IsWhole)
+		if isLeftOver && r.End <= first.Start && r.Transport == first.Transport && s.ranWith(r) && s.isInReach(r) && s.mayShareModel(r) && r.Kind == s.Kind {
+			rs.attach(s, r, byTime)
+			first = r
+		}
+	}
+}
+
+func (s *Seeker) closest(receipts iter.Seq[*Receipt], fits func(*Receipt) bool) (best *Receipt) {
+	for r := range receipts {
+		if fits(r) && (best == nil || s.Distance(r.Period) < s.Distance(best.Period)) {
+			best = r
+		}
+	}
+	return best
+}
+
+// maxRunning bounds the receipts that are looked at among those that outlast a span.
+const maxRunning = 16
+
+// endedIn yields the last receipts that ended in a period, the latest first.
+func (rs *Receipts) endedIn(p period.Period) iter.Seq[*Receipt] {
+	return func(yield func(*Receipt) bool) {
+		before, after := tree.SplitAt(rs.timeline, p.End+period.Slack)
+		for _, r := range slices.Backward(tree.Last(rs.timeline[:len(before)+min(len(after), maxRunning)], maxSteps)) {
+			if r.End < p.Start || !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+// Near returns the receipts that s may stand for, the latest first, in a slice that is valid until it is next called.
+func (rs *Receipts) Near(s *Seeker) []*Receipt {
+	rs.near = rs.near[:0]
+	p := s.Period
+	if s.MayLookBack {
+		p.Start -= maxDelay
+	}
+	for r := range rs.endedIn(p) {
+		if s.mayStandFor(r) {
+			rs.near = append(rs.near, r)
+		}
+	}
+	return rs.near
+}
+
+// MayHaveMore reports whether s may stand for a receipt that is not near it: one of
+// its model in its trace, or one that had no context and has been forgotten.
+func (rs *Receipts) MayHaveMore(s *Seeker) bool {
+	k := traceKey(byTrace, s.Trace)
+	keys := []key{k.and(uint64(s.Labels.Subject))}
+	if s.Labels.Subject == 0 {
+		keys[0] = k.and(uint64(s.Kind))
+	}
+	return s.Start < rs.forgottenUntil || rs.index.hasAny(slices.Values(keys))
+}
+
+func (s *Seeker) mayStandFor(r *Receipt) bool {
+	inTime := s.ranWith(r) || s.MayLookBack && r.End <= s.End
+	if !s.IsOneCall {
+		return inTime && r.Outcome.IsCall() && r.Kept() == r && (s.isInReach(r) && !r.IsPlaced() || s.MayLookBack && r.Trace == s.Trace)
+	}
+	isPlausible := r.Trace == s.Trace || s.isInReach(r) && (s.mayShareModel(r) || s.endsWith(r) || s.Usage.Agrees(&r.Span.Usage))
+	return inTime && isPlausible && s.mayTake(r)
+}
+
+// mayTake reports whether r could be of the call: an instrumentation records a request once.
+func (s *Seeker) mayTake(r *Receipt) bool {
+	isToldApart := slices.ContainsFunc(s.known(), func(own record) bool { return r.isToldFrom(&own) }) && !s.sharesID(r)
+	return r.Kind == s.Kind && !isToldApart && !r.isTakenFrom(s)
+}
+
+// ranWith reports whether the request began while s was open. A span that took next to no time has made none.
+func (s *Seeker) ranWith(r *Receipt) bool {
+	outlasts := !s.Usage.Any() && r.Trace == s.Trace // a span may end as it hands over a stream
+	isWithin := r.Within(s.Period) && s.Duration() >= r.Duration()/2
+	return !r.IsFetch && s.Overlaps(r.Period) && r.Start >= s.Start-period.Slack && (isWithin || outlasts)
+}
+
+// isInReach reports whether the request's context, or the lack of one, allows that s made it.
+func (s *Seeker) isInReach(r *Receipt) bool {
+	oneService := r.Labels.Service == s.Labels.Service || r.Labels.Service == ""
+	hasNoContext := r.isLoose() || s.IsOneCall && s.Rank == Standalone
+	return hasNoContext && oneService || r.Trace == s.Trace && slices.Contains(s.Ancestors, r.above)
+}
+
+func (s *Seeker) endsWith(r *Receipt) bool {
+	return max(s.End-r.End, r.End-s.End) <= 2*period.Slack+s.Duration()/10
+}
+
+func (s *Seeker) sharesID(r *Receipt) bool {
+	return slices.ContainsFunc(s.known(), func(own record) bool { return own.id.Matches(r.id) })
+}
+
+func (s *Seeker) sharesUniqueID(r *Receipt) bool {
+	return s.sharesID(r) && r.first != nil && !r.first.idRecurs
+}
+
+func (s *Seeker) sharesModel(r *Receipt) bool { return s.Labels.Subject.Matches(r.Labels.Subject) }
+
+func (s *Seeker) mayShareModel(r *Receipt) bool { return !s.Labels.Subject.Conflicts(r.Labels.Subject) }
+
+func (s *Seeker) sharesCount(r *Receipt) bool {
+	own, stated := &s.Usage, &r.Span.Usage
+	return own.SameInput(stated) || own[figure.Output].N() > 1 && own.SameOutput(stated)
+}
+
+func (s *Seeker) hasCalls() bool {
+	return slices.ContainsFunc(s.Receipts, func(r *Receipt) bool { return r.Outcome.IsCall() })
+}
+
+// Stated returns what the receipts of s state.
+func (s *Seeker) Stated() (sum figure.Figure) {
+	for _, r := range s.Receipts {
+		sum.Add(&r.Span.Usage)
+	}
+	return sum
+}
+
+// SharesAnything reports whether an id, a model or a count shows that s is about its receipts.
+func (s *Seeker) SharesAnything() bool {
+	stated := s.Stated()
+	return !s.Usage.Any() || s.proof == byItsID || s.Usage.SameInput(&stated) ||
+		slices.ContainsFunc(s.Receipts, func(r *Receipt) bool { return s.sharesID(r) || s.sharesModel(r) || s.sharesCount(r) })
+}
+
+// NamesAnswer reports whether s has the id of a request that was answered, and so tells nothing of its others.
+func (s *Seeker) NamesAnswer() bool {
+	return slices.ContainsFunc(s.Receipts, func(r *Receipt) bool { return r.IsFinal() && s.sharesUniqueID(r) })
+}

@@ -1,0 +1,161 @@
+package match
+
+import (
+	"cmp"
+	"slices"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+)
+
+// This file keeps track of the spans that record a receipt, and counts it under the best placed of them.
+
+// taker is a span that has a receipt for its own. The zero taker is nobody.
+type taker struct {
+	span     trace.SpanID
+	recorder dialect.ID
+	proof    proof
+	rank     Rank
+	metered  bool
+}
+
+// figureRank is that of a total which holds a receipt. Any call outranks it.
+const figureRank = Standalone - 1
+
+// lender is whose work a request was.
+type lender struct {
+	Span
+	Attribution
+}
+
+func (s *Seeker) is(t taker) bool {
+	return t.proof != 0 && slices.ContainsFunc(s.known(), func(own record) bool { return own.span == t.span })
+}
+
+func (r *Receipt) takerIn(s *Seeker) *taker {
+	if i := slices.IndexFunc(r.takers[:], s.is); i >= 0 {
+		return &r.takers[i]
+	}
+	return nil
+}
+
+func (r *Receipt) isTakenBy(s *Seeker) bool { return r.takerIn(s) != nil }
+
+// isTakenFrom reports whether another call of an instrumentation of s has r.
+func (r *Receipt) isTakenFrom(s *Seeker) bool {
+	return slices.ContainsFunc(r.takers[:], func(t taker) bool { return s.isRivalOf(t) })
+}
+
+func (s *Seeker) isRivalOf(t taker) bool {
+	return t.proof != 0 && !s.is(t) && slices.ContainsFunc(s.known(), func(own record) bool { return own.recorder == t.recorder })
+}
+
+// attach makes r a receipt of s, unless s has another of that request.
+func (rs *Receipts) attach(s *Seeker, r *Receipt, how proof) {
+	if !r.isTakenBy(s) {
+		for k := range s.aliases {
+			if !r.unique || k != keyOf(byID, r.id) {
+				rs.index.add(k, r)
+			}
+		}
+	}
+	for _, own := range s.known() {
+		r.note(s, taker{own.span, own.recorder, how, s.Rank, own.metered})
+	}
+	kept := r.Kept()
+	if kept.owner.proof == 0 || s.is(kept.owner) || s.Rank > kept.owner.rank {
+		kept.owner = taker{s.ID, s.Labels.Recorder, how, s.Rank, s.Usage.Any()}
+	}
+	if !slices.ContainsFunc(tail(s.Receipts), func(own *Receipt) bool { return own.Kept() == kept }) {
+		s.Receipts = append(s.Receipts, r)
+	}
+	if r.Outcome.IsCall() {
+		s.proof = max(s.proof, how)
+	}
+}
+
+func tail(receipts []*Receipt) []*Receipt { return receipts[max(0, len(receipts)-maxFound):] }
+
+// note adds a taker. One of the same instrumentation that went by time or counts has been wrong.
+func (r *Receipt) note(s *Seeker, t taker) {
+	for i := range r.takers {
+		if old := &r.takers[i]; old.span == t.span || old.recorder == t.recorder && old.proof < byItsID && s.isRivalOf(*old) {
+			r.release(old)
+		}
+	}
+	if i := slices.Index(r.takers[:], taker{}); i >= 0 {
+		r.takers[i] = t
+	}
+}
+
+func (r *Receipt) release(t *taker) {
+	if kept := r.Kept(); kept.owner.span == t.span {
+		kept.owner = taker{}
+	}
+	*t = taker{}
+}
+
+// Hold counts r under a total, unless a call or another total has it.
+func (r *Receipt) Hold(total *Seeker) {
+	if r.owner.proof == 0 {
+		r.owner = taker{span: total.ID, proof: byCounts, rank: figureRank}
+	}
+}
+
+// Owns reports whether the request of r is counted under s.
+func (s *Seeker) Owns(r *Receipt) bool { return s.is(r.Kept().owner) }
+
+// HasOwner reports whether a call records the request of r, or a total holds it.
+func (r *Receipt) HasOwner() bool { return r.Kept().owner.proof != 0 }
+
+// HasRecord reports whether a call records it.
+func (r *Receipt) HasRecord() bool { return r.HasOwner() && r.Kept().owner.rank != figureRank }
+
+// IsPlaced reports whether that call is beneath an agent or a tool, so that no other can have made it.
+func (r *Receipt) IsPlaced() bool { return r.HasOwner() && r.Kept().owner.rank >= InAgent }
+
+// IsShownBesides reports whether a span that is no record of s shows usage for r.
+func (r *Receipt) IsShownBesides(s *Seeker) bool {
+	shows := func(t taker) bool { return t.metered && !s.is(t) }
+	return slices.ContainsFunc(r.takers[:], shows) || shows(r.Kept().owner)
+}
+
+// Owner returns the span that the request of r is counted under, if that has been lent and shows usage.
+func (r *Receipt) Owner() *Span {
+	if kept := r.Kept(); kept.lender != nil && kept.owner.metered && kept.lender.ID == kept.owner.span {
+		return &kept.lender.Span
+	}
+	return nil
+}
+
+// Lend has the request of r counted under the span and the attribution of its owner.
+func (r *Receipt) Lend(owner *Call) {
+	kept := r.Kept()
+	if kept.lender == nil {
+		kept.lender = new(lender)
+	}
+	*kept.lender = lender{owner.Span, owner.Attribution}
+}
+
+// TakeOwner gives the call of a receipt what its owner has lent, as it is about to be handed over.
+// The model that answered is the one that the provider named.
+func (c *Call) TakeOwner() {
+	if c.Receipt == nil {
+		return
+	}
+	kept := c.Receipt.Kept()
+	named := Attribution{Agent: c.Agent, Tool: c.Tool, Groups: c.Groups}
+	named.FillFrom(kept.best.Labels)
+	named.Fill(&c.Attribution)
+	if l := kept.lender; l != nil {
+		c.Trace, c.ID, c.Labels = l.Trace, l.ID, l.Labels
+		named.Agent, named.Tool, named.Groups = cmp.Or(l.Agent, c.Agent), cmp.Or(l.Tool, c.Tool), l.Groups.Or(c.Groups)
+		named.Fill(&l.Attribution)
+	}
+	named.RequestModel = cmp.Or(named.RequestModel, named.Model)
+	c.Attribution = named
+}
+
+// MarkCounted notes that r has been counted, so that a later receipt of its request adds only what it lacks.
+func (r *Receipt) MarkCounted() { r.isCounted = true }

@@ -1,0 +1,156 @@
+package match
+
+import (
+	"slices"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/tree"
+
+	"go.opentelemetry.io/otel/trace"
+)
+
+// Receipts holds the receipts of all traces, and counts each request once. They outrank every
+// span, so they are kept from when they end, and each call is set against them before it is counted.
+// attach.go says which receipts are a call's own. The zero Receipts forgets none.
+type Receipts struct {
+	// Limit is how many of the latest are remembered at least, if it is not zero. Twice as many are at most.
+	Limit int
+	// IsWhole is whether every call has had its turn to find its receipts.
+	IsWhole bool
+
+	index    index[*Receipt]
+	timeline []*Receipt // in end order
+	added    int
+	// forgottenUntil is when the last one ended that had no context, and has been forgotten.
+	forgottenUntil int64
+	near           []*Receipt
+}
+
+// Receipt is one request. It counts on its own span, under the attribution of the call that records it.
+type Receipt struct {
+	// Span has the usage that the response stated.
+	Span
+	*dialect.Receipt
+	Kind Kind
+
+	record
+	serial int
+	// above is the call that it ran in, or else the nearest span that may account for it. It is zero if there is none.
+	above trace.SpanID
+	// first is the first receipt of its unique id. That one notes whether the id recurs on calls that differ.
+	first    *Receipt
+	idRecurs bool
+
+	// twin is another receipt of its request, which it gives way to.
+	twin    *Receipt
+	verdict Verdict
+	// sum is what it adds, and billed what its request comes to. best is the receipt that the latter is from.
+	sum, billed figure.Sum
+	best        *Receipt
+	isCounted   bool
+
+	// takers are the spans that have it for their own, and owner is the best placed of those.
+	takers [maxRecords]taker
+	owner  taker
+	lender *lender
+}
+
+// IsEmpty reports whether rs has never had a receipt.
+func (rs *Receipts) IsEmpty() bool { return rs.added == 0 }
+
+// File returns the receipt of a span, and keeps it if it is new.
+func (rs *Receipts) File(traceID trace.TraceID, spanID trace.SpanID, f *dialect.Fact) *Receipt {
+	for r := range rs.index.under(spanKey(bySpan, traceID, spanID)) {
+		if r.Trace == traceID && r.ID == spanID && r.Period == f.Period {
+			return r
+		}
+	}
+	stated := f.Details.Receipt
+	r := &Receipt{Span: Span{traceID, spanID, f.Labels, f.Period, stated.Usage}, Receipt: stated, Kind: Chat, record: recordOf(spanID, f)}
+	if f.Has(dialect.Embedding) {
+		r.Kind = Embedding
+	}
+	r.sum, r.billed, r.best = r.stated(), r.stated(), r
+	if r.Outcome.IsCall() {
+		rs.findTwin(r)
+	}
+	rs.keep(r)
+	return r
+}
+
+// stated returns what r counts for by itself.
+func (r *Receipt) stated() figure.Sum {
+	switch {
+	case r.IsFinal():
+		return figure.Sum{Total: r.Receipt.Usage, Calls: 1, Verified: 1}
+	case r.Outcome.IsCall():
+		return figure.Sum{Total: r.Receipt.Usage, Calls: 1, Unknown: 1}
+	}
+	return figure.Sum{}
+}
+
+func (rs *Receipts) keep(r *Receipt) {
+	if rs.Limit > 0 && rs.added > 0 && rs.added%rs.Limit == 0 {
+		rs.forgetOlder()
+	}
+	r.serial = rs.added
+	rs.added++
+	before, _ := tree.SplitAt(rs.timeline, r.End)
+	rs.timeline = slices.Insert(rs.timeline, len(before), r)
+	rs.index.add(spanKey(bySpan, r.Trace, r.ID), r)
+	if !r.Outcome.IsCall() {
+		return
+	}
+	rs.index.add(traceKey(byTrace, r.Trace).and(uint64(r.Kind)), r)
+	rs.index.add(traceKey(byTrace, r.Trace).and(uint64(r.Labels.Subject)), r)
+	rs.index.add(r.countKey().at(r.Start), r)
+	if r.unique {
+		rs.index.add(keyOf(byID, r.id), r)
+	}
+}
+
+func (s *Span) countKey() key { return countKeys(byCount, &s.Usage)[0] }
+
+func (rs *Receipts) forgetOlder() {
+	rs.index.age()
+	rs.timeline = slices.DeleteFunc(rs.timeline, func(r *Receipt) bool {
+		isOlder := r.serial < rs.added-rs.Limit
+		if isOlder && r.isLoose() {
+			rs.forgottenUntil = max(rs.forgottenUntil, r.End)
+		}
+		return isOlder
+	})
+}
+
+// Place notes the span that r ran in. That may change while spans above it are open.
+func (rs *Receipts) Place(r *Receipt, above trace.SpanID) {
+	if r.above != above && above.IsValid() {
+		rs.index.add(spanKey(byCall, r.Trace, above), r)
+	}
+	r.above = above
+}
+
+func (r *Receipt) isLoose() bool { return !r.above.IsValid() }
+
+// Kept returns the receipt on which the request of r is counted.
+func (r *Receipt) Kept() *Receipt {
+	for r.twin != nil && !r.isParted() {
+		r = r.twin
+	}
+	return r
+}
+
+// isParted reports whether r gave way for no reason but an id, which has since proved to recur.
+func (r *Receipt) isParted() bool { return r.verdict == Repeated && r.first.idRecurs }
+
+// Sum returns what r adds to the total and to the doubt.
+func (r *Receipt) Sum() figure.Sum {
+	if r.isParted() {
+		return r.stated()
+	}
+	return r.sum
+}
+
+// Billed returns what the request of r comes to, on whichever receipts it is counted.
+func (r *Receipt) Billed() *figure.Figure { return &r.Kept().billed.Total }

@@ -1,0 +1,173 @@
+package rules
+
+import (
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/match"
+	"github.com/genaiusage/genaiusage/internal/slab"
+)
+
+// This file keeps a total, or the figure on a tool, from being added to the receipts that it may stand for.
+
+// receiptSum is what some receipts come to, and the part of that which calls or totals stand for.
+type receiptSum struct{ all, owned figure.Pair }
+
+func (s receiptSum) plus(t receiptSum) receiptSum {
+	return receiptSum{s.all.Plus(t.all), s.owned.Plus(t.owned)}
+}
+
+// receiptSums holds those beneath a span, for each reach.
+type receiptSums [reaches][kinds]receiptSum
+
+func (s *receiptSums) addAt(t *receiptSums, via reach) {
+	for r := via; r < reaches; r++ {
+		for k := range kinds {
+			s[r][k] = s[r][k].plus(t[r][k])
+		}
+	}
+}
+
+// take adds e, which is just beneath the span of s.
+func (s *receiptSums) take(e *Entry) {
+	for r := barrier(e.Role); r < reaches; r++ {
+		s[r][e.kind()] = s[r][e.kind()].plus(e.Check().handsUp)
+	}
+}
+
+// coverFigures goes through the spans deepest first, so that the innermost total holds a receipt.
+func (a *Account) coverFigures(receipts *match.Receipts) {
+	a.receiptSums = slab.Zeros(a.receiptSums, len(a.Entries))
+	for i := range a.Entries {
+		e := &a.Entries[i]
+		beneath := &a.receiptSums[e.Node]
+		if e.folded != nil {
+			beneath.addAt(&e.folded.receipts, direct)
+		}
+		if !e.IsCall && !e.refused && e.stands() {
+			e.cover(beneath, receipts)
+		}
+		e.handUpReceipt()
+		if e.Parent != nil {
+			a.receiptSums[e.Parent.Node].addAt(beneath, barrier(e.Role))
+			a.receiptSums[e.Parent.Node].take(e)
+		}
+	}
+}
+
+// handUpReceipt puts a receipt where its request ran, unless its call has a better place for it.
+func (e *Entry) handUpReceipt() {
+	r := e.Check().Receipt
+	if r == nil || r.Kept() != r || r.IsPlaced() {
+		return
+	}
+	sum := receiptSum{all: r.Billed().Pair()}
+	if r.HasRecord() {
+		sum.owned = sum.all
+	}
+	e.check.handsUp = e.check.handsUp.plus(sum)
+}
+
+// cover makes a figure count for nothing beside the receipts that it may stand for. What it holds beyond them is unresolved.
+func (e *Entry) cover(beneath *receiptSums, receipts *match.Receipts) {
+	var s seeker
+	s.begin(e)
+	c, near := newClaim(e), receipts.Near(&s.Seeker)
+	if beneath[c.all] == [kinds]receiptSum{} && len(near) == 0 && !receipts.MayHaveMore(&s.Seeker) {
+		return
+	}
+	check := e.startCheck()
+	doubt := check.sum.Total.Pair().Plus(check.sum.Unresolved)
+	check.sum = figure.Sum{}
+	if sum, held, ok := c.equalReceipts(beneath, near); ok {
+		s.hold(sum, held)
+		return
+	}
+	covered := c.widestReceipts(beneath)
+	for _, r := range near {
+		// A tool that equals none of the calls before it may as well have made one of its own.
+		if r.Overlaps(e.Period) || !r.IsPlaced() && isWrittenAfterwards(e.Fact) {
+			covered = covered.Plus(r.Billed().Pair())
+		}
+	}
+	check.Standing, check.Stated = MayHold, covered.Figure()
+	check.sum.Unresolved = e.Usage.Pair().Beyond(covered).Min(doubt)
+	e.Counted, e.Doubt = figure.Figure{}, check.sum.Unresolved
+}
+
+// equalReceipts returns the receipts that the figure is the sum of: those within some
+// reach, with or without the last of those that are near it, or else just one of those.
+func (c claim) equalReceipts(beneath *receiptSums, near []*match.Receipt) (sum receiptSum, more []*match.Receipt, ok bool) {
+	equals := func(p figure.Pair) bool { return c.fit(tally{in: p.In.N(), out: p.Out.N()}) >= withoutCache }
+	for r := direct; r <= c.all; r++ {
+		own := beneath[r][c.kind()]
+		for _, sum := range [...]receiptSum{own, own.plus(beneath[r][c.kind().other()])} {
+			if equals(sum.all) {
+				return sum, nil, true
+			}
+		}
+		all, more := own.all, []*match.Receipt(nil)
+		for _, receipt := range near {
+			if receipt.Kind != c.kind().ofCall() {
+				continue
+			}
+			all, more = all.Plus(receipt.Billed().Pair()), append(more, receipt)
+			if equals(all) {
+				return own, more, true
+			}
+		}
+	}
+	for i, receipt := range near {
+		if equals(receipt.Billed().Pair()) {
+			return receiptSum{}, near[i : i+1], true
+		}
+	}
+	return receiptSum{}, nil, false
+}
+
+// widestReceipts returns the most of the receipts beneath the span that fit in its figure, and at least its own.
+func (c claim) widestReceipts(beneath *receiptSums) (covered figure.Pair) {
+	for r := direct; r <= c.all; r++ {
+		if all := beneath[r][c.kind()].all; !covered.Any() || !all.Exceeds(c.Usage.Pair()) {
+			covered = all
+		}
+	}
+	return covered
+}
+
+// hold makes a figure stand for those of its receipts that nothing else does, and a copy of the rest.
+func (s *seeker) hold(sum receiptSum, more []*match.Receipt) {
+	e := s.entry
+	held := sum.all.Beyond(sum.owned)
+	for _, r := range more {
+		sum.all = sum.all.Plus(r.Billed().Pair())
+		if r.Overlaps(e.Period) || isWrittenAfterwards(e.Fact) {
+			r.Hold(&s.Seeker)
+		}
+		if s.Owns(r) {
+			held = held.Plus(r.Billed().Pair())
+			e.check.own(r, s.Trace)
+		}
+	}
+	e.check.Standing, e.check.Stated, e.check.handsUp.owned = Holds, sum.all.Figure(), held
+	e.Doubt, e.Counted, e.optional = figure.Pair{}, held.Figure(), tally{}
+	switch {
+	case held.Same(sum.all):
+		e.Meaning, e.Counted = OwnBill, e.Usage
+		e.Counted[figure.Input] = held.In
+	case e.Meaning == MaybeMirrored:
+		e.check.Standing = MayHold // no span is known to have these tokens
+	default:
+		e.Meaning = Restated
+	}
+}
+
+// isHeldAbove reports whether a total above a receipt stands for it.
+func (e *Entry) isHeldAbove() bool {
+	above := e.claimAbove
+	for steps := 0; above != nil && steps < maxRecords; steps++ {
+		if above.Check().Standing == Holds && above.Counted.Any() {
+			return true
+		}
+		above = above.claimAbove
+	}
+	return false
+}
