@@ -43,8 +43,8 @@ const (
 // Steps find the receipts of a call. Each is taken for all the calls of a trace before
 // the next, so that weaker evidence never takes a receipt from a better match.
 var Steps = []func(*Receipts, *Seeker){
-	(*Receipts).attachByContext,
 	(*Receipts).attachByID,
+	(*Receipts).attachByContext,
 	(*Receipts).attachAsBefore,
 	(*Receipts).attachByCounts,
 	(*Receipts).attachBySum,
@@ -52,10 +52,11 @@ var Steps = []func(*Receipts, *Seeker){
 	(*Receipts).attachEarlierRounds,
 }
 
+// attachByContext leaves out the request of a call that middleware made on the way, and that has a span of its own.
 func (rs *Receipts) attachByContext(s *Seeker) {
 	for _, own := range s.known() {
 		for r := range rs.index.latest(spanKey(byCall, s.Trace, own.span), math.MaxInt) {
-			if r.Trace == s.Trace && r.above == own.span && r.Kind == s.Kind {
+			if r.Trace == s.Trace && r.above == own.span && r.Kind == s.Kind && (!s.isToldFrom(r) || !r.isNamedByOther(s)) {
 				rs.attach(s, r, byContext)
 			}
 		}
@@ -64,9 +65,6 @@ func (rs *Receipts) attachByContext(s *Seeker) {
 
 // attachByID also follows the ids and the links of the other spans that have taken a receipt.
 func (rs *Receipts) attachByID(s *Seeker) {
-	if s.hasCalls() {
-		return
-	}
 	var best *Receipt
 	for k := range s.aliases {
 		for r := range rs.index.latest(k, maxOfOneID) {
@@ -101,7 +99,7 @@ func (rs *Receipts) attachAsBefore(s *Seeker) {
 		for r := range rs.index.latest(spanKey(byTaker, s.Trace, own.span), math.MaxInt) {
 			switch t := r.takerIn(s); {
 			case t == nil || slices.Contains(s.Receipts, r):
-			case s.proof == byContext && s.hasCalls():
+			case t.proof == byContext || s.proof == byContext:
 				r.release(t)
 			default:
 				rs.attach(s, r, t.proof)
@@ -130,7 +128,7 @@ func (rs *Receipts) attachByCounts(s *Seeker) {
 // attachBySum takes the last receipts of the call's time, if it shows their sum.
 func (rs *Receipts) attachBySum(s *Seeker) {
 	sum := s.Stated()
-	if s.proof == byContext && s.hasCalls() || !s.Usage.Any() || s.Usage.Agrees(&sum) {
+	if s.proof == byContext || !s.Usage.Any() || s.Usage.Agrees(&sum) {
 		return
 	}
 	var more []*Receipt
@@ -245,8 +243,11 @@ func (s *Seeker) mayStandFor(r *Receipt) bool {
 
 // mayTake reports whether r could be of the call: an instrumentation records a request once.
 func (s *Seeker) mayTake(r *Receipt) bool {
-	isToldApart := slices.ContainsFunc(s.known(), func(own record) bool { return r.isToldFrom(&own) }) && !s.sharesID(r)
-	return r.Kind == s.Kind && !isToldApart && !r.isTakenFrom(s)
+	return r.Kind == s.Kind && !s.isToldFrom(r) && !r.isTakenFrom(s)
+}
+
+func (s *Seeker) isToldFrom(r *Receipt) bool {
+	return slices.ContainsFunc(s.known(), func(own record) bool { return r.isToldFrom(&own) }) && !s.sharesID(r)
 }
 
 // ranWith reports whether the request began while s was open. A span that took next to no time has made none.

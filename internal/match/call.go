@@ -39,6 +39,8 @@ type Call struct {
 	Resumes bool
 	// IsEarly is whether its trace may have more to come.
 	IsEarly bool
+	// MayHaveReceipt is whether a receipt that is counted may be of it. All its usage is then unresolved.
+	MayHaveReceipt bool
 	// Verdict says why it counts for other usage than its trace gives it. Source is a span
 	// of another trace that has that usage too, or has it in its place.
 	Verdict Verdict
@@ -160,6 +162,14 @@ func (c *Call) Recorders(yield func(dialect.ID) bool) {
 	}
 }
 
+// figure returns the fullest usage that the records of c show.
+func (c *Call) figure() *figure.Figure {
+	if c.MayHaveReceipt {
+		return &c.Usage
+	}
+	return &c.Sum.Total
+}
+
 // GivesWay reports whether another call is counted in place of c.
 func (c *Call) GivesWay() bool { return c.twin != nil }
 
@@ -182,18 +192,23 @@ func (c *Call) PricedParts() *dialect.PricedParts { return cmp.Or(c.parts, &noPr
 // absorb makes c stand for its twin too, which then counts for nothing but its doubt.
 func (c *Call) absorb(twin *Call, verdict Verdict) {
 	own, other := &c.Sum, twin.Sum
-	twin.twin, twin.Verdict, twin.Sum = c, verdict, figure.Sum{}
+	twin.twin, twin.Verdict = c, verdict
 	switch {
-	case !own.Total.Any():
+	case !c.figure().Any():
 		c.Source = cmp.Or(twin.Source, &twin.Span)
 		twin.Source = nil
-	case other.Total.Any():
+	case twin.figure().Any():
 		twin.Source = cmp.Or(c.Source, &c.Span)
 	}
+	twin.Sum = figure.Sum{}
 	if verdict == MayBeSame {
 		twin.Sum.Unresolved = own.Total.Pair().Min(other.Total.Pair())
 	}
 	c.takeUsage(twin, &other)
+	if c.MayHaveReceipt || twin.MayHaveReceipt {
+		c.Usage.Fill(&twin.Usage)
+		c.MayHaveReceipt, c.Sum = true, figure.Sum{Unresolved: own.Total.Pair().Plus(own.Unresolved)}
+	}
 	for _, r := range twin.known() {
 		c.keep(r)
 	}

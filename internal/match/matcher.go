@@ -43,6 +43,9 @@ func (m *Matcher) Add(c *Call) []Change {
 	m.changes = m.changes[:0]
 	switch c.Kind {
 	case Other:
+		if c.Receipt != nil {
+			m.supersede(c)
+		}
 	case Total:
 		m.Explain(c)
 		m.watch(c)
@@ -70,6 +73,20 @@ func (m *Matcher) addCall(c *Call) {
 	m.file(c)
 	if c.Rank == Standalone && c.Kind != Tool {
 		m.explainAgain(serviceKey(totalsByService, c), c.Period)
+	}
+}
+
+// supersede takes back a call that was counted in another trace before its receipt came.
+func (m *Matcher) supersede(c *Call) {
+	r := c.Receipt
+	if m.added == 0 || !r.IsFinal() {
+		return
+	}
+	m.probe = Call{Span: r.Span, Kind: r.Kind, Sum: r.stated(), Rank: Standalone, records: [maxRecords]record{r.record}}
+	found := m.search(&m.probe, r.first != nil && r.first.idRecurs)
+	if paid := found.other; paid != nil && paid.Trace != r.Trace && paid.Sum.Total.Any() && !r.isTakenFrom(&Seeker{Call: *paid}) {
+		m.willChange(paid)
+		r.paidBy, paid.Sum, paid.MayHaveReceipt = paid.ID, figure.Sum{}, true
 	}
 }
 

@@ -42,6 +42,10 @@ func (r *Receipt) takerIn(s *Seeker) *taker {
 
 func (r *Receipt) isTakenBy(s *Seeker) bool { return r.takerIn(s) != nil }
 
+func (r *Receipt) isNamedByOther(s *Seeker) bool {
+	return slices.ContainsFunc(r.takers[:], func(t taker) bool { return t.proof == byItsID && !s.is(t) })
+}
+
 // isTakenFrom reports whether another call of an instrumentation of s has r.
 func (r *Receipt) isTakenFrom(s *Seeker) bool {
 	return slices.ContainsFunc(r.takers[:], func(t taker) bool { return s.isRivalOf(t) })
@@ -58,6 +62,9 @@ func (rs *Receipts) attach(s *Seeker, r *Receipt, how proof) {
 			if !r.unique || k != keyOf(byID, r.id) {
 				rs.index.add(k, r)
 			}
+		}
+		if r.Outcome.IsCall() && (s.Trace != r.Trace || s.Labels.Subject != r.Labels.Subject) {
+			rs.fileUnderTrace(r, &s.Span)
 		}
 	}
 	for _, own := range s.known() {
@@ -105,6 +112,9 @@ func (r *Receipt) Hold(total *Seeker) {
 
 // Owns reports whether the request of r is counted under s.
 func (s *Seeker) Owns(r *Receipt) bool { return s.is(r.Kept().owner) }
+
+// HasPaidFor reports whether s was counted before r came. What it was counted for has then gone to r.
+func (s *Seeker) HasPaidFor(r *Receipt) bool { return r.paidBy == s.ID && r.paidBy.IsValid() }
 
 // HasOwner reports whether a call records the request of r, or a total holds it.
 func (r *Receipt) HasOwner() bool { return r.Kept().owner.proof != 0 }

@@ -49,6 +49,8 @@ type Receipt struct {
 	sum, billed figure.Sum
 	best        *Receipt
 	isCounted   bool
+	// paidBy is a call that had been counted before it came, and has been taken back.
+	paidBy trace.SpanID
 
 	// takers are the spans that have it for their own, and owner is the best placed of those.
 	takers [maxRecords]taker
@@ -102,11 +104,19 @@ func (rs *Receipts) keep(r *Receipt) {
 	if !r.Outcome.IsCall() {
 		return
 	}
-	rs.index.add(traceKey(byTrace, r.Trace).and(uint64(r.Kind)), r)
-	rs.index.add(traceKey(byTrace, r.Trace).and(uint64(r.Labels.Subject)), r)
+	rs.fileUnderTrace(r, &r.Span)
 	rs.index.add(r.countKey().at(r.Start), r)
 	if r.unique {
 		rs.index.add(keyOf(byID, r.id), r)
+	}
+}
+
+// fileUnderTrace notes that the trace of a span has a receipt, and has one for that span's model.
+func (rs *Receipts) fileUnderTrace(r *Receipt, s *Span) {
+	for _, what := range [...]uint64{uint64(r.Kind), uint64(s.Labels.Subject)} {
+		if k := traceKey(byTrace, s.Trace).and(what); rs.index.newer.last[k] == 0 {
+			rs.index.add(k, r)
+		}
 	}
 }
 

@@ -128,10 +128,10 @@ func (s *twinSearch) byCount() {
 	if c.isLoose() {
 		t = byCount
 	}
-	if !c.Sum.Total.Any() || t == looseByCount && !s.held.hasLoose {
+	if !c.figure().Any() || t == looseByCount && !s.held.hasLoose {
 		return
 	}
-	keys := countKeys(t, &c.Sum.Total)
+	keys := countKeys(t, c.figure())
 	for _, k := range slices.Compact(keys[:]) {
 		if t == byCount || s.held.calls.hasAny(s.steps(k)) {
 			s.around(k)
@@ -142,7 +142,7 @@ func (s *twinSearch) byCount() {
 // inOwnTrace considers the calls of its trace that no count leads to, since one of the two has none.
 func (s *twinSearch) inOwnTrace() {
 	t := earlyByTrace
-	if s.sought.Sum.Total.Any() {
+	if s.sought.figure().Any() {
 		t = unmeteredByTrace
 	}
 	for other := range s.held.calls.under(traceKey(t, s.sought.Trace)) {

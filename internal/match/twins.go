@@ -171,10 +171,10 @@ func (p pair) idIsUnique() bool {
 }
 
 func (p pair) figures() (earlier, later *figure.Figure) {
-	return &p.earlier.Sum.Total, &p.later.Sum.Total
+	return p.earlier.figure(), p.later.figure()
 }
 
-func (p pair) bothMetered() bool { return p.earlier.Sum.Total.Any() && p.later.Sum.Total.Any() }
+func (p pair) bothMetered() bool { return p.earlier.figure().Any() && p.later.figure().Any() }
 
 func (p pair) mayAgree() bool {
 	x, y := p.figures()

@@ -27,7 +27,7 @@ func (e *Entry) Sum() (s figure.Sum) {
 	if e.Unknown() {
 		s.Unknown = 1
 	}
-	if e.IsCall && e.IsBest() {
+	if e.IsCall && e.IsBest() && (e.Matched == nil || !e.Matched.MayHaveReceipt) {
 		s.Calls = 1
 	}
 	return s
@@ -39,7 +39,7 @@ func (e *Entry) isTotal() bool { return !e.IsCall && MayBeTotal(e.Fact) }
 // Kind returns what the matcher takes e for.
 func (e *Entry) Kind() match.Kind {
 	switch {
-	case e.check != nil && (e.check.Standing != MayHold || !e.isTotal()):
+	case e.check != nil && e.check.Standing != MayHold && e.check.Standing != MayHaveReceipt:
 		return match.Other // its receipts have settled it
 	case e.IsCall && e.IsBest():
 		return e.kind().ofCall()
@@ -61,6 +61,9 @@ func (e *Entry) Describe(c *match.Call) {
 	e.describe(c)
 	if c.Kind == match.Total {
 		c.Usage, c.Excess = e.Usage, newClaim(e).excess()
+	}
+	if e.Check().Standing == MayHaveReceipt {
+		c.Usage, c.MayHaveReceipt = e.Group.Full, true
 	}
 	if r := e.Check().Receipt; r != nil {
 		c.Receipt, c.IsOneCall = r, true

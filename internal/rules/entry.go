@@ -137,7 +137,7 @@ func (e *Entry) isComplete() bool {
 // LacksOneSide reports whether e is a total that tells of calls without spans,
 // and either has no output, or has more output for no more input.
 func (e *Entry) LacksOneSide() bool {
-	if e.IsCall || e.Role == dialect.Tool || e.Has(dialect.Embedding) || e.Meaning == Fuller {
+	if e.IsCall || e.Role == dialect.Tool || e.Has(dialect.Embedding) || e.Meaning == Fuller || e.check != nil {
 		return false
 	}
 	rest := e.Counted.Pair().Plus(e.Doubt)

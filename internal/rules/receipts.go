@@ -174,6 +174,7 @@ const maxAncestors = 32
 
 func (s *seeker) begin(e *Entry) {
 	s.entry, s.IsLast = e, !e.Account.running
+	s.Sum = e.Sum()
 	e.describe(&s.Call)
 	_, usage := e.Call()
 	s.Usage, s.Kind, s.IsOneCall = *usage, e.kind().ofCall(), e.IsCall || e.refused
@@ -205,7 +206,7 @@ func (s *seeker) conclude(receipts *match.Receipts) {
 
 func (s *seeker) takeReceipts(billed []*match.Receipt) {
 	found, all, owned := s.checkOf(billed)
-	best := s.entry
+	best, bySpans := s.entry, s.Sum
 	var rest figure.Sum
 	switch found.Standing {
 	case Incomplete:
@@ -228,6 +229,9 @@ func (s *seeker) takeReceipts(billed []*match.Receipt) {
 	}
 	c := best.check
 	c.owned, c.ownedElsewhere, c.sum, best.Counted = found.owned, found.ownedElsewhere, rest, owned
+	if slices.ContainsFunc(billed, s.HasPaidFor) {
+		c.sum = bySpans
+	}
 	best.Counted.Add(&rest.Total)
 	best.Doubt = rest.Unresolved
 	if s.Rank >= match.InAgent {

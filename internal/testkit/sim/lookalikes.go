@@ -7,6 +7,8 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
 
 // These twists make separate calls look like one, or one call like several.
@@ -30,19 +32,16 @@ func (p *producer) reuseContext() bool {
 
 // replaceIDs gives the provider's id of each call another value, wherever it is recorded.
 func (p *producer) replaceIDs(next func() string) bool {
-	ids := map[*step]string{}
+	p.ids, p.nextID = map[*step]string{}, next
 	for _, r := range p.records {
 		for i, kv := range r.Attributes {
 			if kv.Key != idKey || kv.Value.AsString() != r.call.id {
 				continue
 			}
-			if ids[r.call] == "" {
-				ids[r.call] = next()
-			}
-			r.Attributes[i] = idKey.String(ids[r.call])
+			r.Attributes[i] = idKey.String(p.providersID(r.call))
 		}
 	}
-	return len(ids) > 0
+	return len(p.ids) > 0
 }
 
 // giveOneID is what mocks and some proxies do.
@@ -55,14 +54,15 @@ func (p *producer) giveSmallIDs() bool {
 
 // sideBySide records a call that a twist adds in two scopes. The framework's span ends at end.
 func (p *producer) sideBySide(call *step, end time.Duration, more ...attribute.KeyValue) {
-	p.charge(p.root, call.used)
-	for _, r := range []*record{
+	records := []*record{
 		p.chatSpan(p.root, "framework", call.model, call.start, end, slices.Clone(more)...),
 		p.chatSpan(p.root, "sdk1", call.model, call.start+p.ms(0, 3), call.end-p.ms(0, 3), slices.Clone(more)...),
-	} {
+	}
+	for _, r := range records {
 		r.tells = []*step{call}
 		r.setUsage(call.used, false)
 	}
+	p.send(call, records[1], p.root, receiptspan.Answered)
 }
 
 // addEqualTwins sends one prompt twice at once, for answers of one length. No record has an id.

@@ -15,6 +15,9 @@ type share struct {
 func (r *Run) Visible(spans []genaiusage.Span, hasUsage func(genaiusage.Span) bool) (shown, omitted [2]int64) {
 	fullest := map[*step]tokens{}
 	for _, s := range spans {
+		if call := r.calls[s.SpanID]; !hasUsage(s) && call != nil && r.Habits.Receipts != (Receipts{}) {
+			omitted = [2]int64{omitted[0] + call.used.in, omitted[1] + call.used.out} // its receipt tells what it lacks
+		}
 		if !hasUsage(s) {
 			continue
 		}

@@ -9,6 +9,8 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
 
 // twist is something more that happens to a run, once its spans are written.
@@ -95,9 +97,15 @@ func (p *producer) moveUsageToEvents() bool {
 func (p *producer) addGuardrail() bool {
 	return p.IDs && p.eachChat(func(r *record) {
 		used := tokens{in: r.call.used.in, out: p.between(1, 5) + r.call.used.out%7 + 1}
-		p.chatSpan(r, "guard", "model-g", r.call.start, r.call.start+p.ms(60, 120), idKey.String(p.id("resp_"))).setUsage(used, false)
-		p.charge(r, used)
+		p.addCall(r, "guard", &step{model: "model-g", used: used, start: r.call.start, end: r.call.start + p.ms(60, 120), id: p.id("resp_")})
 	})
+}
+
+// addCall records a call that a twist adds, with its id.
+func (p *producer) addCall(parent *record, scope string, call *step) {
+	own := p.chatSpan(parent, scope, call.model, call.start, call.end, idKey.String(call.id))
+	own.setUsage(call.used, false)
+	p.send(call, own, parent, receiptspan.Answered)
 }
 
 // nestRounds puts what follows each chat of an agent inside that chat's span.
@@ -197,10 +205,9 @@ func (p *producer) afterwards() time.Duration {
 }
 
 func (p *producer) addBestOfTwo() bool {
-	at, id, in := p.afterwards(), idKey.String(p.id("resp_")), p.between(300, 4000)
+	at, id, in := p.afterwards(), p.id("resp_"), p.between(300, 4000)
 	for _, out := range [...]int64{p.between(20, 400), p.between(401, 900)} {
-		p.chatSpan(p.root, "sdk", "model-b", at, at+p.ms(500, 3000), id).setUsage(tokens{in: in, out: out}, false)
-		p.charge(p.root, tokens{in: in, out: out})
+		p.addCall(p.root, "sdk", &step{model: "model-b", used: tokens{in: in, out: out}, start: at, end: at + p.ms(500, 3000), id: id})
 	}
 	return true
 }
@@ -209,15 +216,21 @@ func (p *producer) addCancelledStream() bool {
 	at := p.afterwards()
 	r := p.chatSpan(p.root, "sdk", "model-b", at, at+p.ms(500, 9000))
 	r.Status, r.StatusDescription = codes.Error, pick(p.world, "context canceled", "AbortError", "stream timed out", "")
-	p.charge(p.root, tokens{in: p.between(300, 4000), out: p.between(1, 500)})
+	p.send(p.unseenCall(r), r, p.root, receiptspan.Cancelled)
 	return true
+}
+
+// unseenCall returns a call that took as long as a span, which does not have its usage.
+func (p *producer) unseenCall(during *record) *step {
+	used := tokens{in: p.between(300, 4000), out: p.between(1, 500)}
+	return &step{model: "model-b", used: used, start: during.Start.Sub(p.epoch), end: during.End.Sub(p.epoch), id: "resp_" + during.SpanID.String() + "a"}
 }
 
 func (p *producer) addUnmeteredAgent() bool {
 	at := p.afterwards()
 	agent := p.span(p.root, "invoke_agent remote", "framework", at, at+p.ms(500, 9000), operation("invoke_agent"), attribute.String("gen_ai.agent.name", "remote"))
 	agent.set(modelKey.String("model-b"))
-	p.charge(p.root, tokens{in: p.between(300, 4000), out: p.between(1, 500)})
+	p.send(p.unseenCall(agent), nil, agent, receiptspan.Answered)
 	return true
 }
 

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
 
 // Habits is how a run is recorded.
@@ -27,6 +28,7 @@ type Habits struct {
 	IDs       bool   // the framework records response ids
 	Twist     string // what else happens, if anything
 	Steps     bool   // a plain span lies between an agent and its children
+	Receipts  Receipts
 }
 
 // Layer is one more instrumentation that records every model call.
@@ -57,7 +59,13 @@ type Run struct {
 	// HidesCache is whether a span leaves out cache, and its own numbers do not show it.
 	HidesCache bool
 
+	// Answered is the input and output of the requests that the provider answered with usage, and Answers their number.
+	// The rest of the bill is of calls that were cancelled, or whose traces were not sampled.
+	Answered [2]int64
+	Answers  int
+
 	shares map[trace.SpanID][]share
+	calls  map[trace.SpanID]*step
 }
 
 // String names the run, and says how it was recorded.
@@ -76,6 +84,9 @@ func (r *Run) String() string {
 		}
 	}
 	slices.Sort(words[1+len(h.Layers):])
+	if h.Receipts != (Receipts{}) {
+		words = append(words, fmt.Sprintf("receipts %+v", h.Receipts))
+	}
 	return fmt.Sprintf("seed %d (%s)", r.Seed, strings.Join(words, ", "))
 }
 
@@ -97,10 +108,12 @@ func (w world) habits() (h Habits) {
 }
 
 // New returns the run of a seed. Runs of different seeds are an hour apart.
-func New(seed uint64) Run {
+func New(seed uint64) Run { return produce(seed).run(seed) }
+
+func produce(seed uint64) *producer {
 	w := world{rand.New(rand.NewPCG(seed, 0x51b))}
 	requests := w.requests()
-	p := producer{
+	p := &producer{
 		world: w, Habits: w.habits(), epoch: time.Unix(1_800_000_000+int64(seed%100_000)*3600, 0),
 		lifetime: map[string]*lifetime{}, requests: requests, billed: map[string]tokens{},
 	}
@@ -115,20 +128,29 @@ func New(seed uint64) Run {
 		p.lost = p.records[i]
 		p.records = slices.Delete(p.records, i, i+1)
 	}
-	twisted := p.twist()
-	truth := ledgerOf(requests)
+	p.twisted = p.twist()
+	return p
+}
+
+func (p *producer) run(seed uint64) Run {
+	truth := ledgerOf(p.requests)
 	run := Run{
-		Seed: seed, Habits: p.Habits, ToolCalls: len(truth.tools), Blind: twisted.blind, shares: map[trace.SpanID][]share{},
-		Decidable: p.tellsOfAll(truth.calls) && !twisted.blind, Clean: p.isCorrect() && twisted.correct,
-		Tenants: map[string][2]int64{},
+		Seed: seed, Habits: p.Habits, ToolCalls: len(truth.tools), Blind: p.twisted.blind, shares: map[trace.SpanID][]share{},
+		Decidable: p.tellsOfAll(truth.calls) && !p.twisted.blind, Clean: p.isCorrect() && p.twisted.correct,
+		Tenants: map[string][2]int64{}, calls: map[trace.SpanID]*step{},
 	}
 	for tenant, t := range p.billed {
 		run.Tenants[tenant] = [2]int64{t.in, t.out}
 		run.Billed = run.Billed.Plus(genaiusage.Usage{Input: genaiusage.Tokens(t.in), Output: genaiusage.Tokens(t.out)})
 	}
+	for _, r := range p.sent {
+		if r.outcome == receiptspan.Answered {
+			run.Answered, run.Answers = [2]int64{run.Answered[0] + r.used.in, run.Answered[1] + r.used.out}, run.Answers+1
+		}
+	}
 	for _, r := range p.records {
 		run.HidesCache = run.HidesCache || r.uncached && !r.provesUncached
-		run.Spans, run.shares[r.SpanID] = append(run.Spans, r.Span), r.sharesOf()
+		run.Spans, run.shares[r.SpanID], run.calls[r.SpanID] = append(run.Spans, r.Span), r.sharesOf(), r.call
 	}
 	slices.SortStableFunc(run.Spans, func(a, b genaiusage.Span) int { return a.End.Compare(b.End) })
 	return run
@@ -230,6 +252,11 @@ type producer struct {
 	lost     *record
 	lifetime map[string]*lifetime
 	repeats  bool // whether a running total holds an earlier run
+	twisted  twist
+	sent     []request
+	// nextID makes the provider's ids, if a twist has changed them, and ids holds those that it has made.
+	nextID func() string
+	ids    map[*step]string
 }
 
 var resource = []attribute.KeyValue{attribute.String("service.name", "sim")}
@@ -250,6 +277,12 @@ func (p *producer) span(parent *record, name, scope string, start, end time.Dura
 
 // charge bills the request of r for a call that a twist added.
 func (p *producer) charge(r *record, used tokens) { p.billed[r.tenant] = p.billed[r.tenant].plus(used) }
+
+// send charges for such a call, and notes its request. own may be nil.
+func (p *producer) send(call *step, own, above *record, outcome receiptspan.Outcome) {
+	p.charge(above, call.used)
+	p.sent = append(p.sent, request{call, own, above, outcome})
+}
 
 func operation(name string) attribute.KeyValue {
 	return attribute.String("gen_ai.operation.name", name)
@@ -368,6 +401,7 @@ func (p *producer) writeCall(s *step, parent *record) {
 		}
 		return r
 	}
+	above := parent
 	if !p.AgentOnly || s.kind == embedding {
 		parent.calls++
 		parent = write(parent, "framework", 0, map[bool]string{true: s.id}[p.IDs])
@@ -386,4 +420,9 @@ func (p *producer) writeCall(s *step, parent *record) {
 			parent = r
 		}
 	}
+	outcome := receiptspan.Answered
+	if s.used.in == 0 {
+		outcome = receiptspan.Refused
+	}
+	p.sent = append(p.sent, request{s, parent, above, outcome})
 }

@@ -1,0 +1,62 @@
+package genaiusage_test
+
+import (
+	"testing"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
+	"github.com/genaiusage/genaiusage/internal/testkit/sim"
+)
+
+// eachWayOfCounting checks the runs with such faults live and in Analyze, alone and many at once.
+func eachWayOfCounting(t *testing.T, faults sim.Faults) {
+	t.Helper()
+	const atOnce = 50
+	tally := corpus.NewReceiptCheck(t, faults)
+	for first := 0; first < *agreementRuns; first += atOnce {
+		runs := corpus.RunsWithReceipts(uint64(first), atOnce, faults)
+		for i := range runs {
+			live, _ := countLive(t, ways[i%len(ways)], corpus.ReplayInTime, runs[i].Spans)
+			tally.Check("live", runs[i:i+1], live)
+			tally.Check("Analyze", runs[i:i+1], corpus.Analyzed(runs[i].Spans))
+		}
+		spans := corpus.AtOnce(runs)
+		live, _ := countLive(t, ways[first/atOnce%len(ways)], corpus.ReplayInTime, spans)
+		tally.Check("live at once", runs, live)
+		tally.Check("Analyze at once", runs, corpus.Analyzed(spans))
+	}
+}
+
+func TestWithReceiptsEveryTotalIsTheBill(t *testing.T) { eachWayOfCounting(t, sim.Faults{}) }
+
+func TestWithATenthOfTheReceiptsDroppedNoTotalIsAboveTheBill(t *testing.T) {
+	eachWayOfCounting(t, sim.Faults{Dropped: 0.1})
+}
+
+func TestWithAGatewaysOwnReceiptsEveryTotalIsTheBill(t *testing.T) {
+	eachWayOfCounting(t, sim.Faults{HasGateway: true})
+}
+
+func TestRightSpansOverTheirReceiptsRaiseNothing(t *testing.T) {
+	checked := 0
+	for _, run := range corpus.RunsWithReceipts(0, 3**agreementRuns, sim.Faults{}) {
+		if !run.Clean || run.Habits.Receipts.Spans != "habits" {
+			continue
+		}
+		checked++
+		p := replayer(t, "next")
+		corpus.ReplayInTime(p, run.Spans)
+		report := genaiusage.Analyze(run.Spans)
+		for _, f := range append(p.findings.take(), report.Findings...) {
+			if f.Rule == genaiusage.RuleUsageMismatch || f.Severity > genaiusage.SeverityInfo && (f.Rule == genaiusage.RuleUnrecordedCall || f.Rule == genaiusage.RuleUsageMissing) {
+				t.Errorf("%v: %v", &run, f)
+			}
+		}
+		if !report.Exact() || report.VerifiedCalls != run.Answers || report.ModelCalls != run.Answers {
+			t.Errorf("%v: %d of %d calls are verified, with %v unresolved; want all %d", &run, report.VerifiedCalls, report.ModelCalls, report.Unresolved, run.Answers)
+		}
+	}
+	if checked < *agreementRuns/10 {
+		t.Errorf("only %d runs were clean", checked)
+	}
+}
