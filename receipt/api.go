@@ -49,6 +49,7 @@ var (
 	openAIRun         = &api{"openai.runs", chat, "", fetches}
 
 	anthropicMessages = &api{"anthropic.messages", chat, "", 0}
+	anthropicComplete = &api{"anthropic.complete", textCompletion, "", 0}
 
 	geminiGenerate     = &api{"gemini.generate", generateContent, gemini, 0}
 	geminiStream       = &api{"gemini.generate", generateContent, gemini, streams}

@@ -44,7 +44,7 @@ func endpointOfPost(req *http.Request, p path) endpoint {
 	switch {
 	case repeatsUsage(p):
 		return endpoint{}
-	case strings.Contains(p.last(), "embed"):
+	case strings.Contains(p.last(), "embed"), strings.Contains(p.last(), "rerank"):
 		return endpoint{api: otherEmbedding}
 	}
 	return endpoint{api: otherGeneration}
@@ -71,7 +71,7 @@ func listedAPI(req *http.Request, p path) *api {
 		return storedAPI(p.parent())
 	case p.endsWith("runs") && p.has("threads"):
 		return openAIRuns
-	case p.endsWith("messages") && !p.has("threads") && req.Header.Get("Anthropic-Version") != "":
+	case p.endsWith("v1/messages"), p.endsWith("messages") && req.Header.Get("Anthropic-Version") != "":
 		return anthropicMessages
 	case p.parent().mayBeBase() || p.has("deployments") || p.has("engines"):
 		return apiOfWord(p.last(), req.URL.Hostname())
@@ -88,8 +88,8 @@ func apiOfWord(word, host string) *api {
 		return openAIResponses
 	case word == "embeddings":
 		return openAIEmbeddings
-	case word == "messages":
-		return anthropicMessages
+	case word == "complete" && provider == anthropic:
+		return anthropicComplete
 	case word == "interactions" && (provider == gemini || provider == vertex):
 		return geminiInteractions
 	case (word == "chat" || word == "generate") && provider == cohere:
@@ -177,7 +177,7 @@ func isFree(p path) bool {
 
 // repeatsUsage reports whether the path is that of a stored object, whose usage is not that of this request.
 func repeatsUsage(p path) bool {
-	for _, collection := range [...]string{"batches", "cachedContents", "sessions", "threads", "fine_tuning", "evals"} {
+	for _, collection := range [...]string{"batches", "cachedContents", "sessions", "threads", "dreams", "fine_tuning", "evals"} {
 		if p.has(collection) {
 			return true
 		}

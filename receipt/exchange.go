@@ -19,9 +19,9 @@ import (
 
 // exchange is one request on its way to a receipt. It keeps nothing of the request but its context.
 type exchange struct {
-	config *config
-	ctx    context.Context
-	start  time.Time
+	transport *Transport
+	ctx       context.Context
+	start     time.Time
 	// wasDone is whether the context was done before the request could leave.
 	wasDone bool
 	api     *api
@@ -36,7 +36,7 @@ type exchange struct {
 func (t *Transport) begin(req *http.Request, to endpoint, modelInBody string) *exchange {
 	ctx, host := req.Context(), strings.ToLower(req.URL.Hostname())
 	x := &exchange{
-		config: &t.config, ctx: ctx, start: time.Now(), wasDone: ctx.Err() != nil,
+		transport: t, ctx: ctx, start: time.Now(), wasDone: ctx.Err() != nil,
 		api: to.api, asked: dialect.BoundedName(cmp.Or(to.model, modelInBody)),
 		isGenAI: t.genAISpans && !isRecordOfCall(trace.SpanFromContext(ctx)),
 	}
@@ -67,8 +67,8 @@ func (x *exchange) startSpan() {
 }
 
 func (x *exchange) tracerProvider() trace.TracerProvider {
-	if x.config.provider != nil {
-		return x.config.provider
+	if x.transport.provider != nil {
+		return x.transport.provider
 	}
 	if parent := trace.SpanFromContext(x.ctx); parent.IsRecording() {
 		return parent.TracerProvider()
@@ -130,6 +130,9 @@ func (x *exchange) endRead(r reply.Reply, ifUnfinished receiptspan.Outcome) {
 	if x.api.is(fetches) {
 		to.Created = cmp.Or(r.Created, x.start)
 	}
+	if r.State == reply.UnderWay && !r.IsBackground {
+		x.transport.background.add(r.ID)
+	}
 	if x.api.provider == bedrock {
 		to.Billed[0].Model = cmp.Or(r.RoutedTo, bedrockModel(x.asked, to.Billed[0].Model))
 	}
@@ -146,7 +149,7 @@ var outcomes = map[reply.State]receiptspan.Outcome{
 // provesCall reports whether the reply shows a call where the path did not.
 func (x *exchange) provesCall(r *reply.Reply) bool {
 	if x.api.is(fetches) {
-		return r.IsBackground && r.State == reply.Final
+		return r.State == reply.Final && (r.IsBackground || x.transport.background.has(r.ID))
 	}
 	return r.State == reply.Final || r.Billed[0].Model != "" && r.Billed[0].Tokens.Any()
 }

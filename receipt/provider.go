@@ -7,19 +7,22 @@ import (
 
 // Values of gen_ai.provider.name.
 const (
-	azure   = "azure.ai.openai"
-	bedrock = "aws.bedrock"
-	cohere  = "cohere"
-	gemini  = "gcp.gemini"
-	mistral = "mistral_ai"
-	ollama  = "ollama"
-	vertex  = "gcp.vertex_ai"
+	anthropic  = "anthropic"
+	azure      = "azure.ai.openai"
+	bedrock    = "aws.bedrock"
+	cohere     = "cohere"
+	gemini     = "gcp.gemini"
+	groq       = "groq"
+	mistral    = "mistral_ai"
+	ollama     = "ollama"
+	openRouter = "openrouter"
+	vertex     = "gcp.vertex_ai"
 )
 
 // providers has the provider of each domain, and of all beneath it.
 var providers = map[string]string{
 	"openai.com":                        "openai",
-	"anthropic.com":                     "anthropic",
+	"anthropic.com":                     anthropic,
 	"openai.azure.com":                  azure,
 	"cognitiveservices.azure.com":       azure,
 	"api.cognitive.microsoft.com":       azure,
@@ -32,9 +35,9 @@ var providers = map[string]string{
 	"cerebras.ai":                       "cerebras",
 	"deepseek.com":                      "deepseek",
 	"fireworks.ai":                      "fireworks",
-	"groq.com":                          "groq",
+	"groq.com":                          groq,
 	"huggingface.co":                    "huggingface",
-	"openrouter.ai":                     "openrouter",
+	"openrouter.ai":                     openRouter,
 	"perplexity.ai":                     "perplexity",
 	"together.ai":                       "together",
 	"together.xyz":                      "together",

@@ -11,14 +11,18 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// mayAskForUsage is false if the body is signed, and for Mistral, which always tells and refuses to be asked.
+// mayAskForUsage is false if the body is signed, and for the providers that tell without being asked.
 func mayAskForUsage(req *http.Request) bool {
+	switch providerOfHost(req.URL.Hostname()) {
+	case groq, mistral, openRouter:
+		return false
+	}
 	for _, name := range [...]string{"X-Amz-Date", "X-Amz-Content-Sha256", "Content-Digest", "Content-Md5", "Digest", "Signature"} {
 		if req.Header.Get(name) != "" {
 			return false
 		}
 	}
-	return !strings.HasPrefix(req.Header.Get("Authorization"), "AWS4-") && providerOfHost(req.URL.Hostname()) != mistral
+	return !strings.HasPrefix(req.Header.Get("Authorization"), "AWS4-")
 }
 
 // withUsageAskedFor changes the body of a request for a stream in one place, and leaves any other as it is.

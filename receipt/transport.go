@@ -14,6 +14,8 @@ type Transport struct {
 
 	nameOnce sync.Once
 	name     string
+
+	background recentIDs
 }
 
 var _ http.RoundTripper = (*Transport)(nil)

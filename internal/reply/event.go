@@ -68,7 +68,12 @@ func (e *event) block() usageblock.Block {
 	if e.usage != "" {
 		return usageblock.Read(e.usage)
 	}
-	return usageblock.Of(usageblock.OpenAI, e.loose)
+	counts := e.loose
+	if e.hasStopped && counts.Any() {
+		// Ollama leaves out a count that is zero.
+		counts.Fill(&figure.Figure{figure.Input: figure.Of(0), figure.Output: figure.Of(0)})
+	}
+	return usageblock.Of(usageblock.OpenAI, counts)
 }
 
 // document is a whole body or event. Gemini's stream, if it is not one of server-sent events, is an array of them.

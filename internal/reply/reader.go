@@ -120,8 +120,9 @@ func (r *Reader) framingOf(first byte) framing {
 	case first == '{' && (strings.Contains(contentType, "ndjson") || strings.Contains(contentType, "jsonl")):
 		r.sieve.clue = ollamaClue
 		return &lines{sieve: &r.sieve, isBare: true}
-	case first == '{' || first == '[':
-		r.tally.isPlain = first == '{' && !r.tally.hints.Streams
+	// An array from any other endpoint is a list of things, and no reply of a model.
+	case first == '{' || first == '[' && r.tally.hints.Streams:
+		r.tally.isPlain = !r.tally.hints.Streams
 		return bare{&r.sieve}
 	}
 	return &lines{sieve: &r.sieve}

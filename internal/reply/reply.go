@@ -54,14 +54,17 @@ func (t *tally) reply(isWhole bool) Reply {
 	}
 	own := &r.Billed[0]
 	own.Parts[usageblock.WebSearches] = cmp.Or(own.Parts[usageblock.WebSearches], figure.Positive(t.searches.N()))
+	if t.hints.Embeds {
+		own.Tokens[figure.Output] = figure.Positive(own.Tokens[figure.Output].N())
+	}
 	isFinal := t.isFinal || isMetered || isWhole && t.isCurrent && t.choices.areFinished()
 	if isFinal && t.isWholeFigure(&own.Tokens) {
 		r.State, r.Billed = Final, usageblock.Split(r.Billed, t.breakdown)
 		return r
 	}
 	if usage.Shape == usageblock.Google {
-		// Until the last chunk, Gemini's count of the prompt is an estimate that may be too high.
-		*own = usageblock.Usage{Model: own.Model, Tokens: figure.Figure{figure.Output: own.Tokens[figure.Output], figure.Reasoning: own.Tokens[figure.Reasoning]}}
+		// Until the last chunk, any of Gemini's counts may yet fall.
+		*own = usageblock.Usage{Model: own.Model}
 	}
 	r.State = t.stateWithoutFigure(isWhole)
 	return r

@@ -67,7 +67,7 @@ func (s *scanner) isAtRest() bool {
 // Read gives the decoder its input.
 func (s *scanner) Read(p []byte) (int, error) {
 	unread := len(s.decoder.UnreadBuffer())
-	if unread >= maxValue || s.decoder.StackDepth() > maxDepth {
+	if unread >= maxValue {
 		return 0, errTooLarge
 	}
 	return s.source.Read(p[:min(len(p), maxValue-unread)])
@@ -75,7 +75,7 @@ func (s *scanner) Read(p []byte) (int, error) {
 
 // endText makes ready for another text.
 func (s *scanner) endText() {
-	if s.isBroken || !s.isAtRest() {
+	if s.isBegun && (s.isBroken || !s.isAtRest()) {
 		s.tally.miss(&s.event)
 	}
 	s.source, s.event, s.path, s.next = clipper{}, event{}, s.path[:0], nil
@@ -85,6 +85,9 @@ func (s *scanner) endText() {
 // step reads one token, or one value that is wanted whole.
 func (s *scanner) step() error {
 	depth := s.decoder.StackDepth()
+	if depth > maxDepth {
+		return errTooLarge
+	}
 	if depth > len(s.path) {
 		_, err := s.decoder.ReadToken()
 		return err

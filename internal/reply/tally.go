@@ -40,17 +40,11 @@ func (t *tally) add(e *event) {
 	if t.isOver || strings.HasPrefix(e.object, "thread") && e.object != assistantRun {
 		return
 	}
-	t.events++
-	t.isPlain, t.isCut = t.isPlain && !e.isOfStream(), false
-	t.hasFailed = t.hasFailed || e.hasError || e.kind == "error"
-	e.searches = cmp.Or(e.searches, figure.Positive(e.searchItems))
-	e.isBackground = e.isBackground || e.object == assistantRun
-	t.update(&e.facts)
-	t.choices = choices{t.choices.seen | e.choices.seen, t.choices.finished | e.choices.finished}
-
+	continuesAnswer := e.choices.seen&^t.choices.finished != 0
+	t.takeFacts(e)
 	if block := e.block(); !block.IsBlank() {
 		t.takeUsage(e, &block)
-	} else if t.choices.areOpen() && e.choices.seen != 0 || t.hasFailed {
+	} else if continuesAnswer || t.hasFailed {
 		t.isCurrent = false
 	}
 	switch {
@@ -66,6 +60,19 @@ func (t *tally) add(e *event) {
 }
 
 const assistantRun = "thread.run"
+
+func (t *tally) takeFacts(e *event) {
+	t.events++
+	t.isPlain, t.isCut = t.isPlain && !e.isOfStream(), false
+	t.hasFailed = t.hasFailed || e.hasError || e.kind == "error"
+	t.choices = choices{t.choices.seen | e.choices.seen, t.choices.finished | e.choices.finished}
+	t.update(&e.facts)
+	t.searches = cmp.Or(e.searches, figure.Positive(e.searchItems), t.searches)
+	t.isBackground = t.isBackground || e.object == assistantRun
+	if e.endsStream() {
+		t.status = "" // some gateways leave the one that they began with
+	}
+}
 
 func (t *tally) takeUsage(e *event, block *usageblock.Block) {
 	t.usage.Update(block)
@@ -114,7 +121,7 @@ func (e *event) endsStream() bool {
 	case "message_stop", "message-end", "stream-end",
 		"response.completed", "response.incomplete", "response.failed", "response.cancelled", "response.done",
 		"image_generation.completed", "image_edit.completed", "transcript.text.done", "speech.audio.done",
-		"interaction.completed", "interaction.complete":
+		"interaction.completed", "interaction.complete", "interaction.cancelled":
 		return true
 	}
 	return false

@@ -8,7 +8,9 @@ func readAnthropic(o object) Block {
 		Tier: o.get("service_tier").Str, Speed: o.get("speed").Str, Region: o.get("inference_geo").Str,
 	}
 	b.Cost, b.UpstreamCost = statedCosts(o)
-	for _, entry := range o.get("iterations").ForEach {
+	iterations := o.get("iterations")
+	b.stated.Model = iterations.Get(`#(type=="fallback_message").model`).Str
+	for _, entry := range iterations.ForEach {
 		b.addIteration(objectOf(entry, nil))
 	}
 	return b
@@ -30,15 +32,14 @@ func anthropicCounts(o object) Usage {
 	}
 }
 
-// addIteration takes what the top of the block leaves out. That is the sum of the entries for messages.
+// addIteration takes what the top of the block leaves out, which has only the messages of the model that answered.
 func (b *Block) addIteration(o object) {
-	switch model := o.get("model").Str; o.get("type").Str {
-	case "compaction", "advisor_message":
-		u := anthropicCounts(o)
-		u.Model = model
+	u, kind := anthropicCounts(o), o.get("type").Str
+	u.Model = o.get("model").Str
+	isDeclined := kind == "message" && b.stated.Model != "" && u.Model != "" && u.Model != b.stated.Model
+	// An attempt that declined before any output is free, unless its reason is of a category that the block does not name.
+	if kind == "compaction" || kind == "advisor_message" || isDeclined && u.Tokens[figure.Output].N() > 0 {
 		addCache(&u.Tokens)
 		b.onTop = addByModel(b.onTop, &u)
-	case "fallback_message":
-		b.stated.Model = model
 	}
 }
