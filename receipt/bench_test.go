@@ -107,7 +107,7 @@ type baseline struct {
 
 func (t *baseline) RoundTrip(req *http.Request) (*http.Response, error) {
 	request := receiptspan.Request{Transport: "0123456789ABCDEF", Host: req.URL.Hostname(), API: "openai.chat", Provider: "openai", Kind: receiptspan.Generation}
-	list := receiptspan.AppendRequest(make([]attribute.KeyValue, 0, 12), &request)
+	list := receiptspan.AppendRequest(make([]attribute.KeyValue, 0, 6), &request)
 	_, span := t.provider.Tracer(receiptspan.Scope).Start(req.Context(), receiptspan.Name, trace.WithAttributes(list...))
 	resp, err := t.base.RoundTrip(req)
 	if err != nil {
@@ -177,7 +177,7 @@ func (b *baselineBody) Close() error {
 		}}},
 	}
 	b.stop()
-	b.span.SetAttributes(receiptspan.AppendResponse(make([]attribute.KeyValue, 0, 12), &r)...)
+	b.span.SetAttributes(receiptspan.AppendResponse(make([]attribute.KeyValue, 0, 11), &r)...)
 	b.span.End()
 	return b.ReadCloser.Close()
 }

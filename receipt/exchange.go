@@ -52,12 +52,12 @@ func (t *Transport) begin(req *http.Request, to endpoint, modelInBody string) *e
 	return x
 }
 
-// usualAttributes is room for either half of most receipts.
-const usualAttributes = 12
+// These are room for the attributes of most receipts.
+const requestAttributes, responseAttributes = 6, 11
 
 func (x *exchange) startSpan() {
 	name, kind := receiptspan.Name, trace.SpanKindInternal
-	list := receiptspan.AppendRequest(make([]attribute.KeyValue, 0, usualAttributes), &x.receipt.Request)
+	list := receiptspan.AppendRequest(make([]attribute.KeyValue, 0, requestAttributes), &x.receipt.Request)
 	if x.isGenAI {
 		name, kind = genAIName(x.api, x.asked), trace.SpanKindClient
 		list = x.appendGenAIRequest(list)
@@ -164,7 +164,7 @@ func bedrockModel(inPath, inBody string) string {
 
 func (x *exchange) endSpan() {
 	if x.span.IsRecording() {
-		list := make([]attribute.KeyValue, 0, usualAttributes)
+		list := make([]attribute.KeyValue, 0, responseAttributes)
 		if x.isGenAI {
 			list = x.appendGenAIResponse(list)
 			x.finishGenAISpan()

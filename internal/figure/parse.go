@@ -16,6 +16,9 @@ func Parse(text string) Count {
 	if text == "" || text[0] < '0' || text[0] > '9' {
 		return 0
 	}
+	if n, err := strconv.Atoi(text); err == nil {
+		return OfFloat(float64(n))
+	}
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil {
 		return 0

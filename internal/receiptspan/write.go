@@ -3,6 +3,7 @@ package receiptspan
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.opentelemetry.io/otel/attribute"
 
@@ -65,7 +66,10 @@ func AppendText(list []attribute.KeyValue, key attribute.Key, text string) []att
 	}
 	// A copy lets go of the reply that text may be a part of.
 	text = strings.Clone(text[:min(len(text), maxText)])
-	return append(list, key.String(strings.ToValidUTF8(text, "")))
+	if !utf8.ValidString(text) {
+		text = strings.ToValidUTF8(text, "")
+	}
+	return append(list, key.String(text))
 }
 
 // AppendCounts appends each count that is present, under the key of its index.

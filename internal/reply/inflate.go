@@ -11,7 +11,7 @@ import (
 // inflater undoes a content encoding. The decompressors pull their input, and ours is
 // pushed, so they need a goroutine. It runs only while write or stop waits for it.
 type inflater struct {
-	inflate func(*bufio.Reader, func([]byte))
+	inflate decompressor
 	output  func([]byte)
 	input   chan []byte
 	// idle tells that the input has been used up, and is closed when the goroutine ends.
@@ -19,13 +19,15 @@ type inflater struct {
 	rest []byte
 }
 
-// newInflater returns nil for an encoding that it does not know. Such a body is read as it is.
-func newInflater(encoding string, output func([]byte)) *inflater {
+type decompressor func(from *bufio.Reader, to func([]byte))
+
+// decompressorOf returns nil for an encoding that it does not know. Such a body is read as it is.
+func decompressorOf(encoding string) decompressor {
 	switch strings.ToLower(encoding) {
 	case "gzip", "x-gzip":
-		return &inflater{inflate: inflateGzip, output: output}
+		return inflateGzip
 	case "deflate":
-		return &inflater{inflate: inflateZlib, output: output}
+		return inflateZlib
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
+	"sync"
 
 	"go.opentelemetry.io/otel"
 
@@ -49,11 +50,17 @@ type framing interface {
 	flush()
 }
 
+// readers keeps their buffers. A new decoder starts small, and reads a value again each time that it grows.
+var readers = sync.Pool{New: func() any { return new(Reader) }}
+
 // NewReader returns a Reader, on which [Reader.End] must be called.
 func NewReader(hints *Hints) *Reader {
-	r := &Reader{tally: tally{hints: *hints}}
-	r.sieve.init(&r.tally)
-	r.inflater = newInflater(hints.ContentEncoding, r.frame)
+	r, _ := readers.Get().(*Reader)
+	r.tally.hints = *hints
+	r.sieve.reset(&r.tally)
+	if inflate := decompressorOf(hints.ContentEncoding); inflate != nil {
+		r.inflater = &inflater{inflate: inflate, output: r.frame}
+	}
 	return r
 }
 
@@ -69,10 +76,13 @@ func (r *Reader) Add(p []byte) {
 // IsOver reports whether the rest of the body can change nothing.
 func (r *Reader) IsOver() bool { return r.tally.isOver }
 
-// End returns what the body said, and frees r. If the body came to its proper end, isWhole is true.
+// End returns what the body said, and r must not be used again. If the body came to its proper end, isWhole is true.
 func (r *Reader) End(isWhole bool) Reply {
 	r.flush()
-	return r.tally.reply(isWhole)
+	reply := r.tally.reply(isWhole)
+	*r = Reader{sieve: r.sieve}
+	readers.Put(r)
+	return reply
 }
 
 func (r *Reader) flush() {

@@ -24,7 +24,7 @@ type members map[string]*field
 type scanner struct {
 	tally   *tally
 	source  clipper
-	decoder jsontext.Decoder
+	decoder *jsontext.Decoder
 	event   event
 	// path has the field of each open object or array, down to the first that is not wanted.
 	path []*field
@@ -75,11 +75,13 @@ func (s *scanner) Read(p []byte) (int, error) {
 
 // endText makes ready for another text.
 func (s *scanner) endText() {
-	if s.isBegun && (s.isBroken || !s.isAtRest()) {
+	if !s.isBegun {
+		return
+	}
+	if s.isBroken || !s.isAtRest() {
 		s.tally.miss(&s.event)
 	}
-	s.source, s.event, s.path, s.next = clipper{}, event{}, s.path[:0], nil
-	s.isBegun, s.isBroken = false, false
+	*s = scanner{tally: s.tally, decoder: s.decoder, path: s.path[:0]}
 }
 
 // step reads one token, or one value that is wanted whole.

@@ -1,6 +1,10 @@
 package reply
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // sieve keeps most events of a stream from being parsed, since they hold only a piece
 // of the answer. It passes those that the tally asks for, and those with a clue of usage.
@@ -30,8 +34,16 @@ const (
 	endOfStream = "[DONE]"
 )
 
-func (s *sieve) init(t *tally) {
-	s.tally, s.clue, s.scanner.tally = t, tokensClue, t
+// reset keeps only the buffers of s.
+func (s *sieve) reset(t *tally) {
+	decoder := s.scanner.decoder
+	if decoder == nil {
+		decoder = new(jsontext.Decoder)
+	}
+	*s = sieve{
+		tally: t, clue: tokensClue, held: s.held[:0], previous: s.previous[:0],
+		scanner: scanner{tally: t, decoder: decoder, path: s.scanner.path[:0]},
+	}
 }
 
 // add takes more of a line of data.

@@ -26,7 +26,7 @@ func anthropicCounts(o object) Usage {
 			figure.Reasoning:  objectOf(o.get("output_tokens_details"), nil).count("thinking_tokens", "reasoning_tokens"),
 		},
 		Parts: [Parts]figure.Count{
-			CacheWrite1h: partOf(o.get("cache_creation").Get("ephemeral_1h_input_tokens")),
+			CacheWrite1h: o.partWithin("ephemeral_1h_input_tokens", "cache_creation"),
 			WebSearches:  webSearches(o),
 		},
 	}

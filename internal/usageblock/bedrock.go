@@ -11,7 +11,7 @@ func readBedrock(o object) Block {
 		figure.CacheRead:  o.count("cacheReadInputTokens", "cacheReadInputTokenCount"),
 		figure.CacheWrite: o.count("cacheWriteInputTokens", "cacheWriteInputTokenCount"),
 	}
-	b.stated.Parts[CacheWrite1h] = partOf(o.get("cacheDetails").Get(`#(ttl=="1h").inputTokens`))
+	b.stated.Parts[CacheWrite1h] = o.partWithin(`#(ttl=="1h").inputTokens`, "cacheDetails")
 	return b
 }
 

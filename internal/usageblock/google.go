@@ -40,7 +40,7 @@ func readInteraction(o object) Block {
 		modalitiesOf(o.get("output_tokens_by_modality")),
 		modalitiesOf(o.get("cached_tokens_by_modality")),
 	)
-	b.stated.Parts[WebSearches] = partOf(o.get("grounding_tool_count").Get(`#(type=="google_search").count`))
+	b.stated.Parts[WebSearches] = o.partWithin(`#(type=="google_search").count`, "grounding_tool_count")
 	return b
 }
 

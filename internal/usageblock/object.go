@@ -50,7 +50,9 @@ func (o object) get(names ...string) gjson.Result { return gjson.Parse(o.raw(nam
 // one thing. A server that writes several may leave some of them zero.
 func (o object) count(names ...string) (largest figure.Count) {
 	for _, name := range names {
-		largest = max(largest, figure.Parse(o.raw(name)))
+		if raw := o.raw(name); raw != "" {
+			largest = max(largest, figure.Parse(raw))
+		}
 	}
 	return largest
 }
@@ -58,7 +60,13 @@ func (o object) count(names ...string) (largest figure.Count) {
 // part is like count, for what is not worth keeping if it is zero.
 func (o object) part(names ...string) figure.Count { return figure.Positive(o.count(names...).N()) }
 
-func partOf(value gjson.Result) figure.Count { return figure.Positive(figure.Parse(value.Raw).N()) }
+// partWithin is like part, for a path into what o has under any of the outer names.
+func (o object) partWithin(path string, outer ...string) figure.Count {
+	if raw := o.raw(outer...); raw != "" {
+		return figure.Positive(figure.Parse(gjson.Get(raw, path).Raw).N())
+	}
+	return 0
+}
 
 // maxNanodollars is a million dollars, which no one call costs.
 const maxNanodollars = 1e15

@@ -30,7 +30,6 @@ var (
 func readOpenAI(o object, keys *openAIKeys) Block {
 	var inputRoom, outputRoom [roomForMembers]member
 	in, out := objectOf(o.get(keys.inputDetails...), inputRoom[:0]), objectOf(o.get(keys.outputDetails...), outputRoom[:0])
-	cached, written := in.get("cached_tokens_details"), in.get("cache_write_tokens_details", "cache_creation_token_details")
 	b := Block{Shape: OpenAI, total: o.count("total_tokens")}
 	b.stated.Tokens = figure.Figure{
 		figure.Input:  o.count(keys.input),
@@ -42,14 +41,14 @@ func readOpenAI(o object, keys *openAIKeys) Block {
 		figure.Reasoning: max(out.count("reasoning_tokens"), o.count("reasoning_tokens")),
 	}
 	b.stated.Parts = [Parts]figure.Count{
-		CacheWrite1h:   partOf(written.Get("ephemeral_1h_input_tokens")),
-		CacheWrite12h:  partOf(written.Get("ttl_12h_tokens")),
+		CacheWrite1h:   in.partWithin("ephemeral_1h_input_tokens", "cache_creation_token_details"),
+		CacheWrite12h:  in.partWithin("ttl_12h_tokens", "cache_write_tokens_details"),
 		AudioInput:     in.part("audio_tokens"),
 		AudioOutput:    out.part("audio_tokens"),
-		AudioCacheRead: partOf(cached.Get("audio_tokens")),
+		AudioCacheRead: in.partWithin("audio_tokens", "cached_tokens_details"),
 		ImageInput:     in.part("image_tokens"),
 		ImageOutput:    out.part("image_tokens"),
-		ImageCacheRead: partOf(cached.Get("image_tokens")),
+		ImageCacheRead: in.partWithin("image_tokens", "cached_tokens_details"),
 		VideoInput:     in.part("video_tokens"),
 		WebSearches:    webSearches(o),
 	}
@@ -58,7 +57,7 @@ func readOpenAI(o object, keys *openAIKeys) Block {
 }
 
 func webSearches(o object) figure.Count {
-	return cmp.Or(partOf(o.get("server_tool_use", "server_tool_use_details").Get("web_search_requests")), o.part("num_search_queries"))
+	return cmp.Or(o.partWithin("web_search_requests", "server_tool_use", "server_tool_use_details"), o.part("num_search_queries"))
 }
 
 const (
@@ -68,6 +67,9 @@ const (
 
 // statedCosts reads the costs of OpenRouter, Perplexity and xAI.
 func statedCosts(o object) (cost, upstream figure.Count) {
+	if !o.has("cost", "cost_in_usd_ticks") {
+		return 0, 0
+	}
 	dollars := o.get("cost")
 	if dollars.IsObject() {
 		dollars = dollars.Get("total_cost")
