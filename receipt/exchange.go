@@ -38,7 +38,8 @@ func (t *Transport) begin(req *http.Request, to endpoint, modelInBody string) *e
 	x := &exchange{
 		transport: t, ctx: ctx, start: time.Now(), wasDone: ctx.Err() != nil,
 		api: to.api, asked: dialect.BoundedName(cmp.Or(to.model, modelInBody)),
-		isGenAI: t.genAISpans && !isRecordOfCall(trace.SpanFromContext(ctx)),
+		// Every fetch of one result has the same usage, and a backend would add them up.
+		isGenAI: t.genAISpans && !to.api.is(fetches) && !isWithinCall(ctx),
 	}
 	x.receipt.Request = receiptspan.Request{
 		Transport: t.ownName(), Host: host, API: to.api.name, Provider: providerOf(host, to.api), Kind: receiptspan.Generation,

@@ -4,49 +4,15 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
-	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
-
-// readableSpan is a span of the SDK, or a wrapper of one.
-type readableSpan interface {
-	Name() string
-	Attributes() []attribute.KeyValue
-}
-
-var (
-	dialects = sync.OnceValue(func() *dialect.Table { return dialect.NewTable(dialect.Custom{}) })
-	// attributesMu is needed since older SDKs rewrite the slice that they have handed out each time they are asked for it.
-	attributesMu sync.Mutex
-)
-
-// isRecordOfCall reports whether span is an open span of a model call.
-func isRecordOfCall(span trace.Span) bool {
-	readable, ok := span.(readableSpan)
-	if !ok || !span.IsRecording() {
-		return false
-	}
-	attributesMu.Lock()
-	defer attributesMu.Unlock()
-	var (
-		content = dialect.Span{Name: readable.Name(), Attributes: readable.Attributes()}
-		scanned dialect.Attributes
-		fact    dialect.Fact
-	)
-	if !dialects().Scan(content.Attributes, nil, &scanned) {
-		return false
-	}
-	dialects().Read(&scanned, &content, &fact)
-	return fact.Role == dialect.Call
-}
 
 func genAIName(a *api, model string) string { return strings.TrimSpace(a.operation + " " + model) }
 
@@ -66,10 +32,6 @@ func (x *exchange) appendGenAIResponse(list []attribute.KeyValue) []attribute.Ke
 	}
 	list = receiptspan.AppendText(list, semconv.GenAIResponseIDKey, r.ResponseID)
 	list = receiptspan.AppendText(list, semconv.ErrorTypeKey, errorType(r))
-	// Every fetch of one result has the same usage, and a backend would add them up.
-	if x.api.is(fetches) {
-		return list
-	}
 	var sum figure.Figure
 	for i := range r.Billed {
 		sum.Add(&r.Billed[i].Tokens)

@@ -86,6 +86,7 @@ func newRecorder(t *testing.T) *recorder {
 		if started, ended := len(r.Started()), len(r.Ended()); started != ended {
 			t.Errorf("%d spans started, and %d ended", started, ended)
 		}
+		_ = r.provider.Shutdown(context.Background())
 	})
 	return r
 }

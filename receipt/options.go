@@ -25,9 +25,8 @@ func WithTracerProvider(provider trace.TracerProvider) Option {
 // that has no GenAI instrumentation. To name the model that was asked for, the transport reads the
 // body of a request before it sends it, unchanged.
 //
-// Where the span of the request's context is already the record of a model call, the receipt stays
-// a plain one, so that no backend counts the call twice. The transport sees no further than that
-// span, so put it outside any transport that starts a span of its own, as otelhttp does.
+// Where the nearest GenAI span in the request's context is already the record of a model call,
+// the receipt stays a plain one, so that no backend counts the call twice.
 func WithGenAISpans() Option {
 	return option(func(c *config) { c.genAISpans = true })
 }

@@ -22,8 +22,9 @@ type event struct {
 	// loose has the counts that are in no block.
 	loose figure.Figure
 	// choices has the choices or candidates, and choice the one that is being read.
-	choices choices
-	choice  struct {
+	choices      choices
+	listsChoices bool
+	choice       struct {
 		index      int64
 		isFinished bool
 	}
@@ -93,7 +94,7 @@ var eventMembers = with(resourceMembers, members{
 	"metadata":    {members: bedrockMembers},
 
 	// OpenAI's chat and its likes.
-	"choices":         {each: choiceField},
+	"choices":         {each: choiceField, end: func(e *event) { e.listsChoices = true }},
 	"x_groq":          {members: members{"usage": usageField, "usage_breakdown": breakdownField, "error": errorField}},
 	"usage_breakdown": breakdownField,
 

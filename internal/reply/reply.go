@@ -58,7 +58,7 @@ func (t *tally) reply(isWhole bool) Reply {
 		own.Tokens[figure.Output] = figure.Positive(own.Tokens[figure.Output].N())
 	}
 	isFinal := t.isFinal || isMetered || isWhole && t.isCurrent && t.choices.areFinished()
-	if isFinal && t.isWholeFigure(&own.Tokens) {
+	if isFinal && t.isWholeFigure(&own.Tokens, isMetered) {
 		r.State, r.Billed = Final, usageblock.Split(r.Billed, t.breakdown)
 		return r
 	}
@@ -70,8 +70,9 @@ func (t *tally) reply(isWhole bool) Reply {
 	return r
 }
 
-func (t *tally) isWholeFigure(tokens *figure.Figure) bool {
-	return tokens.Whole() || t.hints.Embeds && tokens[figure.Input].OK()
+// isWholeFigure needs no output from a model that writes none, which Bedrock's metrics tell by leaving it out.
+func (t *tally) isWholeFigure(tokens *figure.Figure, isMetered bool) bool {
+	return tokens.Whole() || (t.hints.Embeds || isMetered) && tokens[figure.Input].OK()
 }
 
 func (t *tally) stateWithoutFigure(isWhole bool) State {

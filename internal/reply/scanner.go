@@ -13,7 +13,7 @@ type field struct {
 	// members is for an object, and each for the elements of an array.
 	members members
 	each    *field
-	// end is called after the last member.
+	// end is called after the last member or element.
 	end func(*event)
 }
 

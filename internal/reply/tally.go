@@ -98,7 +98,8 @@ func (t *tally) isLastWord(e *event, block *usageblock.Block) bool {
 	case !block.HasOutput() || e.goesOn:
 		return false
 	case e.choices.seen == 0:
-		return t.blocks == 0 || t.choices.areFinished()
+		// An empty list of choices is how OpenAI marks its last chunk.
+		return e.listsChoices && t.blocks == 0 || t.choices.areFinished()
 	}
 	// After running totals, one more chunk may follow the finish, and it alone has the cache.
 	return t.blocks == 0 && t.choices.areFinished()
