@@ -15,12 +15,22 @@ import (
 )
 
 func Example() {
+	claude := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"model":"claude-sonnet-4-6","usage":{"input_tokens":20,"cache_read_input_tokens":780,"output_tokens":5}}`)
+	}))
+	defer claude.Close()
 	spans := tracetest.NewSpanRecorder()
 	provider := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))
 
 	// Give this client to the provider's SDK.
 	client := &http.Client{Transport: receipt.NewTransport(nil, receipt.WithTracerProvider(provider))}
-	askClaude(client)
+	resp, err := client.Post(claude.URL+"/v1/messages", "application/json", strings.NewReader(`{"model":"claude-sonnet-4-6"}`))
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	_, _ = io.Copy(io.Discard, resp.Body)
+	_ = resp.Body.Close()
 
 	for _, kv := range spans.Ended()[0].Attributes() {
 		if key := string(kv.Key); strings.HasSuffix(key, "_tokens") || strings.HasSuffix(key, "outcome") {
@@ -35,10 +45,21 @@ func Example() {
 }
 
 func ExampleWithGenAISpans() {
+	claude := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"model":"claude-sonnet-4-6","usage":{"input_tokens":20,"cache_read_input_tokens":780,"output_tokens":5}}`)
+	}))
+	defer claude.Close()
 	spans := tracetest.NewSpanRecorder()
 	provider := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))
 
-	askClaude(&http.Client{Transport: receipt.NewTransport(nil, receipt.WithTracerProvider(provider), receipt.WithGenAISpans())})
+	client := &http.Client{Transport: receipt.NewTransport(nil, receipt.WithTracerProvider(provider), receipt.WithGenAISpans())}
+	resp, err := client.Post(claude.URL+"/v1/messages", "application/json", strings.NewReader(`{"model":"claude-sonnet-4-6"}`))
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	_, _ = io.Copy(io.Discard, resp.Body)
+	_ = resp.Body.Close()
 
 	span := spans.Ended()[0]
 	fmt.Println(span.Name())
@@ -52,19 +73,4 @@ func ExampleWithGenAISpans() {
 	// gen_ai.usage.input_tokens 800
 	// gen_ai.usage.output_tokens 5
 	// gen_ai.usage.cache_read.input_tokens 780
-}
-
-// askClaude stands for an SDK and its provider.
-func askClaude(client *http.Client) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, `{"model":"claude-sonnet-4-6","usage":{"input_tokens":20,"cache_read_input_tokens":780,"output_tokens":5}}`)
-	}))
-	defer server.Close()
-	resp, err := client.Post(server.URL+"/v1/messages", "application/json", strings.NewReader(`{"model":"claude-sonnet-4-6"}`))
-	if err != nil {
-		log.Print(err)
-		return
-	}
-	_, _ = io.Copy(io.Discard, resp.Body)
-	_ = resp.Body.Close()
 }
