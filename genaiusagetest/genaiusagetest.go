@@ -8,6 +8,9 @@
 // failure if there is no GenAI span, or if a span never ended. So is a misspelt
 // key of the GenAI conventions, and an option that would do nothing where it is given.
 //
+// With the transport of the package receipt in the HTTP client, a test also fails
+// if its spans differ from what the provider's replies said, or leave a reply out.
+//
 // For a table test, [Agent], [Chat] and [Tool] write a trace in a few lines.
 //
 // The package has no global state, so it is safe with t.Parallel.
@@ -102,11 +105,20 @@ func check(t T, recorded []sdktrace.ReadOnlySpan, reasons []string, opts []genai
 	if slices.ContainsFunc(r.Findings, func(f genaiusage.Finding) bool { return f.Severity > genaiusage.SeverityInfo }) {
 		reasons = append(reasons, fmt.Sprintf("the spans have findings; they count for %v, and a flat sum gives %v", r.Total, r.FlatSum))
 	}
+	if slices.ContainsFunc(r.Findings, isUntracedReply) {
+		reasons = append(reasons, "no GenAI span was seen for a provider's reply: does the code under test use this TracerProvider?")
+	}
 	// A misspelt key is the better explanation of silence.
 	if len(r.Traces) == 0 && misspelt == nil {
 		reasons = append(reasons, silence)
 	}
 	return conclude(t, &r, reasons)
+}
+
+// isUntracedReply holds for a finding that is only info because a program may have no instrumentation.
+// A test of instrumentation must not pass with it.
+func isUntracedReply(f genaiusage.Finding) bool {
+	return f.Rule == genaiusage.RuleUnrecordedCall && f.Severity == genaiusage.SeverityInfo
 }
 
 const silence = "no GenAI span was seen: does the code under test use this TracerProvider?"

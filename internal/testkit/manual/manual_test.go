@@ -62,6 +62,7 @@ import (
 	"fmt"
 	"log"
 	"log/slog"
+	"net/http"
 	"testing"
 
 	"go.opentelemetry.io/otel"
@@ -73,6 +74,7 @@ import (
 	"github.com/genaiusage/genaiusage/bill"
 	"github.com/genaiusage/genaiusage/genaiusagetest"
 	"github.com/genaiusage/genaiusage/price"
+	"github.com/genaiusage/genaiusage/receipt"
 )
 
 var (
@@ -86,6 +88,7 @@ var (
 	span     trace.Span
 	chunks   []genaiusage.Usage
 	runAgent func(trace.TracerProvider)
+	runAgentWith func(trace.TracerProvider, *http.Client)
 )
 `
 
