@@ -68,7 +68,7 @@ func run(ctx context.Context, url string, exporter sdktrace.SpanExporter, reader
 // converse is the program itself. It knows nothing of telemetry.
 func converse(ctx context.Context, client *openai.Client) error {
 	params := openai.ChatCompletionNewParams{
-		Model:    openai.ChatModelGPT5,
+		Model:    "gpt-5.4",
 		Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage("How is the weather in Lima?")},
 	}
 	first, err := client.Chat.Completions.New(ctx, params)

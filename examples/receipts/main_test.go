@@ -53,6 +53,7 @@ func TestCountersAndSpansAreTheLedger(t *testing.T) {
 			want["genaiusage.usage."+name] += count(billed)
 		}
 		want["genaiusage.calls"]++
+		want["genaiusage.verified_calls"]++
 	}
 	if diff := cmp.Diff(want, counters, cmpopts.IgnoreMapEntries(func(_ string, n int64) bool { return n == 0 })); diff != "" {
 		t.Errorf("(-ledger +counters):\n%s", diff)
