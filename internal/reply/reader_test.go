@@ -126,10 +126,19 @@ func TestUnfinishedUnlessWhole(t *testing.T) {
 	}
 }
 
-func TestCacheThatFollowsRunningTotals(t *testing.T) {
-	last := chunk("", `{"prompt_tokens":9,"completion_tokens":4,"prompt_tokens_details":{"cached_tokens":8}}`)
-	body := sse(chunk(word, chatUsage(9, 1)), chunk(finish, chatUsage(9, 4)), last)
-	if got, want := describe(read(Hints{}, body, 1)), "final c1 gpt 9/4 cached 8"; got != want {
+func TestCacheThatComesAfterTheFinish(t *testing.T) {
+	for _, start := range []string{words, sse(chunk(word, chatUsage(9, 1)))} {
+		body := start + sse(chunk(finish, chatUsage(9, 4)), chunk("", cachedUsage))
+		if got, want := describe(read(Hints{}, body, 1)), "final c1 gpt 9/4 cached 8"; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestUsageWithTheFinishHoldsIfTheCallerLeaves(t *testing.T) {
+	r := NewReader(&Hints{})
+	add(r, words+sse(chunk(finish, chatUsage(9, 4))), atOnce)
+	if got, want := describe(r.End(false)), "final c1 gpt 9/4"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

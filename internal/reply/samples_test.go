@@ -55,8 +55,10 @@ func geminiChunk(candidates string, input, output int) string {
 }
 
 const (
-	word     = `{"index":0,"delta":{"content":"Hi"},"finish_reason":null}`
-	finish   = `{"index":0,"delta":{},"finish_reason":"stop"}`
+	word        = `{"index":0,"delta":{"content":"Hi"},"finish_reason":null}`
+	finish      = `{"index":0,"delta":{},"finish_reason":"stop"}`
+	cachedUsage = `{"prompt_tokens":9,"completion_tokens":4,"prompt_tokens_details":{"cached_tokens":8}}`
+
 	part     = `{"content":{"parts":[{"text":"Hi"}]}}`
 	lastPart = `{"content":{"parts":[{"text":"!"}]},"finishReason":"STOP"}`
 
@@ -122,11 +124,12 @@ var samples = []sample{
 	{name: "stream that ends half way", body: words, awaitsEnd: true, want: "failed c1 gpt"},
 	{name: "stream with no usage and no end mark", body: words + sse(chunk(finish, "null")), awaitsEnd: true, want: "without usage c1 gpt"},
 	{name: "error in a stream", body: words + sse(`{"error":{"message":"overloaded"}}`) + done, want: "failed c1 gpt"},
-	{name: "usage with the finish", body: words + sse(chunk(finish, chatUsage(9, 4))), rest: done, want: "final c1 gpt 9/4"},
-	{name: "usage after the finish, with a choice", body: words + sse(chunk(finish, "null"), chunk(word, chatUsage(9, 4))), rest: done, want: "final c1 gpt 9/4"},
+	{name: "usage with the finish", body: words + sse(chunk(finish, cachedUsage)), rest: done, want: "final c1 gpt 9/4 cached 8"},
+	{name: "usage with the finish, and no word of the cache", body: words + sse(chunk(finish, chatUsage(9, 4))) + done, want: "final c1 gpt 9/4"},
+	{name: "usage after the finish, with a choice", body: words + sse(chunk(finish, "null"), chunk(word, cachedUsage)), rest: done, want: "final c1 gpt 9/4 cached 8"},
 	{name: "usage with no finish at all", body: words + sse(chunk("", chatUsage(9, 4))), rest: done, want: "final c1 gpt 9/4"},
 	{name: "zeros before the usage", body: words + sse(chunk(finish, chatUsage(0, 0)), chunk("", chatUsage(9, 4))), want: "final c1 gpt 9/4"},
-	{name: "usage within the choice", body: words + sse(chunk(`{"finish_reason":"stop","usage":`+chatUsage(9, 4)+`}`, "null")), want: "final c1 gpt 9/4"},
+	{name: "usage within the choice", body: words + sse(chunk(`{"finish_reason":"stop","usage":`+chatUsage(9, 4)+`}`, "null")) + done, want: "final c1 gpt 9/4"},
 	{
 		name: "running totals",
 		body: sse(chunk(word, chatUsage(9, 1)), chunk(word, chatUsage(9, 2)), chunk(finish, chatUsage(9, 4))) + done,
@@ -149,7 +152,7 @@ var samples = []sample{
 	{
 		name: "Groq's compound system, whose chunks have ids of their own",
 		body: words + sse(`{"id":"stub","choices":[`+finish+`],"x_groq":{"usage":`+chatUsage(9, 4)+`,"usage_breakdown":{"models":[`+
-			`{"model":"small","usage":`+chatUsage(2, 1)+`},{"model":"large","usage":`+chatUsage(7, 3)+`}]}}}`),
+			`{"model":"small","usage":`+chatUsage(2, 1)+`},{"model":"large","usage":`+chatUsage(7, 3)+`}]}}}`) + done,
 		want: "final c1 gpt + small 2/1 + large 7/3",
 	},
 	{name: "embeddings", hints: embeds, body: `{"data":[{"embedding":[0.5,-1e-3]}],"model":"e","usage":{"prompt_tokens":7,"total_tokens":7}}`, want: "final e 7/absent"},

@@ -44,15 +44,13 @@ func (t *tally) add(e *event) {
 	t.takeFacts(e)
 	if block := e.block(); !block.IsBlank() {
 		t.takeUsage(e, &block)
-	} else if continuesAnswer || t.hasFailed {
-		t.isCurrent = false
+	} else if continuesAnswer || t.hasFailed && !t.isFinal {
+		t.isCurrent, t.isFinal = false, false
 	}
 	switch {
 	case e.metrics != "":
 		t.hints.Metrics, t.isOver = usageblock.Read(e.metrics), true
-	case t.isFinal && t.hints.Metered && t.hints.Streams:
-		// The metrics are still to come.
-	case t.isFinal || t.isPlain:
+	case t.isPlain, t.isFinal && !t.mayHearMore(e):
 		t.isOver = true
 	case e.endsStream():
 		t.endStream()
@@ -103,6 +101,15 @@ func (t *tally) isLastWord(e *event, block *usageblock.Block) bool {
 	}
 	// After running totals, one more chunk may follow the finish, and it alone has the cache.
 	return t.blocks == 0 && t.choices.areFinished()
+}
+
+// mayHearMore reports whether a later event may add to a figure that is final if none comes. Bedrock's
+// metrics follow the maker's usage. Some servers send usage with the finish, and then again with the cache.
+func (t *tally) mayHearMore(e *event) bool {
+	if t.hints.Metered && t.hints.Streams {
+		return true
+	}
+	return e.choices.seen != 0 && t.usage.Shape == usageblock.OpenAI && !t.usage.HasCacheRead()
 }
 
 // isUnderWay reports whether the status of the resource is that of unfinished work.

@@ -90,6 +90,9 @@ func (b *Block) promptSize() int64 {
 // HasOutput reports whether b states that the model wrote anything.
 func (b *Block) HasOutput() bool { return b.stated.Tokens[figure.Output].N() > 0 }
 
+// HasCacheRead reports whether b says how much was read from the cache, even if that is nothing.
+func (b *Block) HasCacheRead() bool { return b.stated.Tokens[figure.CacheRead].OK() }
+
 // HasExtras reports whether b bills for more than its own counts say.
 func (b *Block) HasExtras() bool { return b.onTop != nil }
 
