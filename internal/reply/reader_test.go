@@ -21,9 +21,28 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// A panic that the reader has contained must still fail the tests.
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { panic(err) }))
+	otel.SetErrorHandler(failing)
 	goleak.VerifyTestMain(m)
+}
+
+// failing makes a panic that the reader has contained fail the tests all the same.
+var failing = otel.ErrorHandlerFunc(func(err error) { panic(err) })
+
+type faulty struct{ bare }
+
+func (faulty) write(p []byte) { panic(string(p)) }
+
+func TestPanicIsReportedWithoutTheReply(t *testing.T) {
+	var reported []string
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { reported = append(reported, err.Error()) }))
+	defer otel.SetErrorHandler(failing)
+	r := NewReader(&Hints{})
+	r.framing = faulty{}
+	add(r, plainChat, 5)
+	reported = append(reported, describe(r.End(true)))
+	if diff := cmp.Diff([]string{"genaiusage: reading a reply: panic of type string", "without usage"}, reported); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
 }
 
 const atOnce = math.MaxInt
