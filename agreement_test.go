@@ -96,3 +96,18 @@ func TestLiveFiguresAgreeWithAnalyzeOnTheCorpus(t *testing.T) {
 		}
 	}
 }
+
+// The order makes a trace fold while the spans that explain its totals are still open.
+func TestWideTracesThatEndInAnyOrderAreNotCountedAboveTheirBill(t *testing.T) {
+	const wide = 200
+	for seed := range 2 * uint64(*agreementRuns) {
+		run := sim.New(seed)
+		if len(run.Spans) < wide || !run.Decidable {
+			continue
+		}
+		live, _ := countLive(t, "next", corpus.Replay, corpus.Shuffled(run.Spans, 1))
+		if got, bill := live.Sum().Total, corpus.Bill(run.Billed); got[0] > bill[0] || got[1] > bill[1] {
+			t.Errorf("%v: counted %v, for a bill of %v", &run, got, bill)
+		}
+	}
+}

@@ -141,6 +141,19 @@ func TestCountersAgreeWithAnalyzeOnSimulatedRuns(t *testing.T) {
 	}
 }
 
+func TestCountersAgreeWithAnalyzeOnRareRuns(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"a total grows after calls of other traces have explained it": 2239,
+		"likewise, among running totals":                              13848,
+		"a call gains its cache from a gateway, and then by a habit":  13060,
+		"a total is folded before its calls are known to be orphans":  16660,
+	} {
+		runs := corpus.Runs(seed, 1)
+		spans := corpus.AtOnce(runs)
+		corpus.NewAgreement(t, name).Check(runs, countInTime(t, spans), corpus.Analyzed(spans))
+	}
+}
+
 // run returns five spans beneath an agent that restates them, and then that agent, which has a tenant.
 func run(tb testing.TB, id int) []genaiusage.Span {
 	tb.Helper()

@@ -35,6 +35,9 @@ func (c *counter) exchangeHints(a *rules.Account) {
 
 // difference returns what a holds beyond b, with its cost at the rates of c.
 func (t *Tracker) difference(c *match.Call, a, b figure.Sum) figure.Sum {
+	if a == b {
+		return figure.Sum{} // which spares pricing them
+	}
 	a.Cost, b.Cost = t.opts.Tariff.CostOf(c, a.Total), t.opts.Tariff.CostOf(c, b.Total)
 	return a.Beyond(&b)
 }
@@ -47,12 +50,17 @@ func (t *Tracker) addCall(log *traceLog, c *match.Call, counted figure.Sum, node
 		c.TakeOwner()
 	}
 	var misplaced figure.Pair
-	if counted.IsNothing() {
-		changes := t.counter.matcher.Add(c)
+	switch matcher := &t.counter.matcher; {
+	case counted.IsNothing():
+		changes := matcher.Add(c)
 		misplaced = t.counter.handedWithoutGroups(changes, c)
 		t.takeChanges(log, changes)
+	case c.Kind == match.Total:
+		matcher.Explain(c) // what it has gained may be in other traces too
+	case c.Sum.Total != counted.Total:
+		t.takeChanges(log, matcher.AddToTrace(c)) // a record in another trace may have brought the same gain
 	}
-	due := log.pay(t.difference(c, c.Sum, counted))
+	due := log.credit.pay(t.difference(c, c.Sum, counted))
 	due.Unresolved = due.Unresolved.Plus(misplaced)
 	if !t.keepBack(log, pendingCall{Call: c, due: due, own: own}, above) {
 		t.post(c, &due)
@@ -102,48 +110,59 @@ func (t *Tracker) joinFolded(log *traceLog, e *rules.Entry, node int32) {
 // takeChanges credits the trace with what other calls no longer count for, and passes on what they have gained.
 func (t *Tracker) takeChanges(log *traceLog, changes []match.Change) {
 	for _, change := range changes {
-		less := t.difference(change.Call, change.Before, change.Call.Sum)
-		if p := t.counter.pending[change.Call]; p != nil {
-			less, p.due = less.Beyond(&p.due), p.due.Beyond(&less)
-		}
-		log.credit.Add(&less)
-		if t.opts.Grouped && change.Call.Trace != log.id {
-			log.borrowed = log.borrowed.Plus(less.Total.Pair())
-			change.Call.Lent = change.Call.Lent.Plus(less.Total.Pair())
-		}
+		t.takeLoss(log, change.Call, t.difference(change.Call, change.Before, change.Call.Sum))
 	}
 	for _, change := range changes {
-		t.coverLoan(log, change)
-		more := log.pay(t.difference(change.Call, change.Call.Sum, change.Before))
-		if p := t.counter.pending[change.Call]; p != nil {
-			p.due.Add(&more)
-		} else {
-			t.post(change.Call, &more)
-		}
+		t.passOnGain(log, change.Call, t.difference(change.Call, change.Call.Sum, change.Before))
 	}
 }
 
-// coverLoan gives the trace credit enough for the lent tokens that a call regains, which stand under its group values already.
-func (t *Tracker) coverLoan(log *traceLog, change match.Change) {
-	c := change.Call
-	back := c.Sum.Total.Pair().Beyond(change.Before.Total.Pair()).Min(c.Lent)
-	if !back.Any() {
-		return
+// takeLoss takes a sum off a call that still waits. What has been handed over becomes credit.
+func (t *Tracker) takeLoss(log *traceLog, c *match.Call, loss figure.Sum) {
+	if p := t.counter.pending[c]; p != nil {
+		loss, p.due = loss.Beyond(&p.due), p.due.Beyond(&loss)
 	}
-	short := back.Beyond(log.credit.Total.Pair())
-	credit := t.difference(c, figure.Sum{Total: short.Figure()}, figure.Sum{})
-	log.credit.Add(&credit)
-	c.Lent, log.borrowed = c.Lent.Beyond(back), log.borrowed.Plus(short)
+	log.credit.sum.Add(&loss)
+	if t.opts.Grouped && c.Trace != log.id {
+		log.credit.foreign = log.credit.foreign.Plus(loss.Total.Pair())
+		c.Lent = c.Lent.Plus(loss.Total.Pair())
+	}
 }
 
-// pay returns what is left of a sum once the credit has gone to it. What another
-// trace has paid may stand under other group values, and so is unresolved under these.
-func (t *traceLog) pay(owed figure.Sum) figure.Sum {
-	if t.credit == (figure.Sum{}) {
+func (t *Tracker) passOnGain(log *traceLog, c *match.Call, gain figure.Sum) {
+	// What it had lent stands under its group values already, so credit must pay for that, and not the sink.
+	regained := gain.Total.Pair().Min(c.Lent)
+	if short := regained.Beyond(log.credit.sum.Total.Pair()); short.Any() {
+		more := t.difference(c, figure.Sum{Total: short.Figure()}, figure.Sum{})
+		log.credit.sum.Add(&more)
+		log.credit.foreign = log.credit.foreign.Plus(short)
+	}
+	c.Lent = c.Lent.Beyond(regained)
+	due := log.credit.pay(gain)
+	if p := t.counter.pending[c]; p != nil {
+		p.due.Add(&due)
+	} else {
+		t.post(c, &due)
+	}
+}
+
+// credit is what has been handed over, and no call counts for any more. It pays for the next calls of a trace.
+type credit struct {
+	sum figure.Sum
+	// foreign is the part of it that was handed over for other traces, and so perhaps under other group values.
+	foreign figure.Pair
+}
+
+// pay takes as much of a sum off the credit as it can, and returns what is still due.
+// Tokens that foreign credit pays for are unresolved, since they may stand under the wrong values.
+func (c *credit) pay(owed figure.Sum) (due figure.Sum) {
+	if c.sum == (figure.Sum{}) {
 		return owed
 	}
-	due := owed.Beyond(&t.credit)
-	moved := owed.Total.Pair().Beyond(due.Total.Pair()).Min(t.borrowed)
-	t.credit, t.borrowed, due.Unresolved = t.credit.Beyond(&owed), t.borrowed.Beyond(moved), due.Unresolved.Plus(moved)
+	due = owed.Beyond(&c.sum)
+	paid := owed.Total.Pair().Beyond(due.Total.Pair())
+	misplaced := paid.Min(c.foreign)
+	due.Unresolved = due.Unresolved.Plus(misplaced)
+	c.sum, c.foreign = c.sum.Beyond(&owed), c.foreign.Beyond(misplaced)
 	return due
 }

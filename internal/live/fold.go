@@ -25,9 +25,7 @@ func (t *traceLog) mustFold() bool { return len(t.records)-int(t.unfolded) >= ma
 func (t *Tracker) fold(log *traceLog, cut int32) {
 	log.crowded = log.crowded || log.open > maxClimb
 	v := &t.view
-	v.clear()
-	v.addRecords(log, log.unfolded)
-	entries := v.judge(log).Entries
+	entries := t.judgeUnfolded(log)
 	chosen := v.chooseToFold(log, entries, cut)
 	// This is the last time that these can be judged with all that bears on them.
 	var stale []*record

@@ -65,11 +65,11 @@ func (t *traceLog) isStale(i int32) bool {
 	return r.stale && r.stage == settled && !t.nodes[i].countedAsItIs
 }
 
-// judgeUnfolded runs the rules on every record of a trace that has not been folded. Like
-// a batch, it takes a span that is known only by its children's word to be lost.
+// judgeUnfolded runs the rules on every record of a trace that has not been folded. For
+// counting, it takes a span that is known only by its children's word to be lost, as a batch does.
 func (t *Tracker) judgeUnfolded(log *traceLog) []rules.Entry {
 	t.view.clear()
-	t.view.openIsLost = t.opts.EndsOnly
+	t.view.openIsLost = t.opts.EndsOnly && t.opts.Sink != nil
 	t.view.addRecords(log, log.unfolded)
 	return t.view.judge(log).Entries
 }
@@ -154,7 +154,9 @@ func (t *Tracker) takeCredit(log *traceLog) {
 		e := &t.view.account.Entries[i]
 		node := t.view.nodeOf(e)
 		counted := log.counted(node)
-		if counted == (figure.Sum{}) || !log.isCurrent(node) {
+		// What has been folded could only make a total count for less still.
+		hasLateCalls := !e.IsCall && e.Descendant != nil && log.nodes[node].state == logged
+		if counted == (figure.Sum{}) || !log.isCurrent(node) && !hasLateCalls {
 			continue
 		}
 		sum := e.Sum()
@@ -165,7 +167,7 @@ func (t *Tracker) takeCredit(log *traceLog) {
 			var c match.Call
 			e.Describe(&c)
 			credit := t.difference(&c, counted, rest)
-			log.credit.Add(&credit)
+			log.credit.sum.Add(&credit)
 		}
 	}
 }
@@ -175,7 +177,11 @@ func (t *Tracker) count(log *traceLog, e *rules.Entry, node int32) {
 	if !e.MayAdd() {
 		return
 	}
-	sum, counted := e.Sum(), log.counted(node)
+	counted := log.counted(node)
+	if log.mustFold() && !e.IsCall && counted.IsNothing() && log.hasOpenBeneath(node) {
+		e.DoubtTotal() // it cannot wait for the spans that may show it to be a copy
+	}
+	sum := e.Sum()
 	owed := sum.Beyond(&counted)
 	log.setCounted(node, sum)
 	if owed.IsNothing() {

@@ -62,7 +62,7 @@ const roomOfStub, roomOfNotes, roomOfWholeSpan = 1, 2, 2
 const maxRevivals = 2
 
 func (t *traceLog) fitsInStub() bool {
-	return !t.resumes && !t.forgotten && t.raised == nil && t.credit == figure.Sum{} && t.revivals <= maxRevivals
+	return !t.resumes && !t.forgotten && t.raised == nil && t.credit.sum == figure.Sum{} && t.revivals <= maxRevivals
 }
 
 // hasClaimOverChild reports whether a late span may be under usage, though its parent has none.

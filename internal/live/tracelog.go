@@ -43,12 +43,10 @@ type traceLog struct {
 
 	// total is what its spans have been counted for. overcounted is the part of that which none counts for any more.
 	total, overcounted figure.Figure
-	// credit is what has been handed over, and no call counts for any more. borrowed is the part of it that is from other traces.
-	credit    figure.Sum
-	borrowed  figure.Pair
-	pending   []*pendingCall
-	unsettled int           // records that have not been counted
-	nextStep  time.Duration // when those will have waited another step
+	credit             credit
+	pending            []*pendingCall
+	unsettled          int           // records that have not been counted
+	nextStep           time.Duration // when those will have waited another step
 
 	list         *traceList
 	older, newer *traceLog
