@@ -72,6 +72,8 @@ type Account struct {
 	running, crowded bool
 	// instrumented is whether it has a GenAI span that is no receipt.
 	instrumented, hasReceipts bool
+	// sawAlike is whether the latest sweep for twins has met any that may be.
+	sawAlike bool
 	// These lists are in end order.
 	calls  []*Entry // the records of model calls
 	loose  []*Entry // those of them that may be strays of a total

@@ -32,8 +32,11 @@ const (
 func (a *Account) pairCalls() {
 	a.buckets.each(a.calls, responseIDOf, pairByID)
 	a.pairLinked()
+	// Once a sweep has met no two records that are at all alike, the next would meet none either.
+	a.sawAlike = hasSeveralScopes(a.calls)
 	for _, least := range [...]likeness{simultaneous, matching, agreeing, halfAgreeing} {
-		if hasSeveralScopes(a.calls) {
+		if a.sawAlike {
+			a.sawAlike = false
 			a.sweepAll(a.calls, least, countsOf, tellingCountOf)
 		}
 	}
@@ -176,7 +179,9 @@ func closestTwin(e *Entry, earlier []*Entry, least likeness) (found *Entry, how 
 		if !p.mayJoin() {
 			continue
 		}
-		if l := p.likeness(); l > how || l == how && (found == nil || p.distance() < e.Distance(found.Period)) {
+		l := p.likeness()
+		e.Account.sawAlike = e.Account.sawAlike || l > distinct
+		if l > how || l == how && (found == nil || p.distance() < e.Distance(found.Period)) {
 			found, how = candidate, l
 		}
 	}
