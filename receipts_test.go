@@ -1,6 +1,7 @@
 package genaiusage_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/genaiusage/genaiusage"
@@ -58,5 +59,31 @@ func TestRightSpansOverTheirReceiptsRaiseNothing(t *testing.T) {
 	}
 	if checked < *agreementRuns/10 {
 		t.Errorf("only %d runs were clean", checked)
+	}
+}
+
+var twiceInOneTrace = []string{"second id at a gateway", "equal calls, each twice", "wide batch, each twice"}
+
+func TestARepairGivesEachVerifiedCallItsFigure(t *testing.T) {
+	p, checked := replayer(t, "repair"), 0
+	for _, run := range corpus.RunsWithReceipts(0, *agreementRuns, sim.Faults{}) {
+		corpus.ReplayInTime(p, run.Spans)
+		exported := p.exported(t)
+		for _, s := range exported {
+			billed, isCall := run.Right(s.SpanID)
+			shown := corpus.FlatSum([]genaiusage.Span{s})
+			// Of several records of a call, only one keeps its figure.
+			isCopy := shown == [2]int64{} && (len(run.Habits.Layers) > 0 || slices.Contains(twiceInOneTrace, run.Habits.Twist))
+			if isCall && shown != billed && !isCopy {
+				t.Errorf("%v: %s of %s left with %v, for a bill of %v", &run, s.Name, s.Scope, shown, billed)
+			}
+			checked++
+		}
+		if got := corpus.Bill(genaiusage.Analyze(exported).Total); got != run.Answered {
+			t.Errorf("%v: the repaired spans count for %v, and the provider answered with %v", &run, got, run.Answered)
+		}
+	}
+	if checked == 0 {
+		t.Error("nothing was exported")
 	}
 }

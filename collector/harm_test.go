@@ -29,6 +29,8 @@ import (
 var (
 	harmRuns = flag.Uint64("harm-runs", 1200, "the number of runs for the test of harm")
 	harmFrom = flag.Uint64("harm-from", 0, "the first seed of the test of harm")
+
+	harmWithReceipts = flag.Bool("harm-with-receipts", false, "whether every run of the test of harm has receipts")
 )
 
 // refusing is a Collector that repairs, and whose exporter refuses a batch when told to.
@@ -241,8 +243,11 @@ func TestRepairDoesNoHarm(t *testing.T) {
 	changed := map[uint64]bool{}
 	for seed := *harmFrom; seed < *harmFrom+*harmRuns; seed++ {
 		tr, run := &trial{Rand: rand.New(rand.NewPCG(seed, 12))}, sim.New(seed)
+		if seed%4 == 1 || *harmWithReceipts {
+			run = sim.WithReceipts(seed, sim.Faults{Dropped: float64(seed/4%2) / 10, HasGateway: seed%5 == 0})
+		}
 		visible := run.Visible
-		if tr.story = fmt.Sprintf("%+v", run.Habits); seed%3 == 0 {
+		if tr.story = fmt.Sprintf("%+v", run.Habits); seed%3 == 0 && !*harmWithReceipts {
 			c := cases[seed/3%uint64(len(cases))]
 			run.Spans = lastOfEach(c.Spans)
 			for i := range run.Spans {

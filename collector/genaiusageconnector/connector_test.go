@@ -154,6 +154,20 @@ func TestCountersAgreeWithAnalyzeOnRareRuns(t *testing.T) {
 	}
 }
 
+func TestWithReceiptsTheCountersAreTheBill(t *testing.T) {
+	for _, faults := range []sim.Faults{{}, {Dropped: 0.1}, {HasGateway: true}} {
+		t.Run(fmt.Sprintf("%+v", faults), func(t *testing.T) {
+			check := corpus.NewReceiptCheck(t, faults)
+			for name, size := range map[string]int{"alone": 1, "at once": 50} {
+				for first := 0; first < *agreementRuns/4; first += size {
+					runs := corpus.RunsWithReceipts(uint64(first), size, faults)
+					check.Check(name, runs, countInTime(t, corpus.AtOnce(runs)))
+				}
+			}
+		})
+	}
+}
+
 // run returns five spans beneath an agent that restates them, and then that agent, which has a tenant.
 func run(tb testing.TB, id int) []genaiusage.Span {
 	tb.Helper()

@@ -50,7 +50,9 @@ func formOf(id string) (form Form, unique bool) {
 	case "run", "lc", "aitxt", "aiobj":
 		form = 0
 	}
-	return form, len(rest) >= 20 || len(rest) >= 7 && strings.ContainsFunc(rest, unicode.IsDigit) && strings.ContainsFunc(rest, unicode.IsLetter)
+	// Sixteen hex digits have no letter once in 1,800 ids.
+	mayBeRandom := strings.ContainsFunc(rest, unicode.IsDigit) && (len(rest) >= 16 || len(rest) >= 7 && strings.ContainsFunc(rest, unicode.IsLetter))
+	return form, len(rest) >= 20 || mayBeRandom
 }
 
 // isCounter reports whether a tool call id ends in a small number, as call_0 does.

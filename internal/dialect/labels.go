@@ -83,8 +83,7 @@ func newLabels(n *Names) *Labels {
 		*name = BoundedName(*name)
 	}
 	l.Tool = Bounded(n.Tool, maxToolName)
-	undated, _ := modelname.Split(n.Model)
-	l.Subject, l.Reporter, l.Recorder = IDOf(undated), IDOf(cmp.Or(n.Agent, n.Name)), IDOf(n.Scope)
+	l.Subject, l.Reporter, l.Recorder = IDOf(modelname.Bare(n.Model)), IDOf(cmp.Or(n.Agent, n.Name)), IDOf(n.Scope)
 	l.Stem = IDOf(strings.Map(dropDigit, l.Name))
 	if n.ScopeIsLost() {
 		verb, _, _ := strings.Cut(l.Name, " ") // the rest is a model or a tool

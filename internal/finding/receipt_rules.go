@@ -78,7 +78,7 @@ func misstates(e *entry) bool {
 	}
 	if !e.Usage.Any() {
 		hasUsage := func(record *entry) bool { return record.Usage.Any() }
-		return e.IsBest() && !e.Check().IsShownElsewhere && !slices.ContainsFunc(e.Records(), hasUsage)
+		return e.IsBest() && !e.Check().AreShownElsewhere && !slices.ContainsFunc(e.Records(), hasUsage)
 	}
 	shown := e.AsShown()
 	return offStated(e).Any() || shown.Misstates(&e.Check().Stated) != figure.Figure{}

@@ -94,15 +94,15 @@ func (t *Tracker) foldExport(log *traceLog, e *rules.Entry) {
 	if log.nodes[i].read().held.isWaiting() {
 		shows = e.Counted.Pair().Min(e.Standard) // it will leave with that, unless other spans have
 	}
-	log.folded.add(e.Counted.Pair(), shows.Min(t.dueFrom(log, e)), d)
+	log.folded.add(e.Due(), shows.Min(t.dueFrom(log, e)), d)
 }
 
 // dueFrom returns the most that e can leave with and be no copy. More than that makes up for no other span.
 func (t *Tracker) dueFrom(log *traceLog, e *rules.Entry) figure.Pair {
 	if !e.IsCall {
-		return e.Counted.Pair()
+		return e.Due()
 	}
-	due := e.Group.Best.Counted.Pair()
+	due := e.Group.Best.Due()
 	for _, earlier := range e.Group.Records[:slices.Index(e.Group.Records, e)] {
 		due = due.Beyond(log.shows(t.view.nodeOf(earlier)))
 	}

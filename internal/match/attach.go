@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"slices"
@@ -22,6 +23,8 @@ type Seeker struct {
 	Ancestors []trace.SpanID
 	// MayLookBack is whether it may have been written after the calls that it tells of.
 	MayLookBack bool
+	// IsRound is whether later rounds of a loop ran within it.
+	IsRound bool
 	// IsLast is whether no more spans of its trace are expected.
 	IsLast bool
 	// Receipts are its own, one for each request.
@@ -156,11 +159,13 @@ func (rs *Receipts) attachByTime(s *Seeker) {
 		sharesACount := !s.Usage.Any() || s.sharesCount(r)
 		return s.ranWith(r) && s.isInReach(r) && s.mayShareModel(r) && (sharesACount || s.endsWith(r))
 	}
-	near := rs.Near(s)
-	best := s.closest(slices.Values(near), func(r *Receipt) bool { return r.Outcome.IsCall() && fits(r) })
-	if best == nil && !s.Usage.Any() && s.flags&dialect.Failed != 0 {
-		best = s.closest(slices.Values(near), fits)
-	}
+	// Of several attempts, the span tells of the one that was answered.
+	near := slices.Values(rs.Near(s))
+	best := cmp.Or(
+		s.closest(near, func(r *Receipt) bool { return r.IsFinal() && fits(r) }),
+		s.closest(near, func(r *Receipt) bool { return r.Outcome.IsCall() && fits(r) }),
+		s.closest(near, func(r *Receipt) bool { return !s.Usage.Any() && s.flags&dialect.Failed != 0 && fits(r) }),
+	)
 	if best != nil {
 		rs.attach(s, best, byTime)
 	}
@@ -172,7 +177,7 @@ func (rs *Receipts) attachEarlierRounds(s *Seeker) {
 	if s.proof == byContext || !s.hasCalls() || !s.IsLast {
 		return
 	}
-	first := slices.MinFunc(s.Receipts, func(a, b *Receipt) int { return int(a.Start - b.Start) })
+	first := slices.MinFunc(s.Receipts, func(a, b *Receipt) int { return cmp.Compare(a.Start, b.Start) })
 	for r := range rs.endedIn(period.Period{Start: s.Start, End: first.Start}) {
 		isLeftOver := r.Outcome.IsCall() && !r.HasRecord() && (r.Trace == s.Trace || rs.IsWhole)
 		if isLeftOver && r.End <= first.Start && r.Transport == first.Transport && s.ranWith(r) && s.isInReach(r) && s.mayShareModel(r) && r.Kind == s.Kind {
@@ -233,11 +238,12 @@ func (rs *Receipts) MayHaveMore(s *Seeker) bool {
 }
 
 func (s *Seeker) mayStandFor(r *Receipt) bool {
-	inTime := s.ranWith(r) || s.MayLookBack && r.End <= s.End
+	inTime := s.ranWith(r) || s.MayLookBack && r.Start <= s.Start && r.End <= s.End+period.Slack
 	if !s.IsOneCall {
 		return inTime && r.Outcome.IsCall() && r.Kept() == r && (s.isInReach(r) && !r.IsPlaced() || s.MayLookBack && r.Trace == s.Trace)
 	}
-	isPlausible := r.Trace == s.Trace || s.isInReach(r) && (s.mayShareModel(r) || s.endsWith(r) || s.Usage.Agrees(&r.Span.Usage))
+	isAlike := s.mayShareModel(r) || s.Usage.Agrees(&r.Span.Usage)
+	isPlausible := r.Trace == s.Trace && (isAlike || r.isLoose() || slices.Contains(s.Ancestors, r.above)) || s.isInReach(r) && (isAlike || s.endsWith(r))
 	return inTime && isPlausible && s.mayTake(r)
 }
 
@@ -264,7 +270,11 @@ func (s *Seeker) isInReach(r *Receipt) bool {
 	return hasNoContext && oneService || r.Trace == s.Trace && slices.Contains(s.Ancestors, r.above)
 }
 
+// endsWith reports whether the reply came as s ended. A round of a loop goes on after that, and is known by its start.
 func (s *Seeker) endsWith(r *Receipt) bool {
+	if s.IsRound {
+		return period.AreClose(s.Start, r.Start)
+	}
 	return max(s.End-r.End, r.End-s.End) <= 2*period.Slack+s.Duration()/10
 }
 
@@ -300,11 +310,34 @@ func (s *Seeker) Stated() (sum figure.Figure) {
 // SharesAnything reports whether an id, a model or a count shows that s is about its receipts.
 func (s *Seeker) SharesAnything() bool {
 	stated := s.Stated()
+	if !slices.ContainsFunc(s.Receipts, func(r *Receipt) bool { return !s.isToldFrom(r) }) {
+		return s.Usage.Agrees(&stated)
+	}
 	return !s.Usage.Any() || s.proof == byItsID || s.Usage.SameInput(&stated) ||
 		slices.ContainsFunc(s.Receipts, func(r *Receipt) bool { return s.sharesID(r) || s.sharesModel(r) || s.sharesCount(r) })
 }
 
-// NamesAnswer reports whether s has the id of a request that was answered, and so tells nothing of its others.
+// NamesAnswer reports whether s has the id or the input of its last request, which was answered. It then tells nothing of the others.
 func (s *Seeker) NamesAnswer() bool {
-	return slices.ContainsFunc(s.Receipts, func(r *Receipt) bool { return r.IsFinal() && s.sharesUniqueID(r) })
+	last := s.Last()
+	return last.IsFinal() && (s.sharesUniqueID(last) || s.Usage.SameInput(&last.Span.Usage))
+}
+
+// Last returns the receipt of s that ended last.
+func (s *Seeker) Last() *Receipt {
+	return slices.MaxFunc(s.Receipts, func(a, b *Receipt) int { return tree.ByEnd(a.Period, b.Period) })
+}
+
+// IsSure reports whether no span that has yet to come can have a better claim to the receipts of s.
+func (s *Seeker) IsSure() bool {
+	stated, last := s.Stated(), s.Last()
+	onOneModel := !slices.ContainsFunc(s.Receipts, func(r *Receipt) bool { return r.Labels.Subject.Conflicts(last.Labels.Subject) })
+	return s.Usage.Agrees(&stated) || onOneModel && (s.proof == byContext && s.mayShareModel(last) || s.isFilledByReceipts())
+}
+
+// isFilledByReceipts reports whether s began with its first request, or names its last, and ended with that.
+func (s *Seeker) isFilledByReceipts() bool {
+	beginsWith := func(r *Receipt) bool { return period.AreClose(s.Start, r.Start) }
+	last := s.Last()
+	return (slices.ContainsFunc(s.Receipts, beginsWith) || s.sharesID(last)) && (s.IsRound || period.AreClose(s.End, last.End))
 }

@@ -17,6 +17,18 @@ func Split(name string) (undated, day string) {
 	return name, ""
 }
 
+// bedrock matches what Bedrock puts around a maker's name for a model, as in "us.anthropic.claude-x-v1:0".
+var bedrock = regexp.MustCompile(`^(?:[a-z][-a-z]*\.)+([a-z].*?)(?:-v\d+(?::\d+)?)?$`)
+
+// Bare is like [Split], and also drops a region and a maker. Those change the price, but not the model.
+func Bare(name string) string {
+	if found := bedrock.FindStringSubmatch(name[strings.LastIndexByte(name, '/')+1:]); found != nil {
+		name = found[1]
+	}
+	undated, _ := Split(name)
+	return undated
+}
+
 var hyphens = strings.NewReplacer(".", "-", " ", "-")
 
 // Canonical is like [Split], and also evens out how people and providers spell a name.

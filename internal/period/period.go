@@ -48,6 +48,9 @@ func (p Period) IsTogetherWith(q Period) bool {
 	return p.Distance(q) <= 2*Slack+max(p.Duration(), q.Duration())/10
 }
 
+// AreClose reports whether two layers may have taken the times at one event.
+func AreClose(a, b int64) bool { return max(a-b, b-a) <= 2*Slack }
+
 // Overlaps reports whether p and q ran at the same time. Periods that only
 // touch do not, unless they start together.
 func (p Period) Overlaps(q Period) bool {

@@ -87,10 +87,10 @@ func (x *Exports) target(e *rules.Entry) Target {
 	switch {
 	case e.Has(dialect.Aggregated):
 		return Target{AsItIs: true} // no backend adds it
-	case e.IsVerified():
-		return x.shareOfVerified(e)
-	case e.Check().Standing == rules.Incomplete && len(e.Records()) == 1, e.Check().Standing == rules.Unrelated:
+	case e.Check().Requests > 0 && !e.Check().AreSurelyOwn:
 		return Target{AsItIs: true}
+	case e.IsVerified() && (e.IsCall || e.Descendant == nil):
+		return x.shareOfVerified(e)
 	case !e.Usage.Any(), x.Strict && e.Role == dialect.Tool && !e.Counted.Any():
 		return Target{}
 	case e.Matched != nil && (e.IsCopyByID() || x.CanWait && e.IsCopyByLikeness()):
@@ -157,11 +157,11 @@ func (x *Exports) shareOfVerified(e *rules.Entry) Target {
 		gone = x.exportedByAll(e.Group).Beyond(x.Exported(e))
 	}
 	switch {
-	case !e.Usage.Any() && (gone.Any() || c.IsShownElsewhere || e.Has(dialect.IsReceipt) || slices.ContainsFunc(e.Records(), hasUsage)):
+	case !e.Usage.Any() && (gone.Any() || c.AreShownElsewhere || e.Has(dialect.IsReceipt) || slices.ContainsFunc(e.Records(), hasUsage)):
 		return Target{}
 	case gone.Any() || e.IsCall && e.Group.Most() != e.Group.Full.Pair():
 		return x.shareOfCall(e)
-	case !x.CanWait && c.MayLackReceipts && e.Usage[figure.Input].N() > c.Stated[figure.Input].N()+c.Stated.Cache():
+	case !x.CanWait && c.MayBeFew && e.Usage[figure.Input].N() > c.Stated[figure.Input].N()+c.Stated.Cache():
 		return Target{AsItIs: true} // the receipt of another of its requests may be in a later batch
 	}
 	return Target{Usage: c.Stated, IsVerified: true}
@@ -192,7 +192,7 @@ func (x *Exports) missing(e *rules.Entry, repeats func(*rules.Entry) bool) (shor
 		case !other.IsCall && repeats(other):
 			short = short.Plus(other.MayCountFor().Beyond(x.Exported(other)))
 		case other.IsCall && other.IsBest() && slices.ContainsFunc(other.Group.Latest(), repeats):
-			short = short.Plus(other.Counted.Pair().Beyond(x.exportedByAll(other.Group)))
+			short = short.Plus(other.Due().Beyond(x.exportedByAll(other.Group)))
 		}
 	}
 	return short

@@ -48,6 +48,38 @@ func leavesWith(spans []genaiusage.Span) []string {
 	return got
 }
 
+func TestAVerifiedCallLeavesWithTheProvidersFigure(t *testing.T) {
+	sketch.Check(t, leavesWith, map[string]string{
+		"too much is taken off": `
+			chat 0-100 800/120 -> 800/5 info usage_mismatch
+			  receipt 1-99 800/5`,
+		"what is left out is added": `
+			chat 0-300 800/9 -> 1600/14 info usage_mismatch
+			  receipt 1-99 800/5
+			  receipt 100-299 800/9`,
+		"also to a span that has no usage, and its total then keeps nothing": `
+			agent 0-900 800/5 -> 0/0
+			  chat 0-100 -> 800/5 info usage_mismatch
+			    receipt 1-99 800/5`,
+		"two layers leave with it once": `
+			chat 0-100 800/120 -> 0/0 info nested_usage info usage_mismatch
+			  chat 1-99 800/120 scope=sdk -> 800/5 info usage_mismatch
+			    receipt 2-98 800/5`,
+		"a layer that is wrong in its input too": `
+			chat 0-100 1600/10 model=a -> 0/0 info nested_usage info usage_mismatch
+			  chat 1-99 800/5 model=a scope=sdk
+			    receipt 2-98 800/5 model=a`,
+		"a wrapper keeps the tokens that only receipts show": `
+			agent 0-900 1700/12 -> 900/7 info nested_usage
+			  chat 0-300 800/5
+			    receipt 1-299 800/5
+			  receipt 401-699 900/7`,
+		"a span whose receipt is unknown stays": `
+			chat 0-100 800/40
+			  receipt 1-99 800/- outcome=cancelled -> 0/0 warning usage_missing`,
+	})
+}
+
 func TestWhatASpanKeeps(t *testing.T) {
 	sketch.Check(t, leavesWith, map[string]string{
 		"a total of exported calls keeps nothing": `

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/slab"
@@ -9,10 +10,14 @@ import (
 // This file keeps a total, or the figure on a tool, from being added to the receipts that it may stand for.
 
 // receiptSum is what some receipts come to, and the part of that which calls or totals stand for.
-type receiptSum struct{ all, owned figure.Pair }
+type receiptSum struct {
+	all, owned figure.Pair
+	// isScattered is whether some of those spans are not beneath the span of the sum.
+	isScattered bool
+}
 
 func (s receiptSum) plus(t receiptSum) receiptSum {
-	return receiptSum{s.all.Plus(t.all), s.owned.Plus(t.owned)}
+	return receiptSum{s.all.Plus(t.all), s.owned.Plus(t.owned), s.isScattered || t.isScattered}
 }
 
 // receiptSums holds those beneath a span, for each reach.
@@ -61,7 +66,7 @@ func (e *Entry) handUpReceipt() {
 	}
 	sum := receiptSum{all: r.Billed().Pair()}
 	if r.HasRecord() {
-		sum.owned = sum.all
+		sum.owned, sum.isScattered = sum.all, true
 	}
 	e.check.handsUp = e.check.handsUp.plus(sum)
 }
@@ -81,6 +86,11 @@ func (e *Entry) cover(beneath *receiptSums, receipts *match.Receipts) {
 		s.hold(sum, held)
 		return
 	}
+	if inner := e.ownKind().last; e.Role == dialect.Call && e.ownKind().calls == 1 && inner != nil && inner.IsVerified() && e.isLayerOf(inner) {
+		check.Standing, check.Replies, check.due = Verified, inner.check.Replies, figure.Pair{}
+		e.Meaning, e.Counted, e.Doubt, e.optional = Restated, figure.Figure{}, figure.Pair{}, tally{}
+		return
+	}
 	covered := c.widestReceipts(beneath)
 	for _, r := range near {
 		// A tool that equals none of the calls before it may as well have made one of its own.
@@ -91,6 +101,11 @@ func (e *Entry) cover(beneath *receiptSums, receipts *match.Receipts) {
 	check.Standing, check.Stated = MayHold, covered.Figure()
 	check.sum.Unresolved = e.Usage.Pair().Beyond(covered).Min(doubt)
 	e.Counted, e.Doubt = figure.Figure{}, check.sum.Unresolved
+}
+
+// isLayerOf reports whether a call span is about the one call beneath it, whatever it shows.
+func (e *Entry) isLayerOf(inner *Entry) bool {
+	return e.ResponseID.Matches(inner.ResponseID) || e.Subject.Matches(inner.Subject) && e.IsTogetherWith(inner.Period)
 }
 
 // equalReceipts returns the receipts that the figure is the sum of: those within some
@@ -145,10 +160,15 @@ func (s *seeker) hold(sum receiptSum, more []*match.Receipt) {
 		if s.Owns(r) {
 			held = held.Plus(r.Billed().Pair())
 			e.check.own(r, s.Trace)
+		} else {
+			sum.isScattered = true
 		}
 	}
 	e.check.Standing, e.check.Stated, e.check.handsUp.owned = Holds, sum.all.Figure(), held
 	e.Doubt, e.Counted, e.optional = figure.Pair{}, held.Figure(), tally{}
+	if !sum.isScattered {
+		e.check.AreSurelyOwn, e.check.due = true, held
+	}
 	switch {
 	case held.Same(sum.all):
 		e.Meaning, e.Counted = OwnBill, e.Usage

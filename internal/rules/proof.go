@@ -14,7 +14,7 @@ import (
 // Under an excess there may be any share of the calls beneath it.
 func (e *Entry) IsProved() bool {
 	switch {
-	case e.Check().Standing == MayHold || e.Check().Standing == MayHaveReceipt:
+	case e.check != nil && e.check.Standing != Unchecked && !e.check.AreSurelyOwn:
 		return false
 	case e.Doubt.Any() || e.Meaning == CoversUnmetered || e.Meaning == Excess || e.Meaning == MayContain:
 		return false
@@ -75,7 +75,7 @@ func (e *Entry) MayPassForACopy() bool {
 }
 
 // endTogether holds for the records of one call, which get its reply at one time.
-func endTogether(p, q period.Period) bool { return max(p.End-q.End, q.End-p.End) <= 2*period.Slack }
+func endTogether(p, q period.Period) bool { return period.AreClose(p.End, q.End) }
 
 // IsSurelyMatched reports whether the records of e began and ended together, and each
 // call that ran alongside still has the usage that it came with. Otherwise the partner
@@ -126,7 +126,18 @@ func (s Sources) Include(other *Entry) bool {
 
 // MayCountFor returns what e counts for, with the doubtful part of it that a total may hold.
 func (e *Entry) MayCountFor() figure.Pair {
+	if e.check != nil {
+		return e.check.due
+	}
 	return e.Counted.Pair().Plus(e.optional.pair().Min(e.Doubt))
+}
+
+// Due returns what a sum of spans must have for e. That is what it counts for, unless a receipt elsewhere has taken that.
+func (e *Entry) Due() figure.Pair {
+	if e.check != nil {
+		return e.check.due
+	}
+	return e.Counted.Pair()
 }
 
 // Most returns what the call may come to, if its doubtful records are calls of their own.

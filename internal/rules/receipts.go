@@ -32,19 +32,26 @@ const (
 	MayHold                        // another figure, which does not
 )
 
-// Check is what the receipts say of one span.
-type Check struct {
-	Standing Standing
-	// Stated is what the receipts that it stands for come to, Last the last of them, and Requests their number.
+// Replies is what the receipts that a span stands for have said.
+type Replies struct {
+	// Stated is what they come to, Last the last of them, and Requests their number.
 	Stated   figure.Figure
 	Last     *Entry
 	Requests int
 	// WasRetried is whether two of them had one prompt.
 	WasRetried bool
-	// IsShownElsewhere is whether a span that is no record of its call has usage for its receipts.
-	IsShownElsewhere bool
-	// MayLackReceipts is whether it lasted long enough for another request.
-	MayLackReceipts bool
+	// AreShownElsewhere is whether a span that is no record of its call has usage for them.
+	AreShownElsewhere bool
+	// AreSurelyOwn is whether they are all it stands for, and cannot be of a span that has yet to come. A repair needs that.
+	AreSurelyOwn bool
+	// MayBeFew is whether the span lasted long enough for another request.
+	MayBeFew bool
+}
+
+// Check is what the receipts say of one span.
+type Check struct {
+	Standing Standing
+	Replies
 
 	// Receipt is set if the span is one. IsUnrecorded is whether no call has it, and IsHeld whether a total does.
 	Receipt              *match.Receipt
@@ -54,6 +61,8 @@ type Check struct {
 	sum     figure.Sum
 	bySpans figure.Figure
 	handsUp receiptSum
+	// due is what a sum of spans must have for it, wherever its tokens are counted.
+	due figure.Pair
 	// owned holds the receipts that are counted under it.
 	owned          []*match.Receipt
 	ownedElsewhere figure.Figure
@@ -79,9 +88,9 @@ func (e *Entry) Check() *Check {
 // startCheck returns that for changing. It begins as what the spans alone make of e.
 func (e *Entry) startCheck() *Check {
 	if e.check == nil {
-		sum := e.Sum()
+		sum, most := e.Sum(), e.MayCountFor()
 		e.check = e.Account.checks.New()
-		e.check.sum, e.check.bySpans = sum, e.Counted
+		e.check.sum, e.check.bySpans, e.check.due = sum, e.Counted, most
 	}
 	return e.check
 }
@@ -179,6 +188,9 @@ func (s *seeker) begin(e *Entry) {
 	_, usage := e.Call()
 	s.Usage, s.Kind, s.IsOneCall = *usage, e.kind().ofCall(), e.IsCall || e.refused
 	s.MayLookBack = isWrittenAfterwards(e.Fact) || e.Role == dialect.Tool
+	if e.IsCall && e.isRound() {
+		s.IsRound, s.End = true, e.nested.toolEnd
+	}
 	ids := e.Account.ancestors[:0]
 	for _, record := range tree.Last(e.Records(), maxRecords) {
 		for p, n := record.Parent, 0; p != nil && n < maxAncestors; p, n = p.Parent, n+1 {
@@ -190,11 +202,12 @@ func (s *seeker) begin(e *Entry) {
 
 // conclude sets what the records of a call count for, now that it has its receipts.
 func (s *seeker) conclude(receipts *match.Receipts) {
-	billed := slices.DeleteFunc(slices.Clone(s.Receipts), func(r *match.Receipt) bool { return !r.Outcome.IsCall() })
+	hadAny := len(s.Receipts) > 0
+	s.Receipts = slices.DeleteFunc(s.Receipts, func(r *match.Receipt) bool { return !r.Outcome.IsCall() })
 	switch e := s.entry; {
-	case len(billed) > 0:
-		s.takeReceipts(billed)
-	case len(s.Receipts) > 0 && !s.Usage.Any() && e.Has(dialect.Failed):
+	case len(s.Receipts) > 0:
+		s.takeReceipts()
+	case hadAny && !s.Usage.Any() && e.Has(dialect.Failed):
 		for _, record := range e.Records() {
 			c := record.startCheck()
 			c.Standing, c.sum = Refused, figure.Sum{}
@@ -204,69 +217,107 @@ func (s *seeker) conclude(receipts *match.Receipts) {
 	}
 }
 
-func (s *seeker) takeReceipts(billed []*match.Receipt) {
-	found, all, owned := s.checkOf(billed)
-	best, bySpans := s.entry, s.Sum
-	var rest figure.Sum
-	switch found.Standing {
-	case Incomplete:
-		rest.Total = s.Usage.Beyond(&all) // the larger figure is kept
-	case Unrelated:
-		rest.Unresolved = s.Usage.Pair()
-	}
-	if len(found.owned) == 0 {
-		rest = figure.Sum{Unresolved: rest.Unresolved.Plus(rest.Total.Pair())} // another record may count for as much
-		best.repeatOwnerOf(billed[0])
-	}
+// takeReceipts makes the best record of a call stand for the requests that no better placed call has.
+func (s *seeker) takeReceipts() {
+	best, standing := s.entry, s.standing()
+	replies := s.replies(standing)
 	for _, e := range best.Records() {
-		c := e.startCheck()
-		found.Receipt, found.bySpans = c.Receipt, c.bySpans
-		*c = found
-		if !e.twin.weak || slices.ContainsFunc(billed, func(r *match.Receipt) bool { return e.Usage.MayAgree(&r.Span.Usage, false) }) {
-			e.Doubt, e.twin.weak = figure.Pair{}, false
-		}
-		c.owned, c.ownedElsewhere, c.sum.Unresolved, e.Counted = nil, figure.Figure{}, e.Doubt, figure.Figure{}
+		s.giveWay(e, standing, replies)
 	}
 	c := best.check
-	c.owned, c.ownedElsewhere, c.sum, best.Counted = found.owned, found.ownedElsewhere, rest, owned
-	if slices.ContainsFunc(billed, s.HasPaidFor) {
-		c.sum = bySpans
-	}
-	best.Counted.Add(&rest.Total)
-	best.Doubt = rest.Unresolved
-	if s.Rank >= match.InAgent {
-		c.handsUp = receiptSum{owned.Pair(), owned.Pair()}
-	}
-	if found.Standing == Verified && best.Group != nil {
-		best.Group.Full = all
-	}
-}
-
-// checkOf returns what all the records of a call have from its receipts. It also returns
-// what their requests come to: all of them, and those that no better placed call has.
-func (s *seeker) checkOf(billed []*match.Receipt) (c Check, all, owned figure.Figure) {
-	c = Check{Standing: Verified, Requests: len(billed), Stated: s.Stated()}
-	last, idle := billed[0], s.Duration()
-	for _, r := range billed {
+	var all figure.Figure
+	for _, r := range s.Receipts {
 		all.Add(r.Billed())
 		if s.Owns(r) {
-			owned.Add(r.Billed())
+			best.Counted.Add(r.Billed())
 			c.own(r, s.Trace)
 		}
-		if !r.IsFinal() && !s.NamesAnswer() {
-			c.Standing = Incomplete
-		}
-		if r.End > last.End {
-			last = r
-		}
-		c.IsShownElsewhere, idle = c.IsShownElsewhere || r.IsShownBesides(&s.Seeker), idle-r.Duration()
 	}
-	if c.Standing == Verified && !s.SharesAnything() {
-		c.Standing = Unrelated
+	if s.Rank >= match.InAgent {
+		c.handsUp = receiptSum{all: best.Counted.Pair(), owned: best.Counted.Pair()}
 	}
-	c.WasRetried = slices.ContainsFunc(billed, func(r *match.Receipt) bool { return r != last && r.Span.Usage.SameInput(&last.Span.Usage) })
-	c.Last, c.MayLackReceipts = entryOf(&last.Span), idle > max(2*period.Slack, s.Duration()/10)
-	return c, all, owned
+	if c.owned == nil {
+		best.repeatOwnerOf(s.Receipts[0])
+	}
+	switch beyond := s.Usage.Beyond(&all); {
+	case slices.ContainsFunc(s.Receipts, s.HasPaidFor):
+		c.sum = s.Sum
+	case standing == Unrelated:
+		c.sum.Unresolved = s.Usage.Pair()
+	case standing == Incomplete && c.owned == nil:
+		c.sum.Unresolved = beyond.Pair() // the owner may count for as much
+	case standing == Incomplete:
+		c.sum.Total = beyond // the larger figure is kept
+		best.Counted.Add(&beyond)
+	case best.IsCall:
+		best.Group.Full = all
+	}
+	c.due = c.due.Max(all.Pair())
+	if c.AreSurelyOwn {
+		c.due = all.Pair()
+	}
+	best.Doubt = c.sum.Unresolved
+}
+
+// giveWay makes a record count for nothing beside the receipts of its call. Records that may be
+// separate calls keep that doubt, unless each agrees with a receipt.
+func (s *seeker) giveWay(e *Entry, standing Standing, replies Replies) {
+	c := e.startCheck()
+	c.Standing, c.Replies, e.Counted = standing, replies, figure.Figure{}
+	switch {
+	case !e.IsCall || !slices.ContainsFunc(e.Group.Latest(), (*Entry).IsWeakTwin) || s.areLayersOfOneRequest():
+		e.Doubt = figure.Pair{}
+	case slices.ContainsFunc(e.Group.Latest(), func(record *Entry) bool { return s.receiptLike(record) == nil }):
+		c.AreSurelyOwn = false
+	case len(s.Receipts) > 1: // they were separate calls
+		c.Stated, c.Requests, c.AreSurelyOwn, e.Doubt = s.receiptLike(e).Span.Usage, 1, false, figure.Pair{}
+	default:
+		e.Doubt = figure.Pair{}
+	}
+	c.sum = figure.Sum{Unresolved: e.Doubt}
+}
+
+// areLayersOfOneRequest reports whether each record is another instrumentation's, and began and ended with the one receipt.
+func (s *seeker) areLayersOfOneRequest() bool {
+	records, r := s.entry.Group.Latest(), s.Receipts[0]
+	for i, e := range records {
+		hasPeer := slices.ContainsFunc(records[:i], func(other *Entry) bool { return other.Recorder == e.Recorder })
+		if hasPeer || !period.AreClose(e.Start, r.Start) || !period.AreClose(e.End, r.End) {
+			return false
+		}
+	}
+	return len(s.Receipts) == 1
+}
+
+func (s *seeker) receiptLike(e *Entry) *match.Receipt {
+	for _, r := range tree.Last(s.Receipts, MaxPeers) {
+		if !e.Usage.InputConflicts(&r.Span.Usage) && !e.Usage.OutputConflicts(&r.Span.Usage) {
+			return r
+		}
+	}
+	return nil
+}
+
+func (s *seeker) standing() Standing {
+	switch {
+	case slices.ContainsFunc(s.Receipts, func(r *match.Receipt) bool { return !r.IsFinal() }) && !s.NamesAnswer():
+		return Incomplete
+	case !s.SharesAnything():
+		return Unrelated
+	}
+	return Verified
+}
+
+func (s *seeker) replies(standing Standing) Replies {
+	last, idle := s.Last(), s.Duration()
+	replies := Replies{Stated: s.Stated(), Last: entryOf(&last.Span), Requests: len(s.Receipts), AreSurelyOwn: standing == Verified && s.IsSure()}
+	for _, r := range s.Receipts {
+		replies.WasRetried = replies.WasRetried || r != last && r.Span.Usage.SameInput(&last.Span.Usage)
+		replies.AreShownElsewhere = replies.AreShownElsewhere || r.IsShownBesides(&s.Seeker)
+		idle -= r.Duration()
+	}
+	replies.MayBeFew = idle > max(2*period.Slack, s.Duration()/10)
+	return replies
 }
 
 // repeatOwnerOf marks a call as a second record, if a receipt shows what the spans could not.
@@ -281,7 +332,7 @@ func (s *seeker) doubt(receipts *match.Receipts) {
 	var leftOver figure.Figure
 	mayHaveOne := receipts.MayHaveMore(&s.Seeker)
 	for _, r := range receipts.Near(&s.Seeker) {
-		ranBefore := !r.Overlaps(s.Period)
+		ranBefore := s.MayLookBack && r.Start < s.Start
 		if ranBefore && !r.HasOwner() {
 			leftOver.Add(r.Billed())
 		}
@@ -310,7 +361,7 @@ func (e *Entry) countReceipt() {
 	}
 	c.IsUnrecorded, c.IsHeld = true, c.Receipt.HasOwner() || e.isHeldAbove()
 	if !c.IsHeld {
-		e.Counted = sum.Total
+		e.Counted, c.due = sum.Total, sum.Total.Pair()
 	}
 }
 

@@ -140,7 +140,18 @@ func (p *producer) providersID(call *step) string {
 	return p.ids[call]
 }
 
-// Right returns the input and output that the call of a span was billed, if the span is the framework's record of one.
+// recorded returns the call that r is a span of, if it is one.
+func (r *record) recorded() *step {
+	switch {
+	case r.call != nil || !strings.HasPrefix(r.Name, "chat ") || r.Scope == "http":
+		return r.call
+	case len(r.tells) == 1:
+		return r.tells[0]
+	}
+	return r.copies
+}
+
+// Right returns the input and output that the call of a span was billed, if the span is a record of one.
 func (r *Run) Right(span trace.SpanID) (billed [2]int64, ok bool) {
 	call := r.calls[span]
 	if call == nil {

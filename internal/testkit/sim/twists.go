@@ -104,6 +104,7 @@ func (p *producer) addGuardrail() bool {
 // addCall records a call that a twist adds, with its id.
 func (p *producer) addCall(parent *record, scope string, call *step) {
 	own := p.chatSpan(parent, scope, call.model, call.start, call.end, idKey.String(call.id))
+	own.tells = []*step{call}
 	own.setUsage(call.used, false)
 	p.send(call, own, parent, receiptspan.Answered)
 }

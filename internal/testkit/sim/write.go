@@ -150,7 +150,7 @@ func (p *producer) run(seed uint64) Run {
 	}
 	for _, r := range p.records {
 		run.HidesCache = run.HidesCache || r.uncached && !r.provesUncached
-		run.Spans, run.shares[r.SpanID], run.calls[r.SpanID] = append(run.Spans, r.Span), r.sharesOf(), r.call
+		run.Spans, run.shares[r.SpanID], run.calls[r.SpanID] = append(run.Spans, r.Span), r.sharesOf(), r.recorded()
 	}
 	slices.SortStableFunc(run.Spans, func(a, b genaiusage.Span) int { return a.End.Compare(b.End) })
 	return run

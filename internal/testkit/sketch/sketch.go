@@ -77,6 +77,9 @@ func readSpan(n int, words []string) (span genaiusage.Span, shown string) {
 	}
 	start, end, _ := strings.Cut(words[1], "-")
 	span.Start, span.End = at(start), at(end)
+	if words[0] == "receipt" {
+		return readReceipt(span, words[2:])
+	}
 	shown = "0/0"
 	for _, word := range words[2:] {
 		if name, value, ok := strings.Cut(word, "="); ok {
