@@ -87,7 +87,8 @@ const (
 	VerdictExcess       Verdict = "excess"        // it holds more than the calls beneath it
 	VerdictSeparate     Verdict = "separate"      // it is a bill of its own
 	VerdictDuplicate    Verdict = "duplicate"     // it is a second record of one call
-	VerdictVerified     Verdict = "verified"      // it is a call, and counts for what its receipts say
+	VerdictVerified     Verdict = "verified"      // it is a call, and its receipts bear it out
+	VerdictMismatch     Verdict = "mismatch"      // it is a call, and counts for its receipts, which say otherwise
 )
 
 // Finding is one thing that is wrong with a span, or worth knowing about it.

@@ -40,7 +40,7 @@ func TestWithAGatewaysOwnReceiptsEveryTotalIsTheBill(t *testing.T) {
 
 func TestRightSpansOverTheirReceiptsRaiseNothing(t *testing.T) {
 	checked := 0
-	for _, run := range corpus.RunsWithReceipts(0, 3**agreementRuns, sim.Faults{}) {
+	for _, run := range slices.Concat(corpus.RunsWithReceipts(0, 2**agreementRuns, sim.Faults{}), corpus.RunsWithReceipts(0, *agreementRuns, sim.Faults{HasGateway: true})) {
 		if !run.Clean || run.Habits.Receipts.Spans != "habits" {
 			continue
 		}
@@ -53,7 +53,9 @@ func TestRightSpansOverTheirReceiptsRaiseNothing(t *testing.T) {
 				t.Errorf("%v: %v", &run, f)
 			}
 		}
-		if !report.Exact() || report.VerifiedCalls != run.Answers || report.ModelCalls != run.Answers {
+		// Nothing proves that a gateway's receipt in another trace, with no id, is a second one.
+		canBeExact := run.Habits.Receipts.Gateway == "" || !run.Habits.Receipts.NoIDs && run.Habits.Twist == ""
+		if canBeExact && !report.Exact() || report.VerifiedCalls != run.Answers || report.ModelCalls != run.Answers {
 			t.Errorf("%v: %d of %d calls are verified, with %v unresolved; want all %d", &run, report.VerifiedCalls, report.ModelCalls, report.Unresolved, run.Answers)
 		}
 	}

@@ -208,6 +208,8 @@ func Verdict(e *entry) string {
 	switch {
 	case e.IsSecondRecord():
 		return "duplicate"
+	case misstates(e):
+		return "mismatch"
 	case e.IsVerified() && e.IsBest():
 		return "verified"
 	case e.Has(dialect.Aggregated) || e.Meaning == rules.OwnBill && !standsOverOtherBill(e):

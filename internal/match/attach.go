@@ -31,6 +31,8 @@ type Seeker struct {
 	Receipts []*Receipt
 
 	proof proof
+	// requests is nil unless it has many.
+	requests map[*Receipt]bool
 }
 
 // proof is what ties a call to its receipts. Higher is better.
@@ -101,7 +103,7 @@ func (rs *Receipts) attachAsBefore(s *Seeker) {
 	for _, own := range s.known() {
 		for r := range rs.index.latest(spanKey(byTaker, s.Trace, own.span), math.MaxInt) {
 			switch t := r.takerIn(s); {
-			case t == nil || slices.Contains(s.Receipts, r):
+			case t == nil || s.hasRequestOf(r):
 			case t.proof == byContext || s.proof == byContext:
 				r.release(t)
 			default:

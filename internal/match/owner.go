@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
 // This file keeps track of the spans that record a receipt, and counts it under the best placed of them.
@@ -43,7 +44,8 @@ func (r *Receipt) takerIn(s *Seeker) *taker {
 func (r *Receipt) isTakenBy(s *Seeker) bool { return r.takerIn(s) != nil }
 
 func (r *Receipt) isNamedByOther(s *Seeker) bool {
-	return slices.ContainsFunc(r.takers[:], func(t taker) bool { return t.proof == byItsID && !s.is(t) })
+	names := func(t taker) bool { return t.proof == byItsID && !s.is(t) }
+	return slices.ContainsFunc(r.takers[:], names) || names(r.Kept().owner)
 }
 
 // isTakenFrom reports whether another call of an instrumentation of s has r.
@@ -74,15 +76,30 @@ func (rs *Receipts) attach(s *Seeker, r *Receipt, how proof) {
 	if kept.owner.proof == 0 || s.is(kept.owner) || s.Rank > kept.owner.rank {
 		kept.owner = taker{s.ID, s.Labels.Recorder, how, s.Rank, s.Usage.Any()}
 	}
-	if !slices.ContainsFunc(tail(s.Receipts), func(own *Receipt) bool { return own.Kept() == kept }) {
-		s.Receipts = append(s.Receipts, r)
+	if !s.hasRequestOf(r) {
+		s.addRequest(r)
 	}
 	if r.Outcome.IsCall() {
 		s.proof = max(s.proof, how)
 	}
 }
 
-func tail(receipts []*Receipt) []*Receipt { return receipts[max(0, len(receipts)-maxFound):] }
+// maxScanned is how many receipts of a call are searched one by one.
+const maxScanned = 8
+
+func (s *Seeker) hasRequestOf(r *Receipt) bool {
+	return s.requests[r.Kept()] || slices.ContainsFunc(tree.First(s.Receipts, maxScanned), func(own *Receipt) bool { return own.Kept() == r.Kept() })
+}
+
+func (s *Seeker) addRequest(r *Receipt) {
+	if len(s.Receipts) == maxScanned {
+		s.requests = map[*Receipt]bool{}
+	}
+	if s.requests != nil {
+		s.requests[r.Kept()] = true
+	}
+	s.Receipts = append(s.Receipts, r)
+}
 
 // note adds a taker. One of the same instrumentation that went by time or counts has been wrong.
 func (r *Receipt) note(s *Seeker, t taker) {

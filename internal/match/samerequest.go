@@ -38,7 +38,14 @@ func (p receiptPair) shareUniqueID() bool {
 
 // shareIDOfNestedRequests holds whatever the counts, since a gateway may add to a prompt or drop a count.
 func (p receiptPair) shareIDOfNestedRequests() bool {
-	return p.shareUniqueID() && p.held.Transport != p.added.Transport && (p.areNested() || p.mayAgree())
+	return p.shareUniqueID() && p.areOfClientAndGateway()
+}
+
+// areOfClientAndGateway goes by the output where the times do not tell, since clocks differ between services.
+func (p receiptPair) areOfClientAndGateway() bool {
+	a, b := p.held, p.added
+	mayBeSkewed := a.Labels.Service != b.Labels.Service && (a.Span.Usage.SameOutput(&b.Span.Usage) || p.mayAgree())
+	return a.Transport != b.Transport && (p.areNested() || mayBeSkewed)
 }
 
 // shareIDOfOneResult holds for a request whose usage only a later fetch gives.
@@ -103,7 +110,7 @@ func (rs *Receipts) findTwin(r *Receipt) {
 	}
 }
 
-// noteID ties r to the other receipts of its id, and notes if one transport has had that for replies that differ.
+// noteID ties r to the other receipts of its id, and notes if that has come with replies that differ.
 func (rs *Receipts) noteID(r *Receipt) {
 	r.first = r
 	for held := range rs.index.latest(keyOf(byID, r.id), maxOfOneID) {
@@ -112,7 +119,7 @@ func (rs *Receipts) noteID(r *Receipt) {
 		}
 		r.first = held.first
 		differ := held.IsFinal() && r.IsFinal() && !held.Span.Usage.Agrees(&r.Span.Usage)
-		r.first.idRecurs = r.first.idRecurs || differ && held.Transport == r.Transport
+		r.first.idRecurs = r.first.idRecurs || differ && !receiptPair{held, r}.areOfClientAndGateway()
 	}
 }
 

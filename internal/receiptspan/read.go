@@ -3,6 +3,7 @@ package receiptspan
 import (
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -34,7 +35,7 @@ func Read(list []attribute.KeyValue) Receipt {
 }
 
 func (r *Receipt) setField(key attribute.Key, value *attribute.Value) {
-	switch text := value.AsString(); key {
+	switch text := textOf(value); key {
 	case transportKey:
 		r.Transport = text
 	case hostKey:
@@ -98,13 +99,16 @@ func (p place) set(r *Receipt, value *attribute.Value) bool {
 	}
 	billed := &r.Billed[p.model]
 	if p.count == nil {
-		billed.Model = value.AsString()
+		billed.Model = textOf(value)
 		return true
 	}
 	count := wholeNumber(value)
 	*p.count(billed) = count
 	return count.OK()
 }
+
+// textOf drops the quotes that MLflow exports every text in.
+func textOf(value *attribute.Value) string { return strings.Trim(value.AsString(), `"`) }
 
 // number also reads text, which is all that some backends store. It is NaN for any other value.
 func number(value *attribute.Value) float64 {
@@ -114,7 +118,7 @@ func number(value *attribute.Value) float64 {
 	case attribute.FLOAT64:
 		return value.AsFloat64()
 	}
-	n, err := strconv.ParseFloat(value.AsString(), 64)
+	n, err := strconv.ParseFloat(textOf(value), 64)
 	if err != nil {
 		return math.NaN()
 	}

@@ -89,8 +89,8 @@ func (x *Exports) target(e *rules.Entry) Target {
 		return Target{AsItIs: true} // no backend adds it
 	case e.Check().Requests > 0 && !e.Check().AreSurelyOwn:
 		return Target{AsItIs: true}
-	case e.IsVerified() && (e.IsCall || e.Descendant == nil):
-		return x.shareOfVerified(e)
+	case x.isFirstOfVerified(e):
+		return x.statedFor(e)
 	case !e.Usage.Any(), x.Strict && e.Role == dialect.Tool && !e.Counted.Any():
 		return Target{}
 	case e.Matched != nil && (e.IsCopyByID() || x.CanWait && e.IsCopyByLikeness()):
@@ -149,19 +149,19 @@ func (x *Exports) shareOfCall(e *rules.Entry) Target {
 	return t
 }
 
-// shareOfVerified is like shareOfCall, with the figure that the provider stated.
-func (x *Exports) shareOfVerified(e *rules.Entry) Target {
-	c, hasUsage := e.Check(), func(record *rules.Entry) bool { return record.Usage.Any() }
-	var gone figure.Pair
-	if e.IsCall {
-		gone = x.exportedByAll(e.Group).Beyond(x.Exported(e))
+// isFirstOfVerified reports whether e is to leave with the whole figure of a verified call. A span that
+// has no usage gets it only if no other has any, and a receipt never does, since its record may yet come.
+func (x *Exports) isFirstOfVerified(e *rules.Entry) bool {
+	if !e.IsVerified() || !e.IsCall && e.Descendant != nil || e.IsCall && x.exportedByAll(e.Group).Beyond(x.Exported(e)).Any() {
+		return false
 	}
-	switch {
-	case !e.Usage.Any() && (gone.Any() || c.AreShownElsewhere || e.Has(dialect.IsReceipt) || slices.ContainsFunc(e.Records(), hasUsage)):
-		return Target{}
-	case gone.Any() || e.IsCall && e.Group.Most() != e.Group.Full.Pair():
-		return x.shareOfCall(e)
-	case !x.CanWait && c.MayBeFew && e.Usage[figure.Input].N() > c.Stated[figure.Input].N()+c.Stated.Cache():
+	hasUsage := func(record *rules.Entry) bool { return record.Usage.Any() }
+	return e.Usage.Any() || !e.Check().AreShownElsewhere && !e.Has(dialect.IsReceipt) && !slices.ContainsFunc(e.Records(), hasUsage)
+}
+
+func (x *Exports) statedFor(e *rules.Entry) Target {
+	c := e.Check()
+	if !x.CanWait && c.MayBeFew && e.Usage[figure.Input].N() > c.Stated[figure.Input].N()+c.Stated.Cache() {
 		return Target{AsItIs: true} // the receipt of another of its requests may be in a later batch
 	}
 	return Target{Usage: c.Stated, IsVerified: true}
