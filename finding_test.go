@@ -19,12 +19,15 @@ var particulars = regexp.MustCompile(`"[^"]*"( from "[^"]*")?|[\d,]+ (input and 
 
 // The golden file has one real message of each form, to be read aloud.
 func TestMessages(t *testing.T) {
-	traces := [][]genaiusage.Span{corpus.ReadFile(t, "testdata/cycle.otlp.jsonl"), corpus.ReadFile(t, "testdata/unread.otlp.jsonl")}
+	traces := [][]genaiusage.Span{corpus.ReadFile(t, "testdata/cycle.otlp.jsonl"), corpus.ReadFile(t, "testdata/unread.otlp.jsonl"), corpus.ReadFile(t, "testdata/receipts-v1.otlp.jsonl")}
 	for _, c := range corpus.All(t) {
 		traces = append(traces, c.Spans)
 	}
 	for seed := range uint64(1500) {
 		traces = append(traces, sim.New(seed).Spans)
+	}
+	for seed := range uint64(300) {
+		traces = append(traces, sim.WithReceipts(seed, sim.Faults{Dropped: float64(seed%2) / 10}).Spans)
 	}
 	traces = append(traces, replayer(t, "repair").replay(t, corpus.InEndOrder(corpus.Load(t, "basic-duplicated").Spans)))
 	byForm := map[string]string{}

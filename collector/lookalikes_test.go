@@ -82,3 +82,17 @@ func TestASecondRepairLeavesOneRecordOfEachEqualCall(t *testing.T) {
 		}
 	}
 }
+
+func TestReceiptsOutrankSpans(t *testing.T) {
+	sketch.Check(t, leavesWith(t), map[string]string{
+		"a wrong span gets the provider's figure": `
+			chat 0-100 800/120 -> 800/5
+			  receipt 1-99 800/5`,
+		"also if its receipt has no context": `
+			receipt 1-99 800/5 model=a
+			chat 0-100 200/5 model=a -> 800/5`,
+		"but it may have had time for a request whose receipt is still to come": `
+			chat 0-900 1700/12
+			  receipt 500-899 900/7`,
+	})
+}

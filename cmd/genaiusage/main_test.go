@@ -104,6 +104,7 @@ func TestGolden(t *testing.T) {
 		"duplicated.json": "audit basic-duplicated.otlp.jsonl --billed-input 4200 --tree --json --by service.name",
 		"doubt.txt":       "audit js-strands-and-anthropicsdk-cache.otlp.jsonl go-anthropic-stream-aborted.otlp.jsonl --tree --by service.name",
 		"clean.txt":       "audit go-anthropic-subagent.otlp.jsonl",
+		"receipts.txt":    "audit ../receipts-v1.otlp.jsonl --tree",
 		"help.txt":        "--help",
 	} {
 		got, stderr, _ := command(t, "", strings.Fields(args)...)

@@ -1,9 +1,11 @@
 package finding
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/rules"
 )
 
@@ -69,7 +71,7 @@ var NestedUsage = &Rule{
 		Seen:   "{Span} reports {shown}, and the spans beneath it, such as {related}, report only {compared}. The rest may be a call whose span was lost, or the agent's earlier runs, so it is unresolved.",
 		Effect: dashboard + " will count the calls beneath it twice.",
 	}, {
-		holds: means(rules.MayContain), Severity: Warning, Verdict: verdicts[rules.MayContain], stake: (*entry).Unresolved,
+		holds: means(rules.MayContain), Severity: Warning, Verdict: verdicts[rules.MayContain], stake: mayShare,
 		Seen:   "{Span} reports {shown}, which may or may not include the {compared} of the spans beneath it, such as {related}.",
 		Effect: mayShowTooMany,
 		Fix:    fixOwnSpans,
@@ -92,6 +94,9 @@ var NestedUsage = &Rule{
 		Effect: dashboard + " may count those tokens twice.",
 	}}),
 }
+
+// mayShare returns how much of the usage beneath e its figure may hold. Receipts may have settled the total, and not that.
+func mayShare(e *entry) figure.Pair { return cmp.Or(e.Unresolved(), e.Compared.Min(e.Shown)) }
 
 // isPrintedCopy reports whether e is one of several records of a call, and makes no backend add that
 // call twice. It is in a backend's sum only if a repair has given it the usage of the call.

@@ -62,6 +62,11 @@ func (f *Finding) appendNamed(b []byte, name string) []byte {
 		return f.appendTooMany(b)
 	case "parts":
 		return append(b, f.parts()...)
+	case "billed":
+		if !f.Compared.Any() {
+			return append(b, "whose usage is unknown"...)
+		}
+		return appendTokens(append(b, "that was billed "...), f.Compared)
 	case "details":
 		return append(b, f.details()...)
 	case "their whole":

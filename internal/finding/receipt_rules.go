@@ -26,7 +26,7 @@ var UsageMismatch = &Rule{
 		Effect: mayShowTooMany,
 	}, {
 		holds: stands(rules.MayHaveReceipt), Severity: Warning, stake: (*entry).Unresolved,
-		Seen:   "{Span} reports {shown} and has no receipt, though calls like it have. One of those may be its own, so it is unresolved.",
+		Seen:   "{Span} is a model call with no receipt, though calls like it have one. Any of those may be its own, so its usage is unresolved.",
 		Effect: mayShowTooMany,
 		Fix:    "Give the receipt transport to every client, and pass the context of a call's span to its request.",
 	}, {
@@ -36,7 +36,7 @@ var UsageMismatch = &Rule{
 		Fix:    "Record usage only on the spans of model calls, and give the receipt transport to every client.",
 	}, {
 		holds: func(e *entry) bool { return !e.Usage.Any() }, Severity: Error, stake: offStated, Fix: fixUsage,
-		Seen:   "{Span} reports no usage, but the provider billed {compared}.",
+		Seen:   "{Span} has no token counts, but the provider billed {compared}.",
 		Effect: dashboard + " will miss this call.",
 	}, {
 		holds: func(e *entry) bool { return showsOneRequest(e) && e.Check().WasRetried }, Severity: Error, stake: offStated, Fix: fixEachReply,
@@ -112,16 +112,16 @@ var unrecordedCall = &Rule{
 	concerns: func(e *entry) bool { return e.Check().IsUnrecorded && !e.Account.IsRunning() },
 	Cases: []Case{{
 		holds: func(e *entry) bool { return e.Check().IsHeld }, Severity: Info, Fix: fixOwnSpans,
-		Seen:   "{Span} records a request that was billed {compared}, and only a total has that usage.",
+		Seen:   "{Span} records a request {billed}, and only a total has that usage.",
 		Effect: dashboard + " is right, but shows no model call.",
 	}, {
 		holds: func(e *entry) bool { return !e.Account.HasInstrumentation() }, Severity: Info, stake: statedUsage,
-		Seen:   "{Span} records a request that was billed {compared}, in a trace that has no GenAI span.",
+		Seen:   "{Span} records a request {billed}, in a trace that has no GenAI span.",
 		Effect: dashboard + " will miss this call.",
 		Fix:    "If your backend should show it, give the transport WithGenAISpans.",
 	}, {
 		holds: always, Severity: Warning, stake: statedUsage,
-		Seen:   "{Span} records a request that was billed {compared}, and no span records that call.",
+		Seen:   "{Span} records a request {billed}, and no span records that call.",
 		Effect: dashboard + " will miss this call.",
 		Fix:    "Instrument the client that made it, or give the transport WithGenAISpans.",
 	}},

@@ -58,6 +58,7 @@ func (e *Entry) asSpan(usage figure.Figure) match.Span {
 // Describe fills c, which must be zero, with e as a call. It leaves out the groups and the cost.
 func (e *Entry) Describe(c *match.Call) {
 	c.Sum, c.Kind = e.Sum(), e.Kind()
+	e.nameByReceipt(&c.Attribution)
 	e.describe(c)
 	if c.Kind == match.Total {
 		c.Usage, c.Excess = e.Usage, newClaim(e).excess()
@@ -183,7 +184,15 @@ func (e *Entry) Repeating(a *match.Attribution) {
 		if a.Model != "" || e == nil {
 			return
 		}
+		e.nameByReceipt(a)
 		a.FillFrom(e.Labels)
+	}
+}
+
+// nameByReceipt takes the model that answered, so that a span is listed with the requests that it stands for.
+func (e *Entry) nameByReceipt(a *match.Attribution) {
+	if last := e.Check().Last; last != nil {
+		a.Fill(&match.Attribution{Provider: last.Provider, Model: last.Model, ResponseModel: last.Model})
 	}
 }
 
