@@ -60,14 +60,7 @@ func (s *Seeker) isRivalOf(t taker) bool {
 // attach makes r a receipt of s, unless s has another of that request.
 func (rs *Receipts) attach(s *Seeker, r *Receipt, how proof) {
 	if !r.isTakenBy(s) {
-		for k := range s.aliases {
-			if !r.unique || k != keyOf(byID, r.id) {
-				rs.index.add(k, r)
-			}
-		}
-		if r.Outcome.IsCall() && (s.Trace != r.Trace || s.Labels.Subject != r.Labels.Subject) {
-			rs.fileUnderTrace(r, &s.Span)
-		}
+		rs.fileUnderCall(r, s)
 	}
 	for _, own := range s.known() {
 		r.note(s, taker{own.span, own.recorder, how, s.Rank, own.metered})
@@ -81,6 +74,18 @@ func (rs *Receipts) attach(s *Seeker, r *Receipt, how proof) {
 	}
 	if r.Outcome.IsCall() {
 		s.proof = max(s.proof, how)
+	}
+}
+
+// fileUnderCall lets the other records of a call find its receipt, and the other calls of its trace know of it.
+func (rs *Receipts) fileUnderCall(r *Receipt, s *Seeker) {
+	for k := range s.aliases {
+		if !r.unique || k != keyOf(byID, r.id) {
+			rs.index.add(k, r)
+		}
+	}
+	if r.Outcome.IsCall() {
+		rs.fileUnderTrace(r, &s.Span)
 	}
 }
 

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/match"
@@ -111,31 +113,37 @@ func (e *Entry) isLayerOf(inner *Entry) bool {
 // equalReceipts returns the receipts that the figure is the sum of: those within some
 // reach, with or without the last of those that are near it, or else just one of those.
 func (c claim) equalReceipts(beneath *receiptSums, near []*match.Receipt) (sum receiptSum, more []*match.Receipt, ok bool) {
-	equals := func(p figure.Pair) bool { return c.fit(tally{in: p.In.N(), out: p.Out.N()}) >= withoutCache }
+	near = slices.DeleteFunc(slices.Clone(near), func(r *match.Receipt) bool { return r.Kind != c.kind().ofCall() })
 	for r := direct; r <= c.all; r++ {
 		own := beneath[r][c.kind()]
 		for _, sum := range [...]receiptSum{own, own.plus(beneath[r][c.kind().other()])} {
-			if equals(sum.all) {
+			if c.equalsPair(sum.all) {
 				return sum, nil, true
 			}
 		}
-		all, more := own.all, []*match.Receipt(nil)
-		for _, receipt := range near {
-			if receipt.Kind != c.kind().ofCall() {
-				continue
-			}
-			all, more = all.Plus(receipt.Billed().Pair()), append(more, receipt)
-			if equals(all) {
-				return own, more, true
-			}
+		if more := c.addingUp(own.all, near); more != nil {
+			return own, more, true
 		}
 	}
-	for i, receipt := range near {
-		if equals(receipt.Billed().Pair()) {
-			return receiptSum{}, near[i : i+1], true
-		}
+	if i := slices.IndexFunc(near, func(r *match.Receipt) bool { return c.equalsPair(r.Billed().Pair()) }); i >= 0 {
+		return receiptSum{}, near[i : i+1], true
 	}
 	return receiptSum{}, nil, false
+}
+
+func (c claim) equalsPair(p figure.Pair) bool {
+	return c.fit(tally{in: p.In.N(), out: p.Out.N()}) >= withoutCache
+}
+
+// addingUp returns the first of the receipts, if they bring a sum up to the figure.
+func (c claim) addingUp(sum figure.Pair, receipts []*match.Receipt) []*match.Receipt {
+	for i, r := range receipts {
+		sum = sum.Plus(r.Billed().Pair())
+		if c.equalsPair(sum) {
+			return receipts[:i+1]
+		}
+	}
+	return nil
 }
 
 // widestReceipts returns the most of the receipts beneath the span that fit in its figure, and at least its own.

@@ -41,6 +41,13 @@ type request struct {
 	outcome    receiptspan.Outcome
 }
 
+func (s *step) outcome() receiptspan.Outcome {
+	if s.used.in == 0 {
+		return receiptspan.Refused
+	}
+	return receiptspan.Answered
+}
+
 // WithReceipts returns the run of a seed, as it would be with a transport.
 func WithReceipts(seed uint64, faults Faults) Run {
 	p := produce(seed)

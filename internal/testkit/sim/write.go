@@ -420,9 +420,5 @@ func (p *producer) writeCall(s *step, parent *record) {
 			parent = r
 		}
 	}
-	outcome := receiptspan.Answered
-	if s.used.in == 0 {
-		outcome = receiptspan.Refused
-	}
-	p.sent = append(p.sent, request{s, parent, above, outcome})
+	p.sent = append(p.sent, request{s, parent, above, s.outcome()})
 }
