@@ -267,7 +267,7 @@ func (s *Seeker) ranWith(r *Receipt) bool {
 
 // isInReach reports whether the request's context, or the lack of one, allows that s made it.
 func (s *Seeker) isInReach(r *Receipt) bool {
-	oneService := r.Labels.Service == s.Labels.Service || r.Labels.Service == ""
+	oneService := r.Labels.Service == s.Labels.Service || r.isOfRun()
 	hasNoContext := r.isLoose() || s.IsOneCall && s.Rank == Standalone
 	return hasNoContext && oneService || r.Trace == s.Trace && slices.Contains(s.Ancestors, r.above)
 }

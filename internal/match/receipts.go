@@ -3,11 +3,12 @@ package match
 import (
 	"slices"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/internal/tree"
-
-	"go.opentelemetry.io/otel/trace"
 )
 
 // Receipts holds the receipts of all traces, and counts each request once. They outrank every
@@ -140,6 +141,8 @@ func (rs *Receipts) Place(r *Receipt, above trace.SpanID) {
 	}
 	r.above = above
 }
+
+func (r *Receipt) isOfRun() bool { return r.Labels.Service == receiptspan.ProxyService }
 
 func (r *Receipt) isLoose() bool { return !r.above.IsValid() }
 

@@ -17,6 +17,9 @@ const (
 	Scope = "github.com/genaiusage/genaiusage/receipt"
 )
 
+// ProxyService is the service.name of the receipts that the command's proxy makes. Such a receipt may be of any service of its run.
+const ProxyService = "genaiusage-run"
+
 // Receipt is what a provider's response said about one request.
 type Receipt struct {
 	Request
