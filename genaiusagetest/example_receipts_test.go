@@ -61,7 +61,7 @@ func ExampleNewTracerProvider_receipts() {
 	// genaiusagetest: the spans have findings; they count for 1100 in / 90 out (cache read 1000), and a flat sum gives 100 in / 90 out
 	//
 	//  shows in/out    counts for  verdict       span
-	//        100/90       1100/90  verified      chat
+	//        100/90       1100/90  mismatch      chat
 	//             -             -                  genaiusage.receipt
 	//
 	// error usage_mismatch: The span "chat" from "runtime" reports 100 input and 90 output tokens, but the provider billed 1,100 input and 90 output tokens: its figures leave out the cache reads. A dashboard that adds up spans will show 1,000 input tokens too few. Fix: Count the cache reads inside gen_ai.usage.input_tokens, as the conventions ask. If that code is not yours, a repair can correct the spans: use the Collector's repair mode, or NewRepairProcessor in Go.
