@@ -26,7 +26,7 @@ type options struct {
 	// configured holds what is ignored, and the keys of --config.
 	configured          []genaiusage.Option
 	keys                settings.Keys
-	strict              bool
+	strict, receipts    bool
 	tree, json, version bool
 	trace               string
 	by                  []string
@@ -44,6 +44,7 @@ func (o *options) flags() *pflag.FlagSet {
 	f := pflag.NewFlagSet("genaiusage", pflag.ContinueOnError)
 	f.SortFlags = false
 	f.SetOutput(io.Discard)
+	f.BoolVar(&o.receipts, "receipts", false, "with run, verify each call by the provider's response, through a proxy on loopback")
 	f.BoolVar(&o.tree, "tree", false, "draw each trace, with what every span shows and counts for")
 	f.Func("trace", "report on and draw only the trace whose `ID` starts so", o.setTrace)
 	f.Func("by", "add a breakdown by `KEY`: day, model, provider, agent, tool, service, scope or an attribute; cross keys with commas; repeatable", o.addBreakdown)
@@ -91,6 +92,7 @@ Flags:
 ` + new(options).flags().FlagUsagesWrapped(80) + `
 Examples:
   genaiusage run -- python agent.py
+  genaiusage run --receipts -- python agent.py
   genaiusage audit traces.jsonl
   genaiusage audit exports/ --by tenant.id,model --since 2026-12-01
   genaiusage audit exports/ --bill usage.csv --html report.html
@@ -137,6 +139,10 @@ func (o *options) checkArgs() error {
 		return errors.New("name a file or a folder, or - for standard input")
 	case o.command == "audit" && o.save != "":
 		return errors.New("--save is for run and listen")
+	case o.command != "run" && o.receipts:
+		return errors.New("--receipts is for run")
+	case o.receipts && o.sampleRate != 0:
+		return errors.New("--receipts counts every call, so it leaves nothing for --sample-rate to estimate")
 	case o.command == "run" && len(o.args) == 0:
 		return errors.New("name the command to run, after --")
 	case o.command == "listen" && len(o.args) > 1:
