@@ -50,6 +50,12 @@ func TestBilled(t *testing.T) {
 			[]Usage{used("m", 100, 50, absent, absent, 20)},
 		},
 		{"reasoning only in the total", []string{`{"prompt_tokens":35,"completion_tokens":12,"total_tokens":109}`}, []Usage{used("m", 35, 74, absent, absent, 62)}},
+		{"more reasoning than output", []string{`{"prompt_tokens":43,"completion_tokens":10,"reasoning_tokens":11}`}, []Usage{used("m", 43, 21, absent, absent, 11)}},
+		{
+			"more reasoning than the total has room for",
+			[]string{`{"prompt_tokens":43,"completion_tokens":10,"total_tokens":53,"reasoning_tokens":11}`},
+			[]Usage{used("m", 43, 10, absent, absent, 10)},
+		},
 		{"cache only in the total", []string{`{"prompt_tokens":100,"completion_tokens":30,"total_tokens":194,"cached_tokens":64}`}, []Usage{used("m", 164, 30, 64)}},
 		{"more cache than input", []string{`{"prompt_tokens":3,"completion_tokens":30,"total_tokens":33,"cache_read_input_tokens":64}`}, []Usage{used("m", 67, 30, 64)}},
 		{"a total that is too small", []string{`{"prompt_tokens":100,"completion_tokens":30,"total_tokens":0}`}, []Usage{used("m", 100, 30)}},

@@ -95,13 +95,25 @@ func settleByTotal(t *figure.Figure, total figure.Count) {
 	isGapCache := gap > 0 && gap == t.Cache() && gap != t[figure.Reasoning].N()
 	if isGapCache || t[figure.CacheRead].N() > t[figure.Input].N() {
 		addCache(t)
-		gap -= t.Cache()
 	}
+	settleOutput(t, total)
+}
+
+func settleOutput(t *figure.Figure, total figure.Count) {
+	gap := total.N() - t.Pair().Size()
 	if gap > 0 && t[figure.Output].OK() {
 		// xAI, and Gemini behind this API, leave reasoning out of the output.
 		t[figure.Reasoning] = cmp.Or(figure.Positive(t[figure.Reasoning].N()), figure.Of(gap))
 	}
 	t[figure.Output] = t[figure.Output].Plus(figure.Of(gap))
+	switch {
+	case t[figure.Reasoning] <= t[figure.Output]:
+	case total.OK():
+		// The total is what was billed, and OpenRouter has been seen to state more reasoning than it has room for.
+		t[figure.Reasoning] = t[figure.Output]
+	default:
+		addToSide(&t[figure.Output], t[figure.Reasoning])
+	}
 }
 
 // Split divides the usage of one of Groq's compound systems among the models
