@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from typing import Literal
 
 LAB = pathlib.Path(__file__).resolve().parent
 BIN = LAB.parent / ".ci" / "bin"
@@ -28,12 +29,17 @@ STORIES = {
     "doubled": "A tool loop under two instrumentations at once.",
 }
 
+# What the proxy can learn of a scenario's calls. It leaves alone those that are signed for their host.
+Receipts = Literal["verified", "unknown", "signed"]
+RECEIPTS: dict[str, Receipts] = {"cancelled": "unknown", "bedrock_cache": "signed"}
+
 
 @dataclasses.dataclass
 class Scenario:
     name: str
     story: str
     truth: dict[str, bool | int | str]
+    receipts: Receipts = "verified"
 
     def variables(self) -> dict[str, str]:
         """Returns the part of its setting that is for the environment."""
@@ -49,7 +55,8 @@ def scenarios_in(module: ast.Module) -> list[Scenario]:
         for decorator in getattr(node, "decorator_list", []):
             if ast.unparse(decorator).startswith("scenario("):
                 truth = {argument.arg: ast.literal_eval(argument.value) for argument in decorator.keywords}
-                found.append(Scenario(node.name, ast.get_docstring(node) or STORIES[node.name], truth))
+                receipts = truth.pop("receipts", RECEIPTS.get(node.name, "verified"))
+                found.append(Scenario(node.name, ast.get_docstring(node) or STORIES[node.name], truth, receipts))
     return found
 
 
@@ -120,6 +127,9 @@ class SpringProducer:
         return ["java", "-cp", f"{self.env}:{self.env}/*", "Main", scenario.name]
 
 
-def find_all() -> dict[str, Producer | SpringProducer]:
+AnyProducer = Producer | SpringProducer
+
+
+def find_all() -> dict[str, AnyProducer]:
     producers = [*map(Producer, LAB.glob("producers/*.py")), *map(SpringProducer, LAB.glob("spring/*.xml"))]
     return {producer.name: producer for producer in sorted(producers, key=lambda p: p.name)}

@@ -17,6 +17,7 @@ QUIET = {
     "AGNO_TELEMETRY": "false",
     "ANONYMIZED_TELEMETRY": "false",
     "AWS_EC2_METADATA_DISABLED": "true",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CREWAI_DISABLE_TELEMETRY": "true",
     "CREWAI_TRACING_ENABLED": "false",
     "DO_NOT_TRACK": "1",
@@ -36,7 +37,10 @@ KEYS = [
 
 
 def variables(mock: str, home: str) -> dict[str, str]:
-    """Returns the whole environment, so that none of the user's keys or settings gets in."""
+    """Returns the whole environment, so that none of the user's keys or settings gets in.
+
+    Each provider that --receipts serves by default needs a variable here, or the proxy would forward to the real one.
+    """
     return {
         **QUIET,
         **dict.fromkeys(KEYS, "unused"),
@@ -46,6 +50,7 @@ def variables(mock: str, home: str) -> dict[str, str]:
         "AWS_DEFAULT_REGION": "us-east-1",
         "GEMINI_API_BASE": f"{mock}/v1beta",
         "HOME": home,
+        "OLLAMA_HOST": mock,
         "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf",
         "OTEL_SERVICE_NAME": "lab",
         "PATH": os.environ["PATH"],

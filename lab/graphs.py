@@ -1,5 +1,7 @@
 """LangGraph agents, for the producers that instrument LangChain."""
 
+import os
+
 import kit
 from langchain.agents import create_agent
 from langchain_anthropic import ChatAnthropic
@@ -16,7 +18,7 @@ def claude():
 
 
 def gemini():
-    return ChatGoogleGenerativeAI(model=kit.GEMINI, base_url=kit.MOCK)
+    return ChatGoogleGenerativeAI(model=kit.GEMINI, base_url=os.environ["GOOGLE_GEMINI_BASE_URL"])
 
 
 def run(model, prompt=kit.PLAN, tools=kit.TOOLS, name="planner", config=None):

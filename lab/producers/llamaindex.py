@@ -39,7 +39,7 @@ async def subagent():
     await run(OpenAI(kit.GPT), kit.ASK, [research])
 
 
-@scenario(recoverable=False)
+@scenario(recoverable=False, receipts="unknown")
 async def stream():
     await run(OpenAI(kit.GPT), streaming=True)
 

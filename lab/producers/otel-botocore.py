@@ -23,12 +23,12 @@ def bedrock_cache():
         loops.bedrock(client)
 
 
-@scenario()
+@scenario(receipts="signed")
 def stream():
     kit.drain(loops.bedrock_stream(client))
 
 
-@scenario(tool_calls=0)
+@scenario(tool_calls=0, receipts="signed")
 def retry():
     with kit.request():
         loops.bedrock(client, kit.BUSY)

@@ -25,16 +25,16 @@ public class Main {
   }
 
   public static void main(String[] args) throws InterruptedException {
-    String mock = System.getenv("MOCK_URL"), traces = System.getenv("OTEL_EXPORTER_OTLP_ENDPOINT") + "/v1/traces";
+    String openai = System.getenv("OPENAI_BASE_URL"), traces = System.getenv("OTEL_EXPORTER_OTLP_ENDPOINT") + "/v1/traces";
     boolean first = Main.class.getResource("/org/springframework/ai/openai/api/OpenAiApi.class") != null;
     var app = new SpringApplicationBuilder(Main.class).web(WebApplicationType.NONE).properties(Map.ofEntries(
         Map.entry("spring.ai.model.chat", args[0].startsWith("claude") ? "anthropic" : "openai"),
         Map.entry("spring.ai.openai.api-key", "unused"),
-        Map.entry("spring.ai.openai.base-url", first ? mock : mock + "/v1"),
+        Map.entry("spring.ai.openai.base-url", first ? openai.replaceFirst("/v1$", "") : openai),
         Map.entry("spring.ai.openai.chat.options.model", "gpt-5-mini"),
         Map.entry("spring.ai.openai.chat.options.stream-usage", first),
         Map.entry("spring.ai.anthropic.api-key", "unused"),
-        Map.entry("spring.ai.anthropic.base-url", mock),
+        Map.entry("spring.ai.anthropic.base-url", System.getenv("ANTHROPIC_BASE_URL")),
         Map.entry("spring.ai.anthropic.chat.options.model", "claude-haiku-4-5"),
         Map.entry("management.tracing.sampling.probability", 1),
         Map.entry(first ? "management.otlp.tracing.endpoint" : "management.opentelemetry.tracing.export.otlp.endpoint", traces)));
