@@ -173,6 +173,24 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestACompactAttributeReadsLikeOneWithSpaces(t *testing.T) {
+	for _, item := range []string{
+		`{"key":"k","value":{"stringValue":"text"}}`, `{"key":"k","value":{"stringValue":""}}`, `{"key":"","value":{"stringValue":"}}"}}`,
+		`{"key":"k","value":{"stringValue":"a\"}}"}}`, `{"key":"\u006b","value":{"stringValue":"é"}}`, "{\"key\":\"k\",\"value\":{\"stringValue\":\"\xff\"}}",
+		`{"key":"k","value":{"stringValue":"` + strings.Repeat("long ", 100) + `"}}`, `{"key":"k","value":{"stringValue":"a","intValue":"1"}}`,
+		`{"key":"k","value":{"intValue":"12"}}`, `{"key":"k","value":{"intValue":12}}`, `{"key":"k","value":{"intValue":"1.5"}}`,
+		`{"key":"k","value":{"intValue":"12"},"other":3}`,
+	} {
+		attributesOf := func(item string) string {
+			spans, _, err := read(strings.NewReader(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"attributes":[` + item + `,` + item + `]}]}]}]}`))
+			return fmt.Sprint(must(spans, err)[0].Attributes)
+		}
+		if compact, spaced := attributesOf(item), attributesOf("{ "+item[1:]); compact != spaced {
+			t.Errorf("%s gave %s, and with a space %s", item, compact, spaced)
+		}
+	}
+}
+
 func TestCutOff(t *testing.T) {
 	line := file("basic-duplicated.otlp.jsonl")
 	place := fmt.Sprint("file:", strings.Count(line, "\n")+1, ":")
