@@ -1,22 +1,39 @@
 package live
 
-// queue numbers its values as they come, and reuses the memory of those that have gone.
+// queue numbers its values as they come. It holds them in pages, so that
+// growing copies none, and the pages of those that have gone serve again.
 type queue[T any] struct {
-	ring        []T // its length is a power of two
-	first, next int64
+	pages, spare []*[pageSize]T
+	first, next  int64
 }
 
-func (q *queue[T]) at(number int64) *T { return &q.ring[number&int64(len(q.ring)-1)] }
+const pageSize, maxSparePages = 128, 16
 
-// push returns the place of a new value, which the caller must overwrite.
+func (q *queue[T]) at(number int64) *T {
+	return &q.pages[number/pageSize-q.first/pageSize][number%pageSize]
+}
+
+// push returns the place of a new value, which is zero.
 func (q *queue[T]) push() *T {
-	if q.next-q.first == int64(len(q.ring)) {
-		old := *q
-		q.ring = make([]T, max(2*len(q.ring), 1))
-		for number := q.first; number < q.next; number++ {
-			*q.at(number) = *old.at(number)
-		}
+	switch last := len(q.spare) - 1; {
+	case q.next%pageSize > 0:
+	case last >= 0:
+		q.pages, q.spare = append(q.pages, q.spare[last]), q.spare[:last]
+	default:
+		q.pages = append(q.pages, new([pageSize]T))
 	}
 	q.next++
 	return q.at(q.next - 1)
+}
+
+// dropBefore forgets the values that have lower numbers.
+func (q *queue[T]) dropBefore(number int64) {
+	for range number/pageSize - q.first/pageSize {
+		if len(q.spare) < maxSparePages {
+			clear(q.pages[0][:])
+			q.spare = append(q.spare, q.pages[0])
+		}
+		q.pages[0], q.pages = nil, q.pages[1:]
+	}
+	q.first = number
 }

@@ -98,10 +98,10 @@ func (sh *shelf) bucket(id *trace.TraceID) *int64 {
 	return &sh.latest[maphash.Bytes(bucketSeed, id[:])&uint64(len(sh.latest)-1)]
 }
 
-// index files the stubs from a number on, or all of them if their queue has grown.
+// index files the stubs from a number on, or all of them if they need more buckets.
 func (sh *shelf) index(from int64) {
-	if buckets := bucketsForStub * len(sh.stubs.ring); buckets > len(sh.latest) {
-		sh.latest, from = make([]int64, buckets), sh.stubs.first
+	if bucketsForStub*(sh.stubs.next-sh.stubs.first) > int64(len(sh.latest)) {
+		sh.latest, from = make([]int64, max(2*len(sh.latest), pageSize)), sh.stubs.first
 	}
 	for number := from; number < sh.stubs.next; number++ {
 		st := sh.stubs.at(number)
@@ -140,7 +140,7 @@ func (sh *shelf) addSpans(st *stub, log *traceLog, keepsAll bool) {
 
 func (sh *shelf) addSpan(st *stub, log *traceLog, i int32, delivery *Delivery) {
 	n, fact, span := &log.nodes[i], log.fact(i), sh.spans.push()
-	span.id, span.parent, span.Scalars = log.index.IDs[i], trace.SpanID{}, fact.Scalars
+	span.id, span.Scalars = log.index.IDs[i], fact.Scalars
 	span.state, span.hasParent, span.countedAsItIs = n.state, n.hasParent, n.countedAsItIs
 	if parent := log.climb(i); parent != tree.None {
 		span.parent = log.index.IDs[parent]
@@ -209,9 +209,8 @@ func (sh *shelf) dropOldest() {
 	if !st.isGone {
 		sh.remove(st)
 	}
-	for number := st.from; number < st.to; number++ {
-		*sh.pointers.at(number) = stubPointers{}
-	}
 	sh.room -= int(st.room)
-	sh.stubs.first, sh.spans.first, sh.pointers.first = sh.stubs.first+1, st.to, st.to
+	sh.spans.dropBefore(st.to)
+	sh.pointers.dropBefore(st.to)
+	sh.stubs.dropBefore(sh.stubs.first + 1)
 }
