@@ -75,7 +75,7 @@ func (t *Tracker) logOf(id *trace.TraceID, st *stub) (log *traceLog) {
 }
 
 // These bound the logs that are kept for reuse, beyond the cap.
-const maxSpare, maxSpareSpans = 256, 64
+const maxSpare, maxSpareSpans = 32, 64
 
 func (m *memory) recycle(log *traceLog) {
 	if len(m.spare) < maxSpare && cap(log.nodes) <= maxSpareSpans {

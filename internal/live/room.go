@@ -90,7 +90,7 @@ func (t *Tracker) countEviction() {
 }
 
 // So many spans of the cap give room for one eviction to be remembered, and a small cap for so many.
-const spansInLost, minLost = 4, 2048
+const spansInLost, minLost = 8, 1024
 
 // evict forgets an open trace. A total that comes later may hold the calls that it had.
 func (t *Tracker) evict(log *traceLog) {
