@@ -70,6 +70,16 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
+func TestWhatTheRulesCannotSettleIsInDoubtAndNotAboveTheBill(t *testing.T) {
+	for _, c := range corpus.Unsettled(t) {
+		r := genaiusage.Analyze(c.Spans)
+		got, billed := corpus.Bill(r.Total), corpus.Bill(c.Billed)
+		if got[0] > billed[0] || got[1] > billed[1] || !corpus.Honest(r, c.Billed) {
+			t.Errorf("%s: total %v, unresolved %v and %d unknown, for a bill of %v", c.Name, r.Total, r.Unresolved, r.Unknown, c.Billed)
+		}
+	}
+}
+
 // checkParts holds for the lab's cases, whose ledger has every part. Spans may lack a part, but none may be too high.
 func checkParts(t *testing.T, total, billed genaiusage.Usage) {
 	t.Helper()

@@ -184,11 +184,12 @@ func (p *Processor) read(s sdktrace.ReadOnlySpan, a *dialect.Attributes, state t
 	switch role := a.Role(); {
 	case role == dialect.Tool:
 		span.Status = s.Status().Code
-	case role == dialect.Call && a.HasCounts():
+	case role == dialect.Call && a.HasCounts() && !a.IsUnfinishedStream():
 		span.Links = s.Links()
 	case role == dialect.Call || role == dialect.None:
 		status := s.Status()
 		span.Status, span.StatusDescription, span.DroppedAttributes = status.Code, status.Description, s.DroppedAttributes()
+		span.Links = s.Links()
 	}
 	p.table.Read(a, span, fact)
 }

@@ -54,6 +54,7 @@ type matchedEntry struct {
 func (b *Batch) matchAhead(receipts *match.Receipts) *matching {
 	m, s := &matching{calls: map[*traceFacts][]matchedEntry{}}, &b.survey
 	s.findShared(b.traces)
+	s.findBareTotals(b.traces)
 	for t := range b.verified(where(b.traces, s.leadsElsewhere), receipts) {
 		m.add(t, s)
 	}
@@ -83,7 +84,7 @@ func (m *matching) add(t *Trace, s *survey) {
 	}
 	m.calls[t.facts] = calls
 	for run := range t.Runs {
-		if s.agents[run.Labels.Agent].mayBeRemote() {
+		if s.mayBeTotalledElsewhere(run.Labels) {
 			m.AddRun(&run)
 		}
 	}

@@ -42,10 +42,10 @@ type record struct {
 type traceFacts struct {
 	id trace.TraceID
 	period.Period
-	last   *record
-	spans  int
-	habits rules.Habits
-	genAI  bool
+	last           *record
+	spans          int
+	habits         rules.Habits
+	genAI, hasCall bool
 	// sharesID is whether a survey has found one of its ids in another trace.
 	sharesID bool
 }
@@ -118,6 +118,7 @@ func (b *Batch) Add(s *dialect.Span) {
 	r.previous, t.last = t.last, r
 	t.Start, t.End = min(t.Start, r.Start), max(t.End, r.End)
 	t.spans++
+	t.hasCall = t.hasCall || r.Role == dialect.Call
 
 	if !t.genAI && r.Has(dialect.GenAI) {
 		t.genAI, b.size.Traces, b.size.Spans = true, b.size.Traces+1, b.size.Spans+t.spans-1

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/rules"
@@ -11,8 +12,10 @@ import (
 type survey struct {
 	agents                  map[string]variety
 	toolScopes, claimScopes variety
-	readsBack               bool
-	responseIDs             int
+	// bareTotals holds the scopes that have a total in a trace with no call span.
+	bareTotals  scopeSet
+	readsBack   bool
+	responseIDs int
 	// sharedTools holds the tool call ids that are in several traces.
 	sharedTools map[dialect.ID]bool
 }
@@ -85,7 +88,25 @@ func markShared(traces []*traceFacts, expected int, idOf func(*record) (id diale
 func (s *survey) leadsElsewhere(t *traceFacts) bool {
 	return t.sharesID || t.has(func(r *record) bool {
 		isStandalone := rules.MayBeCall(&r.Fact) && !r.parent.IsValid() && (s.claimScopes.several || s.claimScopes.hasTotal)
-		isRemote := r.Role == dialect.Agent && s.agents[r.Agent].mayBeRemote()
-		return isStandalone || isRemote || r.More().Links != nil
+		return isStandalone || r.Role == dialect.Agent && s.mayBeTotalledElsewhere(r.Labels) || r.More().Links != nil
 	})
+}
+
+// mayBeTotalledElsewhere reports whether another scope or service may have a total of an agent's run.
+func (s *survey) mayBeTotalledElsewhere(agent *dialect.Labels) bool {
+	isOther := func(scope dialect.ID) bool { return scope != agent.Recorder }
+	return s.agents[agent.Agent].mayBeRemote() || slices.ContainsFunc(s.bareTotals, isOther)
+}
+
+func (s *survey) findBareTotals(traces []*traceFacts) {
+	for _, t := range traces {
+		if t.hasCall {
+			continue
+		}
+		for r := range t.records {
+			if rules.MayBeTotal(&r.Fact) {
+				s.bareTotals.add(r.Recorder)
+			}
+		}
+	}
 }

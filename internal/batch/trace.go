@@ -42,11 +42,9 @@ type Call struct {
 // IsCopy reports whether c adds only to a flat sum.
 func (c *Call) IsCopy() bool { return c.Sum == figure.Sum{} }
 
-// IsGenAI reports whether any span of t has usage or a role. Other software has tools too.
+// IsGenAI reports whether any span of t has usage or a role, or is a sign of a call. Other software has tools too.
 func (t *Trace) IsGenAI() bool {
-	return slices.ContainsFunc(t.records, func(r *record) bool {
-		return rules.IsClaim(&r.Fact) || r.Role != dialect.None && !r.Has(dialect.Inferred)
-	})
+	return t.anyEntry(func(e *rules.Entry) bool { return e.MayAdd() || e.Role != dialect.None && !e.Has(dialect.Inferred) })
 }
 
 // Calls yields what adds to the total of t, to its doubt or to a flat sum, if it began within

@@ -17,6 +17,8 @@ type block struct {
 	// repeat, and is read on calls only.
 	path   string
 	layout layout
+	// hasOthers is whether it holds other measures too, so that a count must say that it is of tokens.
+	hasOthers bool
 }
 
 // layout says how the counts of a block relate.
@@ -38,18 +40,18 @@ type source struct {
 	printed bool
 }
 
-var wholeValue = []block{{}}
+var wholeValue, amongMetrics = []block{{}}, []block{{hasOthers: true}}
 
-// setUsageJSON notes an object under a key that no row has, and that is named for usage.
-func (a *Attributes) setUsageJSON(key, written string) {
+// setUsageJSON notes an object under a key that no row has, and that is named for usage or for metrics.
+func (a *Attributes) setUsageJSON(key, written string, as []block) {
 	var b blockCounts
 	text := asJSON(written)
-	b.read(key, text, "")
+	b.read(key, text, &as[0])
 	if b.largest == [sides]Unread{} || !a.isBest(usageJSON, text, 1) {
 		return
 	}
 	a.keepText(usageJSON, text, 1)
-	a.json = source{key, wholeValue, text != written}
+	a.json = source{key, as, text != written}
 	if b.senses.isSurelyGenAI() || b.numbers[input].OK() && b.numbers[output].OK() {
 		a.flags |= GenAI
 	}
@@ -75,7 +77,7 @@ func (a *Attributes) readJSON(role Role) (disjoint bool) {
 			continue
 		}
 		var b blockCounts
-		b.read(a.json.key, a.text(usageJSON), from.path)
+		b.read(a.json.key, a.text(usageJSON), &from)
 		if b.senses != 0 {
 			return a.takeBlock(&b, from.layout)
 		}
@@ -113,12 +115,16 @@ const spellsInputOut = strangeWord >> 1
 // maxDepth is how deep a provider nests its details.
 const maxDepth = 3
 
-func (b *blockCounts) read(key, text, path string) {
-	if path != "" {
-		text = gjson.Get(text, path).Raw
+func (b *blockCounts) read(key, text string, from *block) {
+	if from.path != "" {
+		text = gjson.Get(text, from.path).Raw
+	}
+	outer := saysUsage
+	if from.hasOthers {
+		outer = 0
 	}
 	if isJSON(text) {
-		b.readObject(key, gjson.Parse(text), saysUsage, 0)
+		b.readObject(key, gjson.Parse(text), outer, 0)
 	}
 }
 

@@ -165,6 +165,11 @@ const (
 	Refused     // failed before the provider had billed anything
 	Interrupted // failed by a cancellation or a timeout, or after output had begun
 
+	AnsweredRequest // is the span of an HTTP client, whose request to a model succeeded
+	LostRequest     // likewise, whose request timed out or broke off, and may have been billed
+
+	Finished     // has a finish reason
+	Unfinished   // is a stream that has begun, and has none
 	CutShort     // has the figure that a stream had reached when its reader left
 	Invalid      // has a counter that is no token count
 	Zeros        // shows only zeros, which are read as absent
@@ -188,6 +193,7 @@ const (
 	ReasoningMayBeOutside // likewise for reasoning
 	MayLackAPart          // its producer records cache, or reasoning, nowhere
 	MayOverstate          // its producer counts the first output of a stream twice
+	MayHoldEarlierRuns    // its producer may give an agent's lifetime total for one run's
 	MayRunTotals          // its producer may add earlier calls into each call
 
 	MCP         // is an MCP client or server span

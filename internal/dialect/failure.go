@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -98,11 +97,4 @@ func readClues(said sense, list []attribute.KeyValue) sense {
 		}
 	}
 	return said
-}
-
-func isUnfinishedStream(list []attribute.KeyValue) bool {
-	has := func(key attribute.Key) bool {
-		return slices.ContainsFunc(list, func(kv attribute.KeyValue) bool { return kv.Key == key })
-	}
-	return has(semconv.GenAIResponseTimeToFirstChunkKey) && !has(semconv.GenAIResponseFinishReasonsKey)
 }

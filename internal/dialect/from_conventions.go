@@ -56,6 +56,10 @@ var fromConventions = []producer{{
 		callID:           {semconv.GenAIToolCallIDKey, "gen_ai.tool.call_id"},
 		responseID:       {semconv.GenAIResponseIDKey},
 		errorType:        {semconv.ErrorTypeKey},
+		streamRequested:  {semconv.GenAIRequestStreamKey},
+		firstChunk:       {semconv.GenAIResponseTimeToFirstChunkKey},
+		finishReason:     {semconv.GenAIResponseFinishReasonsKey},
+		requestURL:       {semconv.URLFullKey, "http.url"},
 		usageScope:       {"gen_ai.usage.scope"},
 		mcpMethod:        {semconv.McpMethodNameKey},
 		retryIndex:       {"genaiusage.retry_index"},
@@ -75,5 +79,5 @@ var fromConventions = []producer{{
 		"delete_memory": isStep, "create_memory_store": isStep, "delete_memory_store": isStep,
 		"fetch_response": isReadBack, "count_tokens": isUnbilled,
 	}},
-	common: []attribute.Key{semconv.ErrorTypeKey},
+	common: []attribute.Key{semconv.ErrorTypeKey, semconv.URLFullKey, "http.url"},
 }}

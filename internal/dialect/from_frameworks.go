@@ -14,7 +14,7 @@ var fromFrameworks = []producer{
 			advisorOutput: {"gen_ai.usage.details.advisor_output_tokens"},
 		},
 		signs:  signs{scopes: []string{"pydantic-ai"}, keys: []string{"model_request_parameters"}},
-		habits: []habit{{cutsStreams, anyRoute, anyVersion, captured}},
+		habits: []habit{{writesFinishReasons, anyRoute, anyVersion, captured}},
 	},
 	{ // Strands.
 		signs: signs{scopes: []string{"strands-agents", "strands.telemetry.tracer"}, provider: "strands-agents"},
@@ -28,6 +28,17 @@ var fromFrameworks = []producer{
 	{ // Strands in Python, whose scope has no version. Those with the conventions' keys for cache add it in.
 		signs:  signs{scopes: []string{"strands.telemetry.tracer"}},
 		habits: []habit{{holdsStandardCache, anthropic | bedrock, anyVersion, captured}},
+	},
+	{ // AG2 and Pipecat.
+		signs: signs{scopes: []string{"opentelemetry.instrumentation.ag2", "pipecat"}},
+		habits: []habit{
+			{leavesOutCache, anthropic, anyVersion, captured},
+			{leavesOutCache, cacheApart, anyVersion, hint},
+		},
+	},
+	{ // Semantic Kernel.
+		signs:  signs{scopes: []string{"semantic_kernel.*"}},
+		habits: []habit{{dropsReasoning, gemini, anyVersion, captured}},
 	},
 	{ // TanStack AI.
 		signs: signs{keys: []string{"tanstack.ai.iteration", "tanstack.ai.iterations"}},

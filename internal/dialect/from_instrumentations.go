@@ -86,9 +86,15 @@ var fromInstrumentations = []producer{
 			{dropsReasoning, gemini, anyVersion, captured},
 		},
 	},
-	{ // OpenTelemetry's instrumentation of Google's SDK.
-		signs:  signs{scopes: []string{"opentelemetry.instrumentation.google_genai"}},
-		habits: []habit{{cutsStreams, anyRoute, anyVersion, captured}},
+	{ // OpenLLMetry's instrumentation of CrewAI.
+		signs:  signs{scopes: []string{"opentelemetry.instrumentation.crewai*"}, spanNames: []string{"crewai.workflow"}},
+		habits: []habit{{keepsLifetimeTotals, anyRoute, anyVersion, captured}},
+	},
+	{ // OpenTelemetry's instrumentations of the providers' SDKs, and the tracing of Claude Code and of Copilot.
+		signs: signs{scopes: []string{
+			"opentelemetry.instrumentation.google_genai", "opentelemetry.instrumentation.genai.*", "com.anthropic.claude_code.tracing", "github.copilot",
+		}},
+		habits: []habit{{writesFinishReasons, anyRoute, anyVersion, captured}},
 	},
 	{ // OpenTelemetry's instrumentation of botocore.
 		signs:  signs{scopes: []string{"opentelemetry.instrumentation.botocore*"}, keys: []string{"retry_attempts"}},
@@ -106,6 +112,6 @@ var fromInstrumentations = []producer{
 			compactionOutput: {"anthropic.usage.compaction.output_tokens"},
 		},
 		signs:  signs{scopes: []string{"com.anthropic.sdk.*"}, spanNames: []string{"anthropic.messages.create"}},
-		habits: []habit{{holdsCache, anyRoute, anyVersion, captured}},
+		habits: []habit{{holdsCache | writesFinishReasons, anyRoute, anyVersion, captured}},
 	},
 }

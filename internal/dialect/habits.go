@@ -58,17 +58,18 @@ type habit struct {
 type habitKind uint32
 
 const (
-	leavesOutCache     habitKind = 1 << iota // of its input
-	leavesOutReasoning                       // of its output
-	holdsCache                               // in its input
-	holdsStandardCache                       // likewise, on spans that have the conventions' own keys for cache
-	hasRelative                              // that holds the cache, and differs only in its scope and its keys
-	passesTotalOn                            // from the provider, so that its total holds the cache
-	dropsCache                               // records it nowhere
-	dropsReasoning                           // likewise
-	overstatesStreams                        // adds the output at the start of a stream to that at the end
-	runsTotals                               // adds the earlier rounds of a loop into each call
-	cutsStreams                              // keeps the running figure of an unfinished stream, with no finish reason
+	leavesOutCache      habitKind = 1 << iota // of its input
+	leavesOutReasoning                        // of its output
+	holdsCache                                // in its input
+	holdsStandardCache                        // likewise, on spans that have the conventions' own keys for cache
+	hasRelative                               // that holds the cache, and differs only in its scope and its keys
+	passesTotalOn                             // from the provider, so that its total holds the cache
+	dropsCache                                // records it nowhere
+	dropsReasoning                            // likewise
+	overstatesStreams                         // adds the output at the start of a stream to that at the end
+	runsTotals                                // adds the earlier rounds of a loop into each call
+	keepsLifetimeTotals                       // gives an agent that is used again the total of all its runs
+	writesFinishReasons                       // on each stream that was read to its end
 )
 
 // weight is how well a habit is known.

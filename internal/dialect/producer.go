@@ -74,6 +74,11 @@ const (
 	errorType
 	usageScope
 	streamed
+	streamRequested
+	firstChunk
+	finishReason
+	modelContent // what was sent to a model, or came from it
+	requestURL
 	mcpMethod
 	repaired
 	lookalike

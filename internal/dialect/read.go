@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
+	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/period"
 )
 
@@ -196,9 +197,13 @@ func (a *Attributes) readRest(s *Span, f *Fact) {
 	if a.habits.mayDo(runsTotals) {
 		f.Flags |= MayRunTotals
 	}
-	if (a.habits.mayDo(cutsStreams) || f.ScopeIsLost()) && isUnfinishedStream(s.Attributes) {
-		f.Flags |= CutShort
+	if a.habits.mayDo(keepsLifetimeTotals) {
+		f.Flags |= MayHoldEarlierRuns
 	}
+	if f.Role == None && a.has(requestURL) && !f.Usage.Any() && isModelURL(a.text(requestURL)) {
+		f.Flags |= outcomeOfRequest(s)
+	}
+	f.Flags |= a.streamFlags(f)
 	if a.numbers[retryIndex].OK() {
 		f.ownDetails().Retry = a.numbers[retryIndex]
 	}
@@ -212,6 +217,20 @@ func (a *Attributes) readRest(s *Span, f *Fact) {
 		to, d := &s.Links[i].SpanContext, f.ownDetails()
 		d.Links = append(d.Links, Link{to.TraceID(), to.SpanID()})
 	}
+}
+
+func (a *Attributes) streamFlags(f *Fact) Flags {
+	switch {
+	case a.has(finishReason):
+		return Finished
+	case !a.IsUnfinishedStream():
+		return 0
+	case f.Has(Failed), a.habits.mayDo(writesFinishReasons), f.ScopeIsLost() && a.has(firstChunk):
+		return Unfinished | CutShort
+	case f.route&cacheApart != 0 && f.Usage[output].N() <= figure.MaxSnapshot:
+		return Unfinished | CutShort // Claude's streams open with such an output
+	}
+	return Unfinished
 }
 
 func (f *Fact) ownDetails() *Details {

@@ -84,7 +84,7 @@ func useByWords(key string, v *attribute.Value) Use {
 		return Cost
 	case s.has(saysAggregated):
 		return Unrelated
-	case strings.HasPrefix(v.AsString(), "{") && s.namesUsage():
+	case strings.HasPrefix(v.AsString(), "{") && (s.namesUsage() || namesMetrics(key) && mentionsUsage(v.AsString())):
 		return UsageObject
 	case s.isCount() && s.field() != noField && countOf(v).OK():
 		return useOfField(s.field())

@@ -100,7 +100,7 @@ func (a *Attributes) roleOf(op operation) Role {
 		return op.role
 	case a.has(kind) && a.hasUsage():
 		return None // the tree will tell
-	case a.hasFromRow(model), a.has(model) && a.hasUsage():
+	case a.hasFromRow(model), a.has(model) && a.hasUsage(), a.has(modelContent) && !hasKind:
 		return Call
 	case cmp.Or(a.text(tool), a.text(bareTool)) != "" && !a.conventional && (!hasKind || a.has(callID) || a.has(looseID)):
 		return Tool

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -38,7 +39,7 @@ func (t *Table) Scan(list []attribute.KeyValue, events []sdktrace.Event, a *Attr
 		t.scan(Originals(list), a)
 		a.standard = standard
 	}
-	for i := range events {
+	for i := range slices.Backward(events) {
 		t.scanEvent(&events[i], a)
 	}
 	if a.flags&GenAI == 0 && a.seemsGenAI() {
@@ -55,6 +56,8 @@ func (t *Table) scan(list []attribute.KeyValue, a *Attributes) {
 			a.noteStrange(kv)
 		case m.field < numbers:
 			a.setNumber(m, &kv.Value)
+		case m.field == firstChunk, m.field == finishReason:
+			a.setText(m, "present") // writing out a list or a number would allocate
 		default:
 			a.setText(m, textOf(&kv.Value))
 		}
@@ -80,7 +83,7 @@ func (a *Attributes) noteStrange(kv *attribute.KeyValue) {
 		if f := textFieldOf(key); f != noField {
 			a.keepText(f, text, uint32(max(byWords-len(key), 1)))
 		} else if text != "" && (isDigit(text[0]) || mayBeObject(text)) {
-			a.strange = a.strange || mentionsUsage(key)
+			a.strange = a.strange || mentionsUsage(key) || namesMetrics(key)
 		}
 	}
 }
@@ -98,7 +101,9 @@ func (a *Attributes) readByWords(kv *attribute.KeyValue) {
 	}
 	switch s := countWords.read(0, key); {
 	case isObject && s.namesUsage():
-		a.setUsageJSON(key, text)
+		a.setUsageJSON(key, text, wholeValue)
+	case isObject && namesMetrics(key):
+		a.setUsageJSON(key, text, amongMetrics)
 	case isObject || !s.isCount():
 	case s.has(saysCounting):
 		a.flags |= Unbilled
@@ -110,8 +115,8 @@ func (a *Attributes) readByWords(kv *attribute.KeyValue) {
 	}
 }
 
-// scanEvent takes the usage in an event, if the span has none yet. Another figure
-// is left unread, since nothing says whether it adds to the first or restates it.
+// scanEvent takes the usage in an event, if the span has none yet. It is given the last event first,
+// since that holds where a stream restates its usage. The figure of another prompt is left unread.
 func (t *Table) scanEvent(e *sdktrace.Event, a *Attributes) {
 	if len(e.Attributes) == 0 || strings.HasPrefix(e.Name, ownPrefix) {
 		return
@@ -128,15 +133,25 @@ func (t *Table) scanEvent(e *sdktrace.Event, a *Attributes) {
 	case !a.pair().Any():
 		a.flags |= InEvent
 		a.fill(&event.counts)
-	case a.flags&InEvent != 0 && shown.Any() && shown != a.pair():
+	case a.flags&InEvent != 0 && isEarlierState(shown, a.pair()):
+		a.fill(&event.counts)
+	case a.flags&InEvent != 0 && shown.Any():
 		a.note(Unread{e.Name, shown.Size(), OnTop})
 	default:
 		a.note(Unread{e.Name, shown.Size(), EitherSide})
 	}
 }
 
+func isEarlierState(earlier, last figure.Pair) bool {
+	onePrompt := earlier.In == last.In || !earlier.In.OK() || !last.In.OK()
+	return onePrompt && (earlier.Out <= last.Out || !last.Out.OK())
+}
+
 // seemsGenAI reports whether words that each say little add up to a GenAI span.
 func (a *Attributes) seemsGenAI() bool {
+	if a.has(modelContent) || a.has(requestURL) && isModelURL(a.text(requestURL)) {
+		return true
+	}
 	if !a.strange && !a.has(looseKind) && !a.has(tool) && !a.has(bareTool) {
 		return false
 	}
@@ -226,6 +241,11 @@ func (a *Attributes) setOperation(m *meaning, name string) {
 func (a *Attributes) HasCounts() bool {
 	in, out := a.numbers[input], a.numbers[output]
 	return in.OK() && out.OK() && in.N()+out.N() > 0
+}
+
+// IsUnfinishedStream reports whether the span is of a stream that has begun, and has no finish reason.
+func (a *Attributes) IsUnfinishedStream() bool {
+	return (a.has(firstChunk) || a.text(streamRequested) == "true" && a.hasUsage()) && !a.has(finishReason)
 }
 
 // has reports whether a has a text.

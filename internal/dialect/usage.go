@@ -40,6 +40,9 @@ func (t *Table) readUsage(a *Attributes, f *Fact) {
 		f.Usage = figure.Figure{f.Shown.In, f.Shown.Out, n[cacheRead], n[cacheWrite], cmp.Or(n[reasoning], n[outsideReasoning])}
 		r := reading{Attributes: a, table: t, fact: f, onTop: extras}
 		r.bringPartsInside(disjoint)
+		if f.Usage[input].N() == 0 {
+			f.Usage[input] = 0 // no prompt is empty, so it has not been recorded
+		}
 	}
 	a.priced.Advisor = figure.Pair{In: figure.Positive(n[advisorInput].N()), Out: figure.Positive(n[advisorOutput].N())}
 	if a.priced != (PricedParts{}) && !f.Has(IsReceipt) {

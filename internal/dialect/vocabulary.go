@@ -92,8 +92,10 @@ func mentionsUsage(key string) bool {
 
 // mentionsAny is like mentionsUsage, for the details and costs that may stand beside a count.
 func mentionsAny(key string) bool {
-	return mentionsUsage(key) || containsAny(key, "ache", "easoning", "hought", "hinking", "cost", "Cost")
+	return mentionsUsage(key) || namesMetrics(key) || containsAny(key, "ache", "easoning", "hought", "hinking", "cost", "Cost")
 }
+
+func namesMetrics(key string) bool { return endsWith(key, "metrics") }
 
 // namesUsage reports whether JSON under a key with these senses is read.
 func (s sense) namesUsage() bool { return s.has(saysUsage|saysTokens) && !s.has(saysOther) }
@@ -179,12 +181,14 @@ func (s sense) side() Side {
 // They are listed under their last letter, which rules out most keys at once.
 var endings = func() (byLetter [256][]ending) {
 	for f, list := range map[field]string{
-		looseKind:  "spantype spankind observationtype runtype operationtype operationname",
-		model:      "model modelname modelid",
-		provider:   "provider providername",
-		tool:       "toolname",
-		looseID:    "toolcallid tooluseid",
-		responseID: "responseid",
+		looseKind:    "spantype spankind observationtype runtype operationtype operationname",
+		model:        "model modelname modelid",
+		provider:     "provider providername",
+		tool:         "toolname",
+		looseID:      "toolcallid tooluseid",
+		responseID:   "responseid",
+		finishReason: "finishreason finishreasons stopreason",
+		modelContent: "llminput llmoutput",
 	} {
 		for words := range strings.FieldsSeq(list) {
 			last := words[len(words)-1]

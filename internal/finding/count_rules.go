@@ -10,7 +10,7 @@ import (
 
 var usageMissing = &Rule{
 	ID: "usage_missing", Family: Usage,
-	trigger:  trigger{flags: dialect.UsageOffCall | dialect.CutShort, call: lacksASide},
+	trigger:  trigger{flags: dialect.UsageOffCall | dialect.Unfinished, call: lacksASide},
 	concerns: func(e *entry) bool { return isUnknownReceipt(e) || unlessVerified(mayLackUsage)(e) },
 	Cases: append(receiptsWithoutUsage, []Case{{
 		holds: isOnlyAggregated, Severity: Warning, Fix: fixNoCalls,
@@ -53,6 +53,15 @@ var usageMissing = &Rule{
 		Seen:   "{Span} is a tool call whose parent span is missing, and no model call is beside it.",
 		Effect: "The call that asked for the tool may have been lost with that parent, and is then on no dashboard.",
 		Fix:    "Check for dropped spans, and include every service's spans.",
+	}, {
+		holds: shows(rules.UnrecordedRequest), Severity: Warning, Fix: fixNoCalls,
+		Seen:   "{Span} is an HTTP request to a model, and no span records that call.",
+		Effect: dashboard + " may miss this call.",
+	}, {
+		holds: shows(rules.LostAttempt), Severity: Warning,
+		Seen:   "{Span} is an HTTP request to a model that timed out or broke off, and was then retried. The provider may have billed both attempts.",
+		Effect: dashboard + " has only the last.",
+		Fix:    "Check for dropped connections, and give the client a timeout that is longer than the model takes.",
 	}, {
 		holds: shows(rules.InnerLoop), Severity: Warning,
 		Seen:   "{Span} is a model call that ran tools and then went on, so it made several requests. Its {shown} may be those of the last request only.",

@@ -45,6 +45,7 @@ type Finding struct {
 
 	written       figure.Figure // is set where it is compared with receipts
 	setting       string
+	right         Ref // the record that a fix must leave
 	canBeRepaired bool
 }
 
@@ -132,6 +133,7 @@ func (p *Policy) Detach(f Breach) Finding {
 		detached.Unread = &e.Details.Unread
 	}
 	detached.Usage, detached.setting, detached.canBeRepaired = e.Usage, settingFor(f), canBeRepaired(f)
+	detached.right = onlyRightRecord(f)
 	switch {
 	case f.Rule == UsageMismatch || f.Rule == unrecordedCall:
 		detached.Usage, detached.Compared, detached.written = e.Check().Stated, e.Check().Stated.Pair(), e.AsShown()

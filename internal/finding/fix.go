@@ -14,13 +14,13 @@ type setting struct {
 
 var settings = []setting{{
 	func(f Breach) bool {
-		return f.Rule == NestedUsage && f.Span.Scope == "strands.telemetry.tracer" && f.Span.Role == dialect.Agent
+		return f.Rule == NestedUsage && f.Span.Scope == "strands.telemetry.tracer" && f.Span.Role == dialect.Agent && !f.Span.Counted.Any() && !f.Span.Doubt.Any()
 	},
 	"Set OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_usage_on_model_spans_only, so that Strands records usage only on model calls.",
 }, {
 	func(f Breach) bool {
 		const sdk = "com.anthropic.sdk.python"
-		return f.Related != nil && f.Span.IsCall && f.Related.IsCall && (f.Span.Scope == sdk) != (f.Related.Scope == sdk)
+		return f.Related != nil && f.Span.IsCall && f.Related.IsCall && (f.Span.Scope == sdk) != (f.Related.Scope == sdk) && onlyRightRecord(f).Scope != sdk
 	},
 	"Set ANTHROPIC_OPEN_TELEMETRY=false, since Anthropic's SDK records each call that your framework records too.",
 }, {
@@ -45,6 +45,21 @@ func settingFor(f Breach) string {
 	return ""
 }
 
+// onlyRightRecord returns the one of two records of a call that has its whole figure, if the other lacks that.
+func onlyRightRecord(f Breach) Ref {
+	a, b := f.Span, f.Related
+	if b == nil || !a.IsCall || a.Group != b.Group {
+		return Ref{}
+	}
+	switch whole := a.Group.Full.Pair(); {
+	case a.Shown.Same(whole) == b.Shown.Same(whole):
+		return Ref{}
+	case a.Shown.Same(whole):
+		return RefOf(a)
+	}
+	return RefOf(b)
+}
+
 // canBeRepaired reports whether a repair, which sees one trace at a time, could mend f.
 func canBeRepaired(f Breach) bool {
 	return f.Rule.Repairable && f.Severity == Error && !f.IsMended() && (f.Related == nil || f.Rule == UsageMismatch || f.Related.Account == f.Span.Account)
@@ -55,6 +70,9 @@ func (f *Finding) appendFix(b []byte) []byte {
 		return append(b, f.setting...)
 	}
 	b = f.appendFilled(b, f.Case.Fix)
+	if f.Case.Fix == fixLayers && f.right != (Ref{}) {
+		b = append(f.right.append(append(b, " Keep it on "...), true), ", since only that span has the right figure."...)
+	}
 	if f.canBeRepaired && !f.Unrepaired {
 		b = append(b, " If that code is not yours, a repair can correct the spans: use the Collector's repair mode, or NewRepairProcessor in Go."...)
 	}

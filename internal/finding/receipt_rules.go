@@ -12,8 +12,10 @@ import (
 // This file has the rules that set spans against what the provider itself said.
 
 const (
-	showsOff     = dashboard + " will be off by {stake}."
-	fixEachReply = "Record each request on a span of its own, or add up the usage of all their replies."
+	showsOff       = dashboard + " will be off by {stake}."
+	fixEveryClient = "Give every client the receipt transport, or under the command let it take its base URL from the environment."
+	fixUnrecorded  = "Instrument the client that made it, and flush the spans before the program exits. In Go, WithGenAISpans can write that span."
+	fixEachReply   = "Record each request on a span of its own, or add up the usage of all their replies."
 )
 
 // UsageMismatch is the rule for a span that says other than its receipts.
@@ -28,12 +30,12 @@ var UsageMismatch = &Rule{
 		holds: stands(rules.MayHaveReceipt), Severity: Warning, stake: (*entry).Unresolved,
 		Seen:   "{Span} is a model call with no receipt, though calls like it have one. Any of those may be its own, so its usage is unresolved.",
 		Effect: mayShowTooMany,
-		Fix:    "Give the receipt transport to every client, and pass the context of a call's span to its request.",
+		Fix:    fixEveryClient + " Pass the context of a call's span to its request.",
 	}, {
 		holds: stands(rules.MayHold), Severity: Warning, stake: (*entry).Unresolved,
 		Seen:   "{Span} reports {shown}, and the receipts that it may stand for have {compared}. The rest is unresolved.",
 		Effect: mayShowTooMany,
-		Fix:    "Record usage only on the spans of model calls, and give the receipt transport to every client.",
+		Fix:    "Record usage only on the spans of model calls. " + fixEveryClient,
 	}, {
 		holds: func(e *entry) bool { return !e.Usage.Any() }, Severity: Error, stake: offStated, Fix: fixUsage,
 		Seen:   "{Span} has no token counts, but the provider billed {compared}.",
@@ -118,12 +120,12 @@ var unrecordedCall = &Rule{
 		holds: func(e *entry) bool { return !e.Account.HasInstrumentation() }, Severity: Info, stake: statedUsage,
 		Seen:   "{Span} records a request {billed}, in a trace that has no GenAI span.",
 		Effect: dashboard + " will miss this call.",
-		Fix:    "If your backend should show it, give the transport WithGenAISpans.",
+		Fix:    "Nothing needs to change, unless your backend should show this call. " + fixUnrecorded,
 	}, {
 		holds: always, Severity: Warning, stake: statedUsage,
 		Seen:   "{Span} records a request {billed}, and no span records that call.",
 		Effect: dashboard + " will miss this call.",
-		Fix:    "Instrument the client that made it, or give the transport WithGenAISpans.",
+		Fix:    fixUnrecorded,
 	}},
 }
 
@@ -134,12 +136,12 @@ var receiptsWithoutUsage = []Case{{
 	holds: endedAs(receiptspan.Background), Severity: Info,
 	Seen:   "{Span} records a request that started work in the background, whose usage only a fetch of its result gives.",
 	Effect: "Until then, this call is unknown.",
-	Fix:    "Fetch the result through a client that has the receipt transport.",
+	Fix:    "Fetch the result in the same way as the request was sent.",
 }, {
 	holds: endedAs(receiptspan.NoUsage), Severity: Warning,
 	Seen:   "{Span} records a request that the provider answered without usage.",
 	Effect: "The call was billed, and its tokens are unknown.",
-	Fix:    "On an OpenAI-style stream, set stream_options.include_usage, or give the transport WithStreamUsage.",
+	Fix:    "On an OpenAI-style stream, set stream_options.include_usage. WithStreamUsage and the command's --stream-usage do that for you.",
 }, {
 	holds: isUnknownReceipt, Severity: Warning,
 	Seen:   "{Span} records a request that timed out, was cancelled or broke off before the provider had stated its usage.",

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
@@ -120,7 +121,7 @@ func (rs *Receipts) attachByCounts(s *Seeker) {
 	}
 	agrees := func(r *Receipt) bool { return r.IsFinal() && s.Usage.Agrees(&r.Span.Usage) }
 	best := s.closest(slices.Values(rs.Near(s)), agrees)
-	for k := range s.countKey().steps(s.Start-period.Slack, s.End) {
+	for k := range s.countKey().steps(s.Start-maxDelay, s.End) {
 		if best == nil {
 			best = s.closest(rs.index.under(k), func(r *Receipt) bool { return agrees(r) && s.mayStandFor(r) })
 		}
@@ -217,7 +218,10 @@ func (rs *Receipts) endedIn(p period.Period) iter.Seq[*Receipt] {
 func (rs *Receipts) Near(s *Seeker) []*Receipt {
 	rs.near = rs.near[:0]
 	p := s.Period
-	if s.MayLookBack {
+	switch {
+	case s.MayLookBack && rs.hasRun:
+		p.Start -= maxPause
+	case s.MayLookBack:
 		p.Start -= maxDelay
 	}
 	for r := range rs.endedIn(p) {
@@ -228,19 +232,21 @@ func (rs *Receipts) Near(s *Seeker) []*Receipt {
 	return rs.near
 }
 
-// MayHaveMore reports whether s may stand for a receipt that is not near it: one of
-// its model in its trace, or one that had no context and has been forgotten.
+// maxPause is the longest that one run of the command is taken to go without a request.
+const maxPause = int64(10 * time.Minute)
+
+// MayHaveMore reports whether s may stand for a receipt that is not near it: one of its model in
+// its trace or in its run of the command, or one that had no context and has been forgotten.
 func (rs *Receipts) MayHaveMore(s *Seeker) bool {
-	k := traceKey(byTrace, s.Trace)
-	keys := []key{k.and(uint64(s.Labels.Subject))}
-	if s.Labels.Subject == 0 {
-		keys[0] = k.and(uint64(s.Kind))
-	}
-	return s.Start < rs.forgottenUntil || rs.index.hasAny(slices.Values(keys))
+	what := cmp.Or(uint64(s.Labels.Subject), uint64(s.Kind))
+	inTrace := rs.index.has(traceKey(byTrace, s.Trace).and(what))
+	return inTrace || s.Start < rs.forgottenUntil || rs.hasRun && rs.index.hasAny(keyOf(byCommand, what).steps(s.Start-maxPause, s.End+maxPause))
 }
 
 func (s *Seeker) mayStandFor(r *Receipt) bool {
-	inTime := s.ranWith(r) || s.MayLookBack && r.Start <= s.Start && r.End <= s.End+period.Slack
+	// The span of a gateway lies within its caller's request, and the clocks may put a quick span just beside its own.
+	isOwnByCounts := s.IsOneCall && !r.IsFetch && s.Within(r.Period) && s.Usage.Agrees(&r.Span.Usage)
+	inTime := s.ranWith(r) || isOwnByCounts || s.MayLookBack && r.Start <= s.Start && r.End <= s.End+period.Slack
 	if !s.IsOneCall {
 		return inTime && r.Outcome.IsCall() && r.Kept() == r && (s.isInReach(r) && !r.IsPlaced() || s.MayLookBack && r.Trace == s.Trace)
 	}
@@ -269,7 +275,8 @@ func (s *Seeker) ranWith(r *Receipt) bool {
 func (s *Seeker) isInReach(r *Receipt) bool {
 	oneService := r.Labels.Service == s.Labels.Service || r.isOfRun()
 	hasNoContext := r.isLoose() || s.IsOneCall && s.Rank == Standalone
-	return hasNoContext && oneService || r.Trace == s.Trace && slices.Contains(s.Ancestors, r.above)
+	isLinked := s.linksInto(r.Trace) || r.HasOwner() && s.linksInto(r.Kept().ownerTrace)
+	return hasNoContext && oneService || isLinked && s.Usage.Agrees(&r.Span.Usage) || r.Trace == s.Trace && slices.Contains(s.Ancestors, r.above)
 }
 
 // endsWith reports whether the reply came as s ended. A round of a loop goes on after that, and is known by its start.
@@ -319,10 +326,10 @@ func (s *Seeker) SharesAnything() bool {
 		slices.ContainsFunc(s.Receipts, func(r *Receipt) bool { return s.sharesID(r) || s.sharesModel(r) || s.sharesCount(r) })
 }
 
-// NamesAnswer reports whether s has the id or the input of its last request, which was answered. It then tells nothing of the others.
+// NamesAnswer reports whether s has the id or a count of its last request, which was answered. It then tells nothing of the others.
 func (s *Seeker) NamesAnswer() bool {
 	last := s.Last()
-	return last.IsFinal() && (s.sharesUniqueID(last) || s.Usage.SameInput(&last.Span.Usage))
+	return last.IsFinal() && (s.sharesUniqueID(last) || s.sharesCount(last))
 }
 
 // Last returns the receipt of s that ended last.

@@ -31,6 +31,7 @@ const (
 	byTrace
 	byCall
 	byTaker
+	byCommand
 )
 
 func keyOf[T ~uint64](t topic, part T) key { return key(t).and(uint64(part)) }
@@ -39,8 +40,6 @@ func (k key) and(part uint64) key {
 	mixed := (uint64(k)*0x9e3779b97f4a7c15 ^ part) * 0xbf58476d1ce4e5b9
 	return key(mixed ^ mixed>>29)
 }
-
-func (k key) andText(text string) key { return k.and(uint64(dialect.IDOf(text))) }
 
 // step is how finely keys tell times apart.
 const step = int64(32 * time.Second)
@@ -73,6 +72,15 @@ func (x *index[T]) add(k key, value T) {
 	g.last[k] = int32(len(g.links))
 }
 
+// addOnce is for a key of which it only matters whether anything is filed under it.
+func (x *index[T]) addOnce(k key, value T) {
+	if x.newer.last[k] == 0 {
+		x.add(k, value)
+	}
+}
+
+func (x *index[T]) has(k key) bool { return x.newer.last[k] > 0 || x.older.last[k] > 0 }
+
 // age forgets the older generation, and begins a new one in its memory.
 func (x *index[T]) age() {
 	clear(x.older.last)
@@ -103,7 +111,7 @@ func (x *index[T]) latest(k key, most int) iter.Seq[T] {
 // hasAny reports whether something is filed under one of the keys.
 func (x *index[T]) hasAny(keys iter.Seq[key]) bool {
 	for k := range keys {
-		if x.newer.last[k] > 0 || x.older.last[k] > 0 {
+		if x.has(k) {
 			return true
 		}
 	}

@@ -67,7 +67,7 @@ func (rs *Receipts) attach(s *Seeker, r *Receipt, how proof) {
 	}
 	kept := r.Kept()
 	if kept.owner.proof == 0 || s.is(kept.owner) || s.Rank > kept.owner.rank {
-		kept.owner = taker{s.ID, s.Labels.Recorder, how, s.Rank, s.Usage.Any()}
+		kept.owner, kept.ownerTrace = taker{s.ID, s.Labels.Recorder, how, s.Rank, s.Usage.Any()}, s.Trace
 	}
 	if !s.hasRequestOf(r) {
 		s.addRequest(r)

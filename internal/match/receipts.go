@@ -25,6 +25,7 @@ type Receipts struct {
 	added    int
 	// forgottenUntil is when the last one ended that had no context, and has been forgotten.
 	forgottenUntil int64
+	hasRun         bool
 	near           []*Receipt
 }
 
@@ -54,9 +55,10 @@ type Receipt struct {
 	paidBy trace.SpanID
 
 	// takers are the spans that have it for their own, and owner is the best placed of those.
-	takers [maxRecords]taker
-	owner  taker
-	lender *lender
+	takers     [maxRecords]taker
+	owner      taker
+	ownerTrace trace.TraceID
+	lender     *lender
 }
 
 // IsEmpty reports whether rs has never had a receipt.
@@ -112,11 +114,13 @@ func (rs *Receipts) keep(r *Receipt) {
 	}
 }
 
-// fileUnderTrace notes that the trace of a span has a receipt, and has one for that span's model.
+// fileUnderTrace notes that the trace of a span, and the run that r is of, have a receipt, and have one for that span's model.
 func (rs *Receipts) fileUnderTrace(r *Receipt, s *Span) {
 	for _, what := range [...]uint64{uint64(r.Kind), uint64(s.Labels.Subject)} {
-		if k := traceKey(byTrace, s.Trace).and(what); rs.index.newer.last[k] == 0 {
-			rs.index.add(k, r)
+		rs.index.addOnce(traceKey(byTrace, s.Trace).and(what), r)
+		if r.isOfRun() {
+			rs.hasRun = true
+			rs.index.addOnce(keyOf(byCommand, what).at(r.Start), r)
 		}
 	}
 }

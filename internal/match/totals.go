@@ -49,7 +49,7 @@ func spanKey(t topic, traceID trace.TraceID, spanID trace.SpanID) key {
 }
 
 func runKey(t topic, s *Span) key {
-	return keyOf(t, s.Usage[figure.Input]).and(uint64(s.Usage[figure.Output].N())).andText(s.Labels.Agent)
+	return keyOf(t, s.Usage[figure.Input])
 }
 
 // AddRun is like [Matcher.Add]. A run counts for nothing, and may explain a total.
@@ -121,7 +121,7 @@ func (m *Matcher) Explain(t *Call) {
 	}
 	held := strays.alike
 	held.add(gained.usage, gained.example)
-	if t.Excess.HasCalls || held.example != nil {
+	if t.Excess.HasCalls || held.example != nil || t.flags&dialect.MayHoldEarlierRuns != 0 {
 		earlier, isRunning := m.earlierTotal(t, &gained.usage)
 		if isRunning {
 			t.Sum, t.Verdict = figure.Sum{}, RunningTotal
@@ -215,14 +215,14 @@ const maxDelay = int64(time.Minute)
 
 // remoteRun finds the run of a remote agent whose total t is. Two runs may cost the same, so it is a hint.
 func (m *Matcher) remoteRun(t *Call) *Span {
-	if t.Excess.HasCalls || t.Labels.Agent == "" {
+	if t.Excess.HasCalls {
 		return nil
 	}
 	for k := range runKey(byRun, &t.Span).steps(t.Start-maxDelay, t.End+period.Slack) {
 		for r := range m.runs.under(k) {
 			// Of two totals, the later is the copy.
 			endedInTime := r.End >= t.Start-maxDelay && (r.End < t.End || r.Kind == FromCalls && r.End <= t.End+period.Slack)
-			if endedInTime && r.Labels.MayBeRemoteFrom(&t.Labels.Names) {
+			if endedInTime && t.mayTotal(&r) && r.Labels.MayBeRemoteFrom(&t.Labels.Names) {
 				return &r.Span
 			}
 		}
@@ -230,11 +230,23 @@ func (m *Matcher) remoteRun(t *Call) *Span {
 	return nil
 }
 
+// mayTotal reports whether a run with the input of t has its name and its output too, or else ran within it.
+func (t *Call) mayTotal(r *Run) bool {
+	name, output := t.Labels.Agent, t.Usage[figure.Output].N()
+	isNamesake := name != "" && name == r.Labels.Agent && output == r.Usage[figure.Output].N()
+	mayBeOneAgent := (name == "" || r.Labels.Agent == "" || name == r.Labels.Agent) && r.Labels.Recorder != t.Labels.Recorder
+	ranWithin := r.Trace != t.Trace && r.Kind == FromCalls && r.Within(t.Period) && output <= r.Usage[figure.Output].N()
+	return t.Usage[figure.Input] == r.Usage[figure.Input] && (isNamesake || mayBeOneAgent && ranWithin)
+}
+
 // earlierTotal looks among the figures that the agent of t has reported before. It reports whether
 // one of them is all the excess of t, and otherwise returns the most of it that one could be.
 func (m *Matcher) earlierTotal(t *Call, gained *figure.Figure) (largest figure.Figure, isRunning bool) {
 	excess := t.Excess.Readings[0]
 	for r := range m.runs.under(keyOf(byReporter, t.Labels.Reporter)) {
+		if t.mayBeWithinLater(&r) {
+			return t.Usage, false
+		}
 		if r.Trace == t.Trace || r.Labels.Scope != t.Labels.Scope || r.Start >= t.Start || r.End > t.Start+period.Slack {
 			continue
 		}
@@ -249,4 +261,10 @@ func (m *Matcher) earlierTotal(t *Call, gained *figure.Figure) (largest figure.F
 		}
 	}
 	return largest, false
+}
+
+// mayBeWithinLater reports whether a lifetime total that was counted first may hold t.
+func (t *Call) mayBeWithinLater(r *Run) bool {
+	isLater := r.Trace != t.Trace && r.Labels.Scope == t.Labels.Scope && r.Start >= t.End-period.Slack
+	return t.flags&dialect.MayHoldEarlierRuns != 0 && isLater && !t.Usage.Pair().Exceeds(r.Usage.Pair())
 }

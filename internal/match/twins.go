@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/period"
@@ -33,6 +35,7 @@ var sameCall = []pairCase{
 	{pair.areLinked, Same},
 	{pair.haveOneRecorder, Unmatched},
 	{pair.haveOtherIDsOfOneForm, Unmatched},
+	{pair.areLinkedByTrace, Alike},
 	{pair.matchInOneTrace, Alike},
 	{pair.agreeInOneProcess, MayBeSame},
 }
@@ -104,10 +107,19 @@ func (p pair) areLinked() bool {
 	return elsewhere && (p.earlier.linksTo(p.later) || p.later.linksTo(p.earlier))
 }
 
+// areLinkedByTrace takes a link to any span of the other's trace, since a gateway links to whichever made the HTTP request.
+func (p pair) areLinkedByTrace() bool {
+	return !p.oneTrace() && (p.earlier.linksInto(p.later.Trace) || p.later.linksInto(p.earlier.Trace))
+}
+
 func (c *Call) linksTo(other *Call) bool {
 	return slices.ContainsFunc(other.known(), func(r record) bool {
 		return slices.Contains(c.links, dialect.Link{Trace: other.Trace, Span: r.span})
 	})
+}
+
+func (c *Call) linksInto(id trace.TraceID) bool {
+	return slices.ContainsFunc(c.links, func(to dialect.Link) bool { return to.Trace == id })
 }
 
 // haveOneRecorder holds if some instrumentation has a record of each, since it makes one of a call.

@@ -131,6 +131,7 @@ func (a *Account) enter(t *Trace) {
 		}
 		a.instrumented = a.instrumented || e.Flags&(dialect.GenAI|dialect.Inferred|dialect.IsReceipt) == dialect.GenAI
 		a.hasReceipts = a.hasReceipts || e.Has(dialect.IsReceipt)
+		e.hasParent = e.Parent != nil || e.Orphan.IsValid() || span.ParentLeftOut
 		e.inherit()
 		e.standalone, e.round = e.standalone && !span.ParentLeftOut, span.Round
 	}

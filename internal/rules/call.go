@@ -211,7 +211,7 @@ type runSums struct {
 	kind     match.RunKind
 }
 
-// Runs yields what the runs of the named agents came to, which their callers may report too.
+// Runs yields what the runs of the agents came to, which their callers may report too.
 func (a *Account) Runs(yield func(match.Run) bool) {
 	a.runs = slab.Zeros(a.runs, len(a.Entries))
 	for i := range a.Entries {
@@ -222,7 +222,7 @@ func (a *Account) Runs(yield func(match.Run) bool) {
 			s.kind = match.FromCalls
 		}
 		for _, sum := range slices.Compact([]tally{s.own, s.all}) {
-			if e.Role == dialect.Agent && e.Agent != "" && !sum.empty() && !yield(match.Run{Span: e.asSpan(sum.pair().Figure()), Kind: s.kind}) {
+			if e.Role == dialect.Agent && !sum.empty() && !yield(match.Run{Span: e.asSpan(sum.pair().Figure()), Kind: s.kind}) {
 				return
 			}
 		}

@@ -43,6 +43,7 @@ type nested struct {
 	toolEnd, chatStart int64
 	// ownToolEnd is when the last tool that has no call id ended.
 	ownToolEnd int64
+	receipts   int32
 	// endsWithTool is whether no chat has ended since the last tool.
 	endsWithTool bool
 }
@@ -161,6 +162,9 @@ func (n *nested) add(e *Entry) {
 	}
 	if max(e.reach, barrier(e.Role)) != direct {
 		return
+	}
+	if e.Has(dialect.IsReceipt) {
+		n.receipts++
 	}
 	if e.Role == dialect.Call && e.kind() == chats {
 		n.chatStart, n.endsWithTool = earliest(n.chatStart, e.Start), false

@@ -33,6 +33,19 @@ func (s *receiptSums) addAt(t *receiptSums, via reach) {
 	}
 }
 
+// with returns s and t added up, and changes neither. Nil is nothing.
+func (s *receiptSums) with(t *receiptSums, via reach) *receiptSums {
+	if t == nil {
+		return s
+	}
+	sum := new(receiptSums)
+	if s != nil {
+		*sum = *s
+	}
+	sum.addAt(t, via)
+	return sum
+}
+
 // take adds e, which is just beneath the span of s.
 func (s *receiptSums) take(e *Entry) {
 	for r := barrier(e.Role); r < reaches; r++ {
@@ -46,8 +59,8 @@ func (a *Account) coverFigures(receipts *match.Receipts) {
 	for i := range a.Entries {
 		e := &a.Entries[i]
 		beneath := &a.receiptSums[e.Node]
-		if e.folded != nil {
-			beneath.addAt(&e.folded.receipts, direct)
+		if e.folded != nil && e.folded.receipts != nil {
+			beneath.addAt(e.folded.receipts, direct)
 		}
 		if !e.IsCall && !e.refused && e.stands() {
 			e.cover(beneath, receipts)

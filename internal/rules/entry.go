@@ -23,10 +23,11 @@ type Entry struct {
 	ID      trace.SpanID
 	Account *Account
 	// Node is the position of the span in the input.
-	Node     int32
-	Repeated Repetition
-	round    int32
-	open     bool
+	Node      int32
+	Repeated  Repetition
+	round     int32
+	open      bool
+	hasParent bool // though that may be lost, or left out
 	// Matched is its call, if the matcher has found that in other traces too. It has the last word on the sum.
 	Matched *match.Call
 	// MayTotalLostCalls is whether calls that it may total were counted, and then forgotten.

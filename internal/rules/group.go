@@ -47,10 +47,19 @@ func (g *Group) Latest() []*Entry { return tree.Last(g.Records, maxRecords) }
 
 // isCutShort reports whether the output of g is that of a stream which was not read to its end.
 func (g *Group) isCutShort() bool {
-	return slices.ContainsFunc(g.Latest(), func(e *Entry) bool {
-		return e.Has(dialect.CutShort) && e.Usage[figure.Output] == g.Full[figure.Output]
-	})
+	isCut := func(e *Entry) bool { return e.Usage[figure.Output] == g.Full[figure.Output] && e.isCutShort() }
+	return slices.ContainsFunc(g.Latest(), isCut) && !slices.ContainsFunc(g.Latest(), isFinished)
 }
+
+// isCutShort also goes by the other calls of the trace, which may show that its producer writes finish reasons.
+func (e *Entry) isCutShort() bool {
+	if !e.Has(dialect.Unfinished) || e.Has(dialect.CutShort) {
+		return e.Has(dialect.CutShort)
+	}
+	return slices.ContainsFunc(endedBy(e.Account.calls, e.End), func(other *Entry) bool { return other.Recorder == e.Recorder && isFinished(other) })
+}
+
+func isFinished(e *Entry) bool { return e.Has(dialect.Finished) }
 
 // join makes one group of those of a and b.
 func join(a, b *Entry) {

@@ -206,7 +206,7 @@ func explainExcess(c claim, x *Explanation) {
 		return
 	case x.Meaning == Excess || s.unsearched:
 		sure = tally{}
-	case x.Meaning == CoversUnmetered || !s.most().empty():
+	case x.Meaning == CoversUnmetered || !s.most().empty() || c.Has(dialect.MayHoldEarlierRuns):
 		earlierRuns := c.largestEarlierTotal(excess)
 		sure = sure.beyond(earlierRuns).beyond(s.most())
 	}

@@ -170,12 +170,18 @@ func (e *Entry) context() trace.SpanID {
 	switch call := e.claimAbove; {
 	case e.IsCall || e.refused:
 		return e.ID
-	case call != nil && e.reach == direct && (call.IsCall || call.Role == dialect.Call) && call.kind() == e.kind() && e.Start < call.End:
+	case call != nil && e.reach == direct && (call.IsCall || call.Role == dialect.Call) && call.kind() == e.kind() && e.beganIn(call):
 		return call.ID
 	case e.wrapper != nil:
 		return e.wrapper.ID
 	}
 	return trace.SpanID{}
+}
+
+// beganIn allows for a call of a millisecond that seems to end before its only request began. The SDK takes
+// an end from the monotonic clock, and a start from the wall clock.
+func (e *Entry) beganIn(call *Entry) bool {
+	return e.Start < call.End || e.Start < call.End+period.Slack && call.nested.receipts == 1
 }
 
 // maxAncestors bounds the spans above a call whose context its request may have had.

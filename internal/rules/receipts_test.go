@@ -72,6 +72,12 @@ func TestWhichReceiptsAreACallsOwn(t *testing.T) {
 			chat 0-100 800/5
 			  receipt 1-99 800/5
 			  receipt 200-300 900/7 -> 900/7 warning unrecorded_call`,
+		"though the clocks put a quick call just before its request": `
+			agent 0-900
+			  chat 100-101 800/120 -> 800/5 error usage_mismatch
+			    receipt 106-107 800/5
+			  chat 200-201 900/7
+			  receipt 206-207 900/7`,
 		"by id, from another trace and another time": `
 			chat 0-100 800/120 id=resp_a1b2c3d4 -> 800/5 error usage_mismatch
 			receipt 30000-30100 800/5 id=resp_a1b2c3d4`,
@@ -259,5 +265,24 @@ func TestACallWithNoReceipt(t *testing.T) {
 			    receipt 1-299 800/5 model=a
 			  chat 400-700 900/7 model=a id=resp_a1b2c3d4 -> 0/0 +900/7 warning usage_mismatch
 			chat 401-699 900/7 model=a id=resp_a1b2c3d4 scope=gateway service=gateway -> 0/0 error duplicate_call`,
+	})
+}
+
+func TestUnderTheCommandAReceiptMayBeOfAnyService(t *testing.T) {
+	check(t, map[string]string{
+		"it is paired by time and model": `
+			chat 0-400 700/120 model=a service=shop -> 800/5 error usage_mismatch
+			receipt 1-399 800/5 model=a service=genaiusage-run`,
+		"which the receipt of another service is not": `
+			chat 0-400 700/120 model=a service=shop
+			receipt 1-399 800/5 model=a service=mail -> 800/5 info unrecorded_call`,
+		"a call with none is unresolved if its model has some, as when it came from a cache": `
+			chat 0-400 800/5 model=a service=shop
+			receipt 1-399 800/5 model=a service=genaiusage-run
+			chat 5000-5400 800/5 model=a service=shop -> 0/0 +800/5 warning usage_mismatch`,
+		"a total that is written minutes later": `
+			receipt 0-400 800/5 model=a service=genaiusage-run -> 0/0 info unrecorded_call
+			receipt 500-900 900/7 model=a service=genaiusage-run -> 0/0 info unrecorded_call
+			agent 200000-200000 1700/12 service=shop`,
 	})
 }

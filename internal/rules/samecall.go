@@ -44,6 +44,7 @@ var sameCall = []pairCase{
 	{pair.mayBeOneScope, distinct},
 	{pair.matchButForIDs, agreeing},
 	{pair.match, matching},
+	{pair.shareOutputAtOneTime, halfAgreeing},
 	{pair.cannotBeCompared, distinct},
 	{pair.countsAgree, agreeing},
 	{pair.shareOneCount, halfAgreeing},
@@ -149,6 +150,13 @@ func (p pair) matchButForIDs() bool {
 	return p.anyRecords(conflict) && !p.anyRecords(pair.shareID) && p.match()
 }
 
+// shareOutputAtOneTime holds whatever the two call their model, since few outputs are equal by chance.
+func (p pair) shareOutputAtOneTime() bool {
+	x, y := p.figures()
+	isLong := x[figure.Output].N() > figure.MaxSnapshot
+	return !p.oneSubject() && isLong && x[figure.Output] == y[figure.Output] && p.earlier.IsTogetherWith(p.later.Period) && !p.later.Account.crowded
+}
+
 func (p pair) cannotBeCompared() bool { return !p.bothMetered() || !p.oneSubject() }
 
 // shareOneCount makes no allowance for the cache, since the total of a run may exceed its last call by just that.
@@ -179,7 +187,7 @@ func isToolLayer(outer, inner *Entry) bool {
 	if outer.Role != dialect.Tool || outer.CallID.Conflicts(inner.CallID) {
 		return false
 	}
-	stage := inner.Has(dialect.NamedBySpan) && outer.CallID.Matches(inner.CallID)
+	stage := outer.CallID.Matches(inner.CallID) && (inner.Has(dialect.NamedBySpan) || strings.HasSuffix(inner.Tool, "_"+outer.Tool))
 	return !outer.Subject.Conflicts(inner.Subject) || stage || inner.Has(dialect.MCP) && strings.Contains(outer.Tool, inner.Tool)
 }
 
@@ -213,7 +221,11 @@ func (p pair) bothMetered() bool {
 	return x.Any() && y.Any()
 }
 
-func (p pair) countsAgree() bool { return p.earlier.Group.Full.Agrees(&p.later.Group.Full) }
+// countsAgree also goes by what was written, since only one of the two may show that it leaves something out.
+func (p pair) countsAgree() bool {
+	return p.earlier.Group.Full.Agrees(&p.later.Group.Full) || p.earlier.Shown == p.later.Shown && p.later.Usage.Whole() && p.earlier.Usage.Whole()
+}
+
 func (p pair) mayAgree() bool {
 	return p.earlier.Group.Full.MayAgree(&p.later.Group.Full, p.oneScope())
 }

@@ -16,8 +16,8 @@ type Summary struct {
 	descendantReach reach
 	// elsewhere is a record with usage of a call that has none here.
 	elsewhere *Entry
-	// receipts is kept only for the spans that have been folded.
-	receipts receiptSums
+	// receipts is nil unless some have been folded. What it points to never changes.
+	receipts *receiptSums
 }
 
 type sums struct {
@@ -109,16 +109,19 @@ func (s *Summary) see(e *Entry, r reach) {
 // Add adds t to s.
 func (s *Summary) Add(t *Summary) {
 	s.addAt(t, direct)
-	s.receipts.addAt(&t.receipts, direct)
+	s.receipts = s.receipts.with(t.receipts, direct)
 }
 
 // Fold returns e, with the summary of its folded descendants, as seen from its
 // parent. folded may be nil.
 func Fold(e *Entry, folded *Summary) (s Summary) {
 	s.take(e, folded, direct)
-	s.receipts.take(e)
+	if e.check != nil {
+		s.receipts = new(receiptSums)
+		s.receipts.take(e)
+	}
 	if folded != nil {
-		s.receipts.addAt(&folded.receipts, barrier(e.Role))
+		s.receipts = s.receipts.with(folded.receipts, barrier(e.Role))
 	}
 	return s
 }
@@ -126,7 +129,7 @@ func Fold(e *Entry, folded *Summary) (s Summary) {
 // Through returns s as seen from above a span of that role, which makes no claim.
 func (s *Summary) Through(role dialect.Role) (above Summary) {
 	above.addAt(s, barrier(role))
-	above.receipts.addAt(&s.receipts, barrier(role))
+	above.receipts = above.receipts.with(s.receipts, barrier(role))
 	return above
 }
 

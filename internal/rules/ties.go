@@ -35,7 +35,7 @@ const (
 // AreApart is a short cut to [Untied] for the usual case: turns of a loop, one
 // after the other.
 func AreApart(before, f *dialect.Fact) bool {
-	return before.End < f.Start && (before.Flags|f.Flags)&(dialect.UsageOffCall|dialect.MayRunTotals|provenHabit) == 0 &&
+	return before.End < f.Start && (before.Flags|f.Flags)&(dialect.UsageOffCall|dialect.MayRunTotals|dialect.Unfinished|provenHabit) == 0 &&
 		(before.Role != f.Role || before.Labels == f.Labels) && !before.CallID.Matches(f.CallID) && !idTies(before, f)
 }
 
@@ -85,7 +85,7 @@ func tieIf(tied bool) Tie {
 
 func claimsAreTied(a, b *dialect.Fact) bool {
 	switch {
-	case idTies(a, b), provenHabits(b) != 0 && a.Has(unsettled):
+	case idTies(a, b), provenHabits(b) != 0 && a.Has(unsettled), a.Has(dialect.Finished) && b.Has(dialect.Unfinished):
 		return true
 	case a.Role == dialect.Call && b.Role == dialect.Call:
 		return a.Overlaps(b.Period) && a.Recorder != b.Recorder && !haveOtherIDsOfOneForm(a, b)

@@ -26,6 +26,10 @@ const (
 	Overwritten
 	// InnerLoop is on a call that went on after its own tools, with no record of the requests that it made.
 	InnerLoop
+	// UnrecordedRequest is on the HTTP span of a request to a model that succeeded, and that no call or total tells of.
+	UnrecordedRequest
+	// LostAttempt is on that of one which timed out, where the call has only the usage of its retry.
+	LostAttempt
 	// SampledOut is on the root of a trace that a sampler kept in place of others.
 	SampledOut
 )
@@ -49,6 +53,7 @@ func (a *Account) FindUnseenCalls() {
 		e := &a.Entries[i]
 		metered, called = metered || e.Usage.Any() || e.Has(dialect.IsReceipt) || e.folded != nil, called || e.isClaim()
 		sampled = sampled || e.Threshold != 0 && e.isClaim()
+		called = called || e.Has(dialect.AnsweredRequest)
 		if barrier(e.Role) != direct && !e.Has(dialect.Flow|dialect.Inferred) {
 			runner = e
 		}
@@ -61,9 +66,50 @@ func (a *Account) FindUnseenCalls() {
 	case !called && runner != nil:
 		runner.Unseen |= NeverRecorded
 	}
+	a.markRequests()
 	if sampled {
 		a.Entries[len(a.Entries)-1].Unseen |= SampledOut
 	}
+}
+
+// markRequests marks the HTTP spans that are the only sign of a call. One at the root
+// of a trace has lost its context, and so may well have its record in another.
+func (a *Account) markRequests() {
+	const isRequest = dialect.AnsweredRequest | dialect.LostRequest
+	var claims []*Entry
+	for i := range a.Entries {
+		e := &a.Entries[i]
+		if !e.Has(isRequest) || !e.hasParent || e.Parent != nil && e.Parent.Has(isRequest) {
+			continue
+		}
+		if claims == nil {
+			claims = a.listWhere((*Entry).isClaim)
+		}
+		e.Unseen |= e.signOfRequest(claims)
+	}
+}
+
+func (e *Entry) signOfRequest(claims []*Entry) Unseen {
+	_, later := tree.SplitAt(claims, e.Start)
+	sign := UnrecordedRequest
+	for _, other := range append(slices.Clip(tree.First(later, maxNeighbours)), e.claimAbove) {
+		switch {
+		case other == nil || !other.Overlaps(e.Period) && !other.isNoteOn(e) && !e.under(other):
+		case other.Has(dialect.IsReceipt), other.LacksUsage(), other.isTotal() && other.stands():
+			return 0 // it is counted, or known to be unknown
+		case other.Role != dialect.Call && !other.IsCall:
+		case e.Has(dialect.AnsweredRequest):
+			return 0
+		default:
+			sign = LostAttempt
+		}
+	}
+	return sign
+}
+
+// isNoteOn reports whether e may have been written for a request, as soon as that had ended.
+func (e *Entry) isNoteOn(request *Entry) bool {
+	return isWrittenAfterwards(e.Fact) && e.Start >= request.Start && e.Start-request.End < maxBackoff && e.Usage.Any()
 }
 
 // markOrphanedTools marks one tool for each lost span that left tools behind and no call.

@@ -43,14 +43,25 @@ func Dir() string {
 }
 
 // All returns every case, by name.
-func All(tb testing.TB) (cases []Case) {
+func All(tb testing.TB) []Case {
 	tb.Helper()
-	paths, err := filepath.Glob(filepath.Join(Dir(), "*.want.json"))
+	return allIn(tb, "")
+}
+
+// Unsettled returns the cases in which the rules miss the bill or a tool, though a reader could find it.
+func Unsettled(tb testing.TB) []Case {
+	tb.Helper()
+	return allIn(tb, filepath.Join("..", "unsettled"))
+}
+
+func allIn(tb testing.TB, folder string) (cases []Case) {
+	tb.Helper()
+	paths, err := filepath.Glob(filepath.Join(Dir(), folder, "*.want.json"))
 	if len(paths) == 0 {
 		tb.Fatalf("no corpus in %s: %v", Dir(), err)
 	}
 	for _, path := range paths {
-		cases = append(cases, Load(tb, strings.TrimSuffix(filepath.Base(path), ".want.json")))
+		cases = append(cases, Load(tb, filepath.Join(folder, strings.TrimSuffix(filepath.Base(path), ".want.json"))))
 	}
 	return cases
 }

@@ -63,7 +63,10 @@ func describe(cases []corpus.Case) string {
 			multiples = append(multiples, float64(flat[0]+flat[1])/float64(bill[0]+bill[1]))
 		}
 	}
-	span := slices.Compact([]string{fmt.Sprintf("%.2f", slices.Min(multiples)), fmt.Sprintf("%.2f", slices.Max(multiples))})
+	var span []string
+	if multiples != nil {
+		span = slices.Compact([]string{fmt.Sprintf("%.2f", slices.Min(multiples)), fmt.Sprintf("%.2f", slices.Max(multiples))})
+	}
 	return fmt.Sprintf(" %s | %d of %d | %s |\n", strings.Join(span, " to "), right, len(cases), setting)
 }
 

@@ -39,7 +39,8 @@ var keys = map[string]attribute.Key{
 	"model": "gen_ai.request.model", "id": "gen_ai.response.id", "agent": "gen_ai.agent.name", "call": "gen_ai.tool.call.id",
 	"tool": "gen_ai.tool.name", "error": "error.type", "retry": "genaiusage.retry_index", "total": "gen_ai.usage.total_tokens",
 	"cache": "gen_ai.usage.cache_read.input_tokens", "write": "gen_ai.usage.cache_write.input_tokens",
-	"reasoning": "gen_ai.usage.reasoning.output_tokens",
+	"reasoning": "gen_ai.usage.reasoning.output_tokens", "url": "url.full", "status": "http.response.status_code",
+	"stream": "gen_ai.request.stream", "finish": "gen_ai.response.finish_reasons",
 }
 
 func idOf(n int) (id trace.SpanID) {
