@@ -362,6 +362,18 @@ func hugeTraces(n int) map[string]struct {
 		"fan of one id":  {fan(func(int) row { return row{1, "a", 1, 9, chat(100, 10, responseID("resp_1a2b3c4d"))} }), usage(100, 10)},
 		"fan of agents":  {fan(func(i int) row { return row{1, "a", i, i + n, agent(100, 10)} }), all},
 		"fan of retries": {fan(func(i int) row { return row{1, "a", 2 * i, 2*i + 1, tool("t", "1")} }), nothing},
+		"loop of receipts in one call": {func(i int) row {
+			return map[bool]row{true: {0, "a", 0, 10 * n, chat(100, 10)}, false: {1, "r", 2 * i, 2*i + 1, receiptOf(100, 10)}}[i == 0]
+		}, all},
+		"loop of receipts in one total": {func(i int) row {
+			return map[bool]row{true: {0, "a", 0, 10 * n, agent(int64(n-1)*100, int64(n-1)*10)}, false: {1, "r", 2 * i, 2*i + 1, receiptOf(100, 10)}}[i == 0]
+		}, all},
+		"loop of calls beside their receipts": {fan(func(i int) row {
+			return row{1, list("r", "a")[i%2], i / 2 * 2, i/2*2 + 1, map[bool]attrs{true: chat(100, 10), false: receiptOf(100, 10)}[i%2 == 1]}
+		}), usage(int64(n/2-1)*100, int64(n/2-1)*10)},
+		"fan of calls beside their receipts": {fan(func(i int) row {
+			return row{1, list("r", "a")[i%2], i / 2, i/2 + n, map[bool]attrs{true: chat(100, 10), false: receiptOf(100, 10)}[i%2 == 1]}
+		}), usage(int64(n/2-1)*100, int64(n/2-1)*10)},
 		"fan of twins": {fan(func(i int) row {
 			return row{1, list("a", "b")[i%2], i / 2, i/2 + n, chat(100, 10)}
 		}), usage(int64(n/2)*100, int64(n/2)*10)},

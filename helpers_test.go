@@ -16,7 +16,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
+	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
 // handled holds what went to otel.Handle.
@@ -84,6 +87,11 @@ func agent(in, out int64, more ...attribute.KeyValue) attrs {
 
 func tool(name, id string, more ...attribute.KeyValue) attrs {
 	return append(op("execute_tool", attribute.String("gen_ai.tool.name", name), callID(id)), more...)
+}
+
+func receiptOf(in, out int64) attrs {
+	r := receiptspan.Receipt{Outcome: receiptspan.Answered, Billed: []usageblock.Usage{{Tokens: figure.Figure{figure.Of(in), figure.Of(out)}}}}
+	return receiptspan.AppendResponse(receiptspan.AppendRequest(nil, &r.Request), &r)
 }
 
 func callID(id string) attribute.KeyValue     { return attribute.String("gen_ai.tool.call.id", id) }

@@ -93,6 +93,9 @@ func (e *Entry) MayHold(other *Entry) bool {
 	if e.IsCall || e.Role == dialect.Tool || e.Meaning == OwnBill && !e.Doubt.Any() {
 		return false
 	}
+	if isWrittenAfterwards(e.Fact) && isWrittenAfterwards(other.Fact) && other.Role == e.Role && other.Stem == e.Stem {
+		return false // each is a note on calls of its own
+	}
 	return other.under(e) || other.Within(e.Period) || e.Sources().Include(other)
 }
 
