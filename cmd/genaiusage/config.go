@@ -91,6 +91,6 @@ func (o *options) apply(c *config) error {
 			return err
 		}
 	}
-	o.strict, o.configured = o.strict || c.Strict, append(o.configured, genaiusage.WithKeys(genaiusage.Keys(c.Keys)))
+	o.strict, o.configKeys = o.strict || c.Strict, append(o.configKeys, genaiusage.Keys(c.Keys))
 	return settings.Custom(&c.Keys).Validate()
 }

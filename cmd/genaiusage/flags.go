@@ -23,21 +23,23 @@ type options struct {
 	// These are paths.
 	save, output, csv, html, pricesFile string
 	bills, configFiles                  []string
-	// configured holds what is ignored, and the keys of --config.
-	configured          []genaiusage.Option
-	keys                settings.Keys
-	strict, receipts    bool
-	tree, json, version bool
-	trace               string
-	by                  []string
-	billed              genaiusage.Usage
-	accounts            map[string][]string
-	bill                *bill.Reconciler
-	tolerance           *float64
-	sampleRate          float64
-	prices              genaiusage.Prices
-	since, until        time.Time
-	failOn              genaiusage.Severity
+	// configured holds what is ignored, and configKeys the keys of each --config.
+	configured            []genaiusage.Option
+	configKeys            []genaiusage.Keys
+	keys                  settings.Keys
+	strict                bool
+	receipts, streamUsage bool
+	tree, json, version   bool
+	trace                 string
+	by                    []string
+	billed                genaiusage.Usage
+	accounts              map[string][]string
+	bill                  *bill.Reconciler
+	tolerance             *float64
+	sampleRate            float64
+	prices                genaiusage.Prices
+	since, until          time.Time
+	failOn                genaiusage.Severity
 }
 
 func (o *options) flags() *pflag.FlagSet {
@@ -45,6 +47,7 @@ func (o *options) flags() *pflag.FlagSet {
 	f.SortFlags = false
 	f.SetOutput(io.Discard)
 	f.BoolVar(&o.receipts, "receipts", false, "with run, verify each call by the provider's response, through a proxy on loopback")
+	f.BoolVar(&o.streamUsage, "stream-usage", false, "with --receipts, ask each OpenAI-style stream for its usage, and hide that from the program")
 	f.BoolVar(&o.tree, "tree", false, "draw each trace, with what every span shows and counts for")
 	f.Func("trace", "report on and draw only the trace whose `ID` starts so", o.setTrace)
 	f.Func("by", "add a breakdown by `KEY`: day, model, provider, agent, tool, service, scope or an attribute; cross keys with commas; repeatable", o.addBreakdown)
@@ -141,6 +144,8 @@ func (o *options) checkArgs() error {
 		return errors.New("--save is for run and listen")
 	case o.command != "run" && o.receipts:
 		return errors.New("--receipts is for run")
+	case o.streamUsage && !o.receipts:
+		return errors.New("--stream-usage needs --receipts")
 	case o.receipts && o.sampleRate != 0:
 		return errors.New("--receipts counts every call, so it leaves nothing for --sample-rate to estimate")
 	case o.command == "run" && len(o.args) == 0:
@@ -153,13 +158,31 @@ func (o *options) checkArgs() error {
 
 // analysis returns the library's options for what the flags ask.
 func (o *options) analysis() []genaiusage.Option {
-	opts := append(slices.Clone(o.configured), genaiusage.WithGroupBy(o.attributes()...), genaiusage.WithKeys(genaiusage.Keys(o.keys)),
-		genaiusage.WithPrices(o.prices), genaiusage.WithPeriod(o.since, o.until))
+	opts := append(slices.Clone(o.configured), genaiusage.WithGroupBy(o.attributes()...), genaiusage.WithPrices(o.prices), genaiusage.WithPeriod(o.since, o.until))
+	for _, keys := range o.allKeys() {
+		opts = append(opts, genaiusage.WithKeys(keys))
+	}
 	if o.strict {
 		opts = append(opts, genaiusage.WithStrict())
 	}
 	if o.trace != "" {
-		opts = append(opts, genaiusage.WithTraceFilter(func(id trace.TraceID) bool { return strings.HasPrefix(id.String(), o.trace) }))
+		opts = append(opts, genaiusage.WithTraceFilter(o.wantsTrace))
 	}
 	return opts
+}
+
+func (o *options) allKeys() []genaiusage.Keys {
+	return append(slices.Clip(o.configKeys), genaiusage.Keys(o.keys))
+}
+
+// declares reports whether the user has said what the scope does with the part.
+func (o *options) declares(scope string, p *part) bool {
+	return slices.ContainsFunc(o.allKeys(), func(k genaiusage.Keys) bool { return declarationsOf(&k).has(scope, p) })
+}
+
+func (o *options) wantsTrace(id trace.TraceID) bool { return strings.HasPrefix(id.String(), o.trace) }
+
+// isWanted reports whether --trace, --since and --until leave the span in the report.
+func (o *options) isWanted(span *genaiusage.Span) bool {
+	return o.wantsTrace(span.TraceID) && !span.Start.Before(o.since) && (o.until.IsZero() || span.Start.Before(o.until))
 }

@@ -16,6 +16,9 @@ type gatherer struct {
 	// breakdowns has the usual ones crossed, so that a call is looked up once for them, and then those of --by.
 	breakdowns []*breakdown
 	sample     estimator
+	unverified unverifiedCalls
+	// receipts is nil if there are none.
+	receipts *receiptGatherer
 	// These are nil unless they were asked for.
 	bill  *bill.Reconciler
 	sheet *callSheet
@@ -29,8 +32,12 @@ func (g *gatherer) add(d genaiusage.Details) {
 	if g.bill != nil {
 		g.bill.Add(d)
 	}
+	if g.receipts != nil {
+		g.receipts.add(&d)
+	}
 	for i := range d.Calls {
 		c := &d.Calls[i]
+		g.unverified.add(c)
 		l := line{Usage: c.Usage, Unresolved: c.Unresolved, FlatSum: c.FlatSum, Cost: c.Cost, FlatCost: c.FlatCost, calls: 1}
 		if c.Unknown {
 			l.Unknown = 1
@@ -58,7 +65,7 @@ func newReport(o *options, l *loader, csv *output) *report {
 	usual := newBreakdown("model,provider,agent,tool")
 	g := gatherer{
 		findings: findingGroups{}, tools: toolRanking{}, breakdowns: []*breakdown{usual},
-		sample: estimator{givenRate: o.sampleRate}, bill: o.bill,
+		sample: estimator{givenRate: o.sampleRate}, bill: o.bill, unverified: unverifiedCalls{}, receipts: newReceiptGatherer(&l.receipts),
 	}
 	for _, by := range o.by {
 		g.breakdowns = append(g.breakdowns, newBreakdown(by))
@@ -84,6 +91,11 @@ func newReport(o *options, l *loader, csv *output) *report {
 		days: g.days, missingKeys: l.keys.missing(o.attributes(), g.breakdowns),
 	}
 	r.Exact, r.Prices = counted.Exact() && !r.Incomplete && r.Sampling == nil, priceSourceOf(o, r, usual)
+	r.NoReceipts, r.Unverified = l.noReceipts, g.unverified.largestFirst()
+	r.UncapturedScopes = uncapturedScopes(r.Unverified)
+	if g.receipts != nil {
+		r.Receipts = g.receipts.finish(o, &l.again, r.Total)
+	}
 	for i, by := range o.by {
 		r.ByAttribute[by] = g.breakdowns[i+1].sorted()
 	}

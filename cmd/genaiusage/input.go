@@ -26,7 +26,11 @@ type loader struct {
 	reading  []tracefile.Option
 	seen     map[string]bool
 	keys     seenKeys
+	receipts receiptLog
+	again    recounter
 	progress
+	// noReceipts says why a run that was to take receipts has none.
+	noReceipts string
 
 	files, requests int
 	skipped         []string // files of a folder that are about something else
@@ -44,6 +48,7 @@ func newLoader(o *options) *loader {
 	}
 	// A prompt only tells which call consumed the result of a tool, and no report shows that.
 	l.reading = []tracefile.Option{tracefile.WithAttributeFilter(keep), tracefile.WithoutPrompts()}
+	l.again.reading, l.receipts.isWanted = l.reading, o.isWanted
 	return l
 }
 
@@ -65,7 +70,7 @@ func loadFiles(o *options, s streams) (*loader, error) {
 func (l *loader) load(arg string, stdin io.Reader) error {
 	if arg == "-" {
 		l.files++
-		return l.read("standard input", stdin)
+		return l.readStream("standard input", stdin)
 	}
 	if info, err := os.Stat(arg); err != nil || !info.IsDir() {
 		return l.readFile(arg)
@@ -124,17 +129,37 @@ func (l *loader) readFile(path string) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(l.read(path, f), f.Close()); err == nil {
+	if err = errors.Join(l.readOpen(f), f.Close()); err == nil {
 		l.files++
 	}
 	return err
 }
 
-func (l *loader) read(name string, in io.Reader) error {
+// readOpen reads a file, which may be a pipe.
+func (l *loader) readOpen(f *os.File) error {
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return l.readStream(f.Name(), f)
+	}
+	before := l.spans
+	err := l.read(f.Name(), f, false)
+	if l.spans > before {
+		l.again.files = append(l.again.files, readFile{f.Name(), l.spans - before})
+	}
+	return err
+}
+
+// readStream reads what cannot be read again.
+func (l *loader) readStream(name string, in io.Reader) error { return l.read(name, in, true) }
+
+func (l *loader) read(name string, in io.Reader, isStream bool) error {
 	for span, err := range tracefile.Read(name, in, l.reading...) {
 		switch {
 		case err == nil:
 			l.analyzer.Add(span)
+			l.receipts.note(&span)
+			if isStream {
+				l.again.hold(&span)
+			}
 			l.tick()
 			if l.spans%gcStep == 0 {
 				paceGC(l.spans)

@@ -27,8 +27,9 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "agent" {
-		os.Exit(agentProgram(os.Args[2:]))
+	programs := map[string]func(args []string) int{"agent": agentProgram, "caller": callerProgram, "bare-proxy": bareProxyProgram}
+	if len(os.Args) > 1 && programs[os.Args[1]] != nil {
+		os.Exit(programs[os.Args[1]](os.Args[2:]))
 	}
 	dir, err := os.MkdirTemp("", "genaiusage")
 	if err != nil {
@@ -105,6 +106,7 @@ func TestGolden(t *testing.T) {
 		"doubt.txt":       "audit js-strands-and-anthropicsdk-cache.otlp.jsonl go-anthropic-stream-aborted.otlp.jsonl --tree --by service.name",
 		"clean.txt":       "audit go-anthropic-subagent.otlp.jsonl",
 		"receipts.txt":    "audit ../receipts-v1.otlp.jsonl --tree",
+		"receipts.json":   "audit ../receipts-v1.otlp.jsonl --json",
 		"help.txt":        "--help",
 	} {
 		got, stderr, _ := command(t, "", strings.Fields(args)...)
@@ -162,6 +164,9 @@ func TestStatusAndMessages(t *testing.T) {
 		{"audit - --since 01/02/2026", "", 2, "want a date"},
 		{"audit - --since 2026-12-01 --until 2026-12-01", "", 2, "must be after"},
 		{"audit - --since 2099-01-01", good, 2, "no GenAI span began"},
+		{"audit - --receipts", "", 2, "--receipts is for run"},
+		{"run --stream-usage true", "", 2, "needs --receipts"},
+		{"run --receipts --sample-rate 10% true", "", 2, "nothing for --sample-rate"},
 		{"audit - --by day,", "", 2, "want a key"},
 		{"audit " + clean + " --csv ./" + clean, "", 2, "--csv would overwrite"},
 		{"audit - --trace ffff", good, 2, "no GenAI trace has an id"},

@@ -25,6 +25,7 @@ type page struct {
 	IsGood       bool
 	Cards        []card
 	Sentences    []string
+	Sections     []*section
 	Chart        *chart
 	IsSampled    bool
 	Bill         []billGroup
@@ -45,7 +46,7 @@ func writePage(w io.Writer, r *report, by []string) error {
 		return err
 	}
 	p := page{
-		Cards: r.cards(), Sentences: r.sentences(), Chart: r.chart(), IsSampled: r.Sampling != nil, Bill: r.Bill.groups(maxPageLines),
+		Cards: r.cards(), Sentences: r.sentences(), Sections: r.sections(), Chart: r.chart(), IsSampled: r.Sampling != nil, Bill: r.Bill.groups(maxPageLines),
 		Tables:   append(r.breakdowns(by, maxPageLines), toolTable(r.ToolResults)...),
 		Findings: r.Findings[:min(len(r.Findings), maxPageFindings)], MoreFindings: max(len(r.Findings)-maxPageFindings, 0),
 	}
@@ -70,8 +71,12 @@ func (r *report) headline() (text string, isGood bool) {
 		dashboard = fmt.Sprintf("A dashboard that adds up spans shows %.2f times the count.", factor)
 	}
 	switch b := r.Bill; {
+	case b == nil && r.isVerified():
+		return "The count is verified. " + dashboard, isSame
+	case b == nil && r.Exact && r.VerifiedCalls > 0:
+		return "The count is exact for these spans, and verified in part. " + dashboard, isSame
 	case b == nil && r.Exact:
-		return "The count is exact. " + dashboard, isSame
+		return "The count is exact for these spans, and not verified. " + dashboard, isSame
 	case b == nil:
 		return "The count is not exact. " + dashboard, false
 	case b.Matches:
@@ -99,6 +104,12 @@ func (r *report) cards() (cards []card) {
 	}
 	doubt := cellIf(r.Unresolved != genaiusage.Usage{}, " Another "+whole(float64(size(r.Unresolved)))+" tokens are unresolved.")
 	add("counted", "Counted", cost(r.Cost), r.Total, "Each model call once."+doubt)
+	if v := r.Receipts; v != nil {
+		add("billed", "What the provider said", cost(v.Cost), v.Usage, "The responses to "+english.Plural(r.VerifiedCalls, "verified call")+".")
+		if alone := v.SpansAlone; alone != nil && v.hasOwnSpans {
+			add("counted", "From the spans alone", cost(alone.Cost), alone.Total, "The count without receipts."+cellIf(alone.hasDoubt(), " It is in doubt."))
+		}
+	}
 	add("flat", "What a dashboard shows", cost(r.FlatCost), r.FlatSum, "Every span added up.")
 	return cards
 }

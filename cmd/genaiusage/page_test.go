@@ -33,6 +33,19 @@ func TestThePageStandsAloneAndKeepsTextAsText(t *testing.T) {
 	}
 }
 
+func TestThePageDoesNotLetExactPassForVerified(t *testing.T) {
+	spans, receipts := contents(t, "basic-nested-per-turn"), contents(t, "../receipts-v1")
+	for traces, want := range map[string]string{
+		spans:            "The count is exact for these spans, and not verified.",
+		spans + receipts: "The count is exact for these spans, and verified in part.",
+		receipts:         "The count is verified.",
+	} {
+		if _, text := pageOf(t, traces); !strings.Contains(text, want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}
+
 func TestThePageStaysSmall(t *testing.T) {
 	runs := month.Runs(1, 5000)
 	for i := range runs {
@@ -55,7 +68,8 @@ func TestThePageInChromium(t *testing.T) {
 	monthly, _ := pageOf(t, otlp(troubled(runs)), append(billFlags(t, runs), "--by", "tenant.id,model")...)
 	sampled, _ := pageOf(t, otlp(month.Sample(troubled(runs), 1, 0.1, true)), billFlags(t, runs)...)
 	named, _ := pageOf(t, otlp(hostileRuns()[:1]), "--by", "tenant.id")
-	cmd := exec.CommandContext(t.Context(), "node", filepath.Join("..", "..", "testdata", "programs", "screenshots.js"), *screenshots, "month="+monthly, "sampled="+sampled, "hostile="+named)
+	verified, _ := pageOf(t, contents(t, "../receipts-v1"))
+	cmd := exec.CommandContext(t.Context(), "node", filepath.Join("..", "..", "testdata", "programs", "screenshots.js"), *screenshots, "month="+monthly, "sampled="+sampled, "hostile="+named, "receipts="+verified)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v: %s", err, out)
 	}

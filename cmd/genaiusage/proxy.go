@@ -4,29 +4,44 @@ import (
 	"context"
 	"os"
 
+	"github.com/genaiusage/genaiusage/internal/english"
 	"github.com/genaiusage/genaiusage/internal/proxy"
+	"github.com/genaiusage/genaiusage/receipt"
 )
 
-// receiptTaker is the proxy of a run. It is nil without --receipts.
-type receiptTaker struct{ proxy *proxy.Proxy }
-
-func startTaker(in *inbox) (*receiptTaker, error) {
-	p, err := proxy.Start(os.Getenv, in)
-	return &receiptTaker{p}, err
+// startProxy gives the inbox a proxy, and returns the variables that lead a program to it.
+func (in *inbox) startProxy(o *options) (variables []string, err error) {
+	var opts []receipt.Option
+	if o.streamUsage {
+		opts = append(opts, receipt.WithStreamUsage())
+	}
+	in.proxy, err = proxy.Start(proxy.Environment{Get: os.Getenv, Folder: os.DirFS(".")}, in, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return in.proxy.Environ(), nil
 }
 
-func (t *receiptTaker) environ() []string {
-	if t == nil {
-		return nil
-	}
-	return t.proxy.Environ()
-}
-
-func (t *receiptTaker) close() {
-	if t == nil {
-		return
-	}
+// closeProxy has its own time for the requests in flight, so that the last spans still have theirs.
+func (in *inbox) closeProxy() {
 	ctx, cancel := context.WithTimeout(context.Background(), lastRequests)
 	defer cancel()
-	t.proxy.Close(ctx)
+	in.proxy.Close(ctx)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if !in.receipts.hasAny() {
+		in.noReceipts = whyNone(in.proxy)
+	}
+}
+
+// whyNone says why a proxy may have made no receipt.
+func whyNone(p *proxy.Proxy) string {
+	if n := p.Forwarded(); n > 0 {
+		return "The proxy passed on " + english.Plural(n, "request") + ", but none that a model is billed for."
+	}
+	text := "No request came through the proxy. " + whyNoReceipt
+	if names := p.LeftAlone(); names != nil {
+		text += " This run did not set " + english.List(names...) + ", since the program might then have gone to another server than it is meant to."
+	}
+	return text
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/genaiusage/genaiusage/internal/english"
+	"github.com/genaiusage/genaiusage/internal/proxy"
 	"github.com/genaiusage/genaiusage/internal/receiver"
 )
 
@@ -22,6 +23,8 @@ type inbox struct {
 	*loader
 	receiver *receiver.Receiver
 	capture  capture
+	// proxy is nil without --receipts.
+	proxy *proxy.Proxy
 }
 
 // openInbox starts to receive on each address.
@@ -46,7 +49,7 @@ func (in *inbox) Export(request []byte) (rejected int, err error) {
 		return 0, nil // as a file, this would be about something else
 	}
 	spans, gaps := in.spans, in.gapCount
-	err = in.read(fmt.Sprint("request ", in.requests), bytes.NewReader(request))
+	err = in.readStream(fmt.Sprint("request ", in.requests), bytes.NewReader(request))
 	if in.spans > spans {
 		in.capture.add(request)
 	}
@@ -84,7 +87,7 @@ func (in *inbox) conclude(o *options, s streams, check string) (status int, err 
 	case in.gaps != nil:
 		return 0, fmt.Errorf("no span could be read: %s", in.gaps[0])
 	}
-	return 0, fmt.Errorf("no span came, so nothing was checked. %s", check)
+	return 0, fmt.Errorf("no span came, so nothing was checked. %s", strings.TrimSpace(in.noReceipts+" "+check))
 }
 
 // defaultAddresses are where exporters send by default, over gRPC and over HTTP.

@@ -45,6 +45,12 @@ type report struct {
 	Prices   *priceSource    `json:"prices,omitempty"`
 	Sampling *sample         `json:"sampling,omitempty"`
 
+	Receipts *receiptReport `json:"receipts,omitempty"`
+	// NoReceipts says why a run that was to take receipts has none.
+	NoReceipts       string        `json:"no_receipts,omitempty"`
+	Unverified       []*unverified `json:"not_verified,omitempty"`
+	UncapturedScopes []string      `json:"uncaptured_scopes,omitempty"`
+
 	Bill        *billReport        `json:"bill,omitempty"`
 	Findings    []*findingGroup    `json:"findings"`
 	ByModel     []*line            `json:"by_model"`
@@ -86,8 +92,8 @@ func conclude(o *options, l *loader, s streams) (status int, err error) {
 	case r.Traces == 0 && r.Unread != nil:
 		return 0, fmt.Errorf("no GenAI span could be read: %s", r.Unread[0])
 	case r.Traces == 0:
-		return 0, fmt.Errorf("no GenAI span among %s, so nothing was checked: is this the right export, and are the model calls instrumented?",
-			english.Plural(r.Spans, "span"))
+		return 0, fmt.Errorf("no GenAI span among %s, so nothing was checked: is this the right export, and are the model calls instrumented?%s",
+			english.Plural(r.Spans, "span"), cellIf(r.NoReceipts != "", " "+r.NoReceipts))
 	}
 	failing := func(g *findingGroup) bool { return g.worst.Severity >= o.failOn }
 	if slices.ContainsFunc(r.Findings, failing) || r.Bill != nil && !r.Bill.Matches {

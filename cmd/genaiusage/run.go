@@ -26,18 +26,20 @@ func runProgram(o *options, s streams) (status int, err error) {
 	if names := env.overruled(); names != nil {
 		complain(s.err, fmt.Errorf("this run overrides %s, so that every span comes here and nowhere else", english.List(names...)))
 	}
-	var taker *receiptTaker
+	var baseURLs []string
 	if o.receipts {
-		taker, err = startTaker(in)
+		baseURLs, err = in.startProxy(o)
 		if err != nil {
 			return 0, err
 		}
 	}
 	cmd := exec.Command(o.args[0], o.args[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.in, s.out, s.err
-	cmd.Env = append(env.exportingTo("http://"+listeners[0].Addr().String()), taker.environ()...)
+	cmd.Env = append(env.exportingTo("http://"+listeners[0].Addr().String()), baseURLs...)
 	runErr := runWithSignals(cmd)
-	taker.close()
+	if o.receipts {
+		in.closeProxy()
+	}
 	in.close()
 	if cmd.ProcessState == nil {
 		return 0, runErr

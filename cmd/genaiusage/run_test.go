@@ -32,7 +32,8 @@ import (
 
 var (
 	python      = flag.String("python", "", "the Python of an environment that has the OpenTelemetry SDK and its OTLP exporters")
-	nodeModules = flag.String("node-modules", "", "a node_modules folder that has the OpenTelemetry SDK and its exporters")
+	clients     = flag.String("clients", "", "the Python of an environment that has the providers' SDKs")
+	nodeModules = flag.String("node-modules", "", "a node_modules folder that has the OpenTelemetry SDK, its exporters and the providers' SDKs")
 )
 
 func must[T any](value T, err error) T {

@@ -60,10 +60,7 @@ func (e *estimator) add(d *genaiusage.Details) (weight float64) {
 	return t.Weight
 }
 
-func float(c genaiusage.Count) float64 {
-	n, _ := c.Value()
-	return float64(n)
-}
+func float(c genaiusage.Count) float64 { return float64(number(c)) }
 
 func rounded(input, output float64) genaiusage.Usage {
 	return genaiusage.Usage{Input: genaiusage.Tokens(reconcile.Round(input)), Output: genaiusage.Tokens(reconcile.Round(output))}

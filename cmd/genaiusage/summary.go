@@ -14,6 +14,7 @@ import (
 // sentences returns what is said beneath the answer, a paragraph at a time.
 func (r *report) sentences() []string {
 	list := []string{r.certainty() + " " + r.verification()}
+	list = append(list, r.provenance()...)
 	for _, gap := range r.Unread[:min(len(r.Unread), maxLines)] {
 		list = append(list, "Incomplete: "+gap+".")
 	}
@@ -38,6 +39,9 @@ func (r *report) sentences() []string {
 
 // certainty says what the count covers, and how much of it is in doubt.
 func (r *report) certainty() string {
+	if r.Exact && r.Receipts != nil {
+		return "The count is exact for these spans and receipts. It cannot cover calls that left neither."
+	}
 	if r.Exact {
 		return "The count is exact for these spans. It cannot cover calls that left no span."
 	}
@@ -68,34 +72,43 @@ func (r *report) verification() string {
 	return fmt.Sprintf("The provider's responses verify %s of the %s.", english.Number(int64(r.VerifiedCalls)), english.Plural(r.ModelCalls, "model call"))
 }
 
+// isVerified reports whether the whole count rests on the providers' responses, with nothing in doubt.
+func (r *report) isVerified() bool {
+	return r.Exact && r.VerifiedCalls > 0 && len(r.Unverified) == 0
+}
+
 func (r *report) pricing() string {
 	p, listPrices := r.Prices, "the list prices of "+r.Prices.Date
 	text := "Costs are at " + listPrices + "."
 	switch {
 	case r.Cost.PricedCalls == 0:
-		return "There is no cost, because " + listPrices + cellIf(p.File != "", " and "+p.File) + " have nothing for " + listOf(p.UnpricedModels) + ". Give your rates with --prices."
+		return "There is no cost, because " + listPrices + cellIf(p.File != "", " and "+p.File) + " have nothing for " + listModels(p.UnpricedModels) + ". Give your rates with --prices."
 	case p.AtListPrice != nil:
-		text = "Costs are at the rates in " + p.File + ". It has none for " + listOf(p.AtListPrice) + ", so " + listPrices + " fill in."
+		text = "Costs are at the rates in " + p.File + ". It has none for " + listModels(p.AtListPrice) + ", so " + listPrices + " fill in."
 	case p.File != "":
 		text = "Costs are at the rates in " + p.File + "."
 	}
 	if r.Cost.UnpricedCalls > 0 {
 		return text + fmt.Sprintf(" A cost with a + leaves out unpriced tokens, which %s of %s had. Give your rates with --prices.",
-			english.Plural(r.Cost.UnpricedCalls, "call"), listOf(p.UnpricedModels))
+			english.Plural(r.Cost.UnpricedCalls, "call"), listModels(p.UnpricedModels))
 	}
 	return text + cellIf(r.Bill != nil && strings.HasSuffix(r.Bill.billedCost(), "+"), " The billed cost has a + because some models on the bill have no rate.")
 }
 
-// listOf names the first few models.
-func listOf(names []string) string {
-	var models []string
+func listModels(names []string) string {
+	return listOf(names, "calls that name no model", "other model")
+}
+
+// listOf quotes the first few names, and counts the others.
+func listOf(names []string, nameless, other string) string {
+	var list []string
 	for _, name := range names[:min(len(names), 3)] {
-		models = append(models, cmp.Or(cellIf(name != "", strconv.Quote(name)), "calls that name no model"))
+		list = append(list, cmp.Or(cellIf(name != "", strconv.Quote(name)), nameless))
 	}
-	if more := len(names) - len(models); more > 0 {
-		models = append(models, english.Plural(more, "other model"))
+	if more := len(names) - len(list); more > 0 {
+		list = append(list, english.Plural(more, other))
 	}
-	return english.List(models...)
+	return english.List(list...)
 }
 
 func (r *report) source() string {

@@ -89,6 +89,12 @@ func (r *report) answer() *table {
 			t.add([...]string{"cache read", "cache write", "reasoning"}[i], cellIf(i < 2, tokens(part)), cellIf(i == 2, tokens(part))).IsDetail = true
 		}
 	}
+	if v := r.Receipts; v != nil {
+		add("Provider said", v.Usage, cost(v.Cost)).Note = "in " + english.Plural(r.VerifiedCalls, "verified call")
+		if alone := v.SpansAlone; alone != nil && v.hasOwnSpans {
+			add("Spans alone", alone.Total, cost(alone.Cost)).Note = ratios(alone.Total, r.Total) + cellIf(alone.hasDoubt(), ", in doubt")
+		}
+	}
 	add("Flat sum", r.FlatSum, cost(r.FlatCost)).Note = ratios(r.FlatSum, r.Total)
 	if r.Unresolved != (genaiusage.Usage{}) {
 		row := add("Unresolved", r.Unresolved, "")

@@ -66,6 +66,9 @@ func (p printer) report(r *report, by []string) {
 		p.paragraph("  ", g.Explanation)
 		p.table(g.narrow())
 	}
+	for _, s := range r.sections() {
+		p.section(s)
+	}
 	if len(r.Findings) == 0 {
 		p.printf("\nNo findings on the spans.\n")
 	}
@@ -120,9 +123,26 @@ func (p printer) table(t *table) {
 	}
 }
 
+func (p printer) section(s *section) {
+	p.printf("\n%s\n", p.paint(bold, s.Title))
+	if s.Table != nil {
+		p.table(s.Table)
+	}
+	for _, text := range s.Paragraphs {
+		p.paragraph("  ", text)
+	}
+	for _, snippet := range s.Snippets {
+		p.printf("\n")
+		p.paragraph("  ", snippet.Use)
+		for line := range strings.SplitSeq(snippet.Code, "\n") {
+			p.printf("    %s\n", line)
+		}
+	}
+}
+
 func (p printer) finding(g *findingGroup) {
 	style := [...]string{cyan, yellow, red}[g.worst.Severity]
-	p.printf("\n%s %s in %s\n", p.paint(style, g.Severity), p.paint(bold, g.Rule), cmp.Or(render.Escape(g.Scope), "spans with no scope"))
+	p.printf("\n%s %s in %s\n", p.paint(style, g.Severity), p.paint(bold, g.Rule), render.Escape(scopeName(g.Scope)))
 	stake := ""
 	if g.AtStake != (genaiusage.Usage{}) {
 		stake = ", and concerns " + whole(float64(size(g.AtStake))) + " tokens"

@@ -62,8 +62,9 @@ var providers = []provider{
 //
 // A request must go where it would have gone without the proxy. Clients read a provider's variables in
 // different orders, so if the user has set one of them, a value for another could outrank it. Those stay unset.
-func (p *provider) upstreams(getenv func(string) string) map[string]*url.URL {
-	isChosen := slices.ContainsFunc(p.variables, func(v variable) bool { return getenv(v.name) != "" })
+// So do all of them if one is in a file, since a program that loads that lets the environment win.
+func (p *provider) upstreams(getenv func(string) string, inFiles []string) map[string]*url.URL {
+	isChosen := slices.ContainsFunc(p.variables, func(v variable) bool { return getenv(v.name) != "" || slices.Contains(inFiles, v.name) })
 	upstreams := map[string]*url.URL{}
 	for _, v := range p.variables {
 		value := v.own

@@ -44,19 +44,20 @@ type Proxy struct {
 }
 
 // Start serves the upstreams that the environment names, or else the providers' own. The sink gets the receipts as OTLP.
-func Start(getenv func(string) string, sink receiver.Sink) (*Proxy, error) {
+func Start(env Environment, sink receiver.Sink, opts ...receipt.Option) (*Proxy, error) {
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", loopback+":0")
 	if err != nil {
 		return nil, fmt.Errorf("starting the proxy: %w", err)
 	}
 	p := &Proxy{routes: map[string]*route{}, baseURLs: map[string]string{}, recorder: newRecorder(sink)}
+	inFiles := env.namesInFiles()
 	for i := range providers {
-		for name, upstream := range providers[i].upstreams(getenv) {
+		for name, upstream := range providers[i].upstreams(env.Get, inFiles) {
 			r := newRoute(newPrefix(), upstream, &providers[i])
 			p.routes[r.prefix], p.baseURLs[name] = r, r.baseURL(listener.Addr().String())
 		}
 	}
-	p.transport = receipt.NewTransport(newUpstreamTransport(getenv), receipt.WithTracerProvider(p.recorder))
+	p.transport = receipt.NewTransport(newUpstreamTransport(env), append(slices.Clip(opts), receipt.WithTracerProvider(p.recorder))...)
 	ctx, hangUp := context.WithCancel(context.Background())
 	p.hangUp = hangUp
 	p.server = &http.Server{
@@ -85,6 +86,18 @@ func (p *Proxy) Environ() (variables []string) {
 		variables = append(variables, name+"="+p.baseURLs[name])
 	}
 	return variables
+}
+
+// LeftAlone returns the variables that would have been served, had the user not chosen an upstream in some other way.
+func (p *Proxy) LeftAlone() (names []string) {
+	for i := range providers {
+		for _, v := range providers[i].variables {
+			if v.own != "" && p.baseURLs[v.name] == "" {
+				names = append(names, v.name)
+			}
+		}
+	}
+	return names
 }
 
 // Forwarded returns how many requests have been sent on, to a model or not.
