@@ -1,8 +1,13 @@
 package genaiusage_test
 
 import (
+	"context"
+	"fmt"
 	"slices"
+	"sync"
 	"testing"
+
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
@@ -87,5 +92,41 @@ func TestARepairGivesEachVerifiedCallItsFigure(t *testing.T) {
 	}
 	if checked == 0 {
 		t.Error("nothing was exported")
+	}
+}
+
+// These take real time, as against a quick mock: each call is over in microseconds.
+func TestManyQuickCallsWithReceipts(t *testing.T) {
+	const calls, workers = 6000, 4
+	for _, holds := range list("the call's span", "the agent's span", "no span") {
+		for _, extra := range []int64{0, 115} {
+			t.Run(fmt.Sprintf("a context that holds %s, and %d tokens too many", holds, extra), func(t *testing.T) {
+				c := newCounting(t, "repair", sdktrace.WithSampler(sdktrace.AlwaysSample()), genaiusage.WithMaxSpans(1<<14))
+				run, root := c.start(t.Context(), "agent", agent(-1, -1))
+				var group sync.WaitGroup
+				for worker := range int64(workers) {
+					group.Go(func() {
+						for i := range int64(calls / workers) {
+							own, span := c.start(run, "chat", chat(800+worker, 5+i%50+extra))
+							ctx := map[string]context.Context{"the call's span": own, "the agent's span": run, "no span": context.Background()}[holds]
+							_, receipt := c.start(ctx, "receipt", receiptOf(800+worker, 5+i%50))
+							receipt.End()
+							span.End()
+						}
+					})
+				}
+				group.Wait()
+				root.End()
+				c.shutdown(t)
+				got, verified := corpus.ByTenant{}, 0
+				for _, call := range c.calls.take() {
+					got.Add(call)
+					verified += map[bool]int{true: 1}[call.Verified]
+				}
+				if want := [2]int64{calls*800 + calls/workers*6, calls*5 + calls/50*1225}; got.Sum().Total != want || verified != calls {
+					t.Errorf("counted %v in %d verified calls, want %v in %d", got.Sum(), verified, want, calls)
+				}
+			})
+		}
 	}
 }

@@ -66,15 +66,13 @@ func (t *Tracker) end(log *traceLog, i int32, fact *dialect.Fact, export *Export
 		fact = &dialect.Blank // calls beneath it take their groups from it
 	}
 	from, matters := log.record(e.node, fact, e.delivery)
-	if fact != nil && !t.view.receipts.IsEmpty() && rules.IsClaim(fact) {
-		log.records[log.nodes[i].record].matters = true // its receipt may be in any trace
-	}
+	isFiled := t.noteForReceipts(log, i)
 	e.undecided = t.opts.Repair && fact != nil && e.delivery != Never
 	waited := log.endWaits(e.node)
 	if log.open == 0 || len(waited) > 0 || log.mustFold() || t.opts.alwaysJudge {
 		from = log.unfolded // some rules wait for the trace to finish
 	}
-	if matters || len(waited) > 0 || log.mattersFrom(from) || t.opts.alwaysJudge {
+	if matters || len(waited) > 0 || !isFiled && log.mattersFrom(from) || t.opts.alwaysJudge {
 		t.judge(e, from, waited, out)
 	} else if e.undecided {
 		t.leave(e, e.node, &repair.Target{Usage: fact.Usage}, out)

@@ -111,18 +111,6 @@ func (t *Tracker) settle(log *traceLog, from stage) {
 	}
 }
 
-// lendToReceipts has each request counted under the span that records it.
-func (t *Tracker) lendToReceipts(log *traceLog) {
-	for i := range t.view.account.Entries {
-		if e := &t.view.account.Entries[i]; e.OwnsReceipts() {
-			var owner match.Call
-			e.Describe(&owner)
-			log.attribute(&owner, t.view.nodeOf(e))
-			e.Lend(&owner)
-		}
-	}
-}
-
 func (t *traceLog) isDue(i int32, from stage) bool {
 	return i >= 0 && t.nodes[i].state == logged && !t.isStale(i) && t.records[t.nodes[i].record].stage >= from
 }

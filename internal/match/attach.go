@@ -119,11 +119,11 @@ func (rs *Receipts) attachByCounts(s *Seeker) {
 	if s.hasCalls() || !s.Usage.Any() {
 		return
 	}
-	agrees := func(r *Receipt) bool { return r.IsFinal() && s.Usage.Agrees(&r.Span.Usage) }
-	best := s.closest(slices.Values(rs.Near(s)), agrees)
+	fits := func(r *Receipt) bool { return r.IsFinal() && s.Usage.Agrees(&r.Span.Usage) && s.mayStandFor(r) }
+	best := s.closest(rs.endedIn(period.Period{Start: s.Start - period.Slack, End: s.End}), fits)
 	for k := range s.countKey().steps(s.Start-maxDelay, s.End) {
 		if best == nil {
-			best = s.closest(rs.index.under(k), func(r *Receipt) bool { return agrees(r) && s.mayStandFor(r) })
+			best = s.closest(rs.index.under(k), fits)
 		}
 	}
 	if best != nil {
@@ -214,6 +214,9 @@ func (rs *Receipts) endedIn(p period.Period) iter.Seq[*Receipt] {
 	}
 }
 
+// maxLookBack bounds the requests before it that a call span may be a note on.
+const maxLookBack = 128
+
 // Near returns the receipts that s may stand for, the latest first, in a slice that is valid until it is next called.
 func (rs *Receipts) Near(s *Seeker) []*Receipt {
 	rs.near = rs.near[:0]
@@ -224,7 +227,14 @@ func (rs *Receipts) Near(s *Seeker) []*Receipt {
 	case s.MayLookBack:
 		p.Start -= maxDelay
 	}
+	earlier := 0
 	for r := range rs.endedIn(p) {
+		if r.End < s.Start {
+			earlier++
+		}
+		if s.IsOneCall && earlier > maxLookBack {
+			break
+		}
 		if s.mayStandFor(r) {
 			rs.near = append(rs.near, r)
 		}
@@ -244,6 +254,9 @@ func (rs *Receipts) MayHaveMore(s *Seeker) bool {
 }
 
 func (s *Seeker) mayStandFor(r *Receipt) bool {
+	if s.IsOneCall && !s.mayTake(r) {
+		return false
+	}
 	// The span of a gateway lies within its caller's request, and the clocks may put a quick span just beside its own.
 	isOwnByCounts := s.IsOneCall && !r.IsFetch && s.Within(r.Period) && s.Usage.Agrees(&r.Span.Usage)
 	inTime := s.ranWith(r) || isOwnByCounts || s.MayLookBack && r.Start <= s.Start && r.End <= s.End+period.Slack
@@ -252,12 +265,12 @@ func (s *Seeker) mayStandFor(r *Receipt) bool {
 	}
 	isAlike := s.mayShareModel(r) || s.Usage.Agrees(&r.Span.Usage)
 	isPlausible := r.Trace == s.Trace && (isAlike || r.isLoose() || slices.Contains(s.Ancestors, r.above)) || s.isInReach(r) && (isAlike || s.endsWith(r))
-	return inTime && isPlausible && s.mayTake(r)
+	return inTime && isPlausible
 }
 
 // mayTake reports whether r could be of the call: an instrumentation records a request once.
 func (s *Seeker) mayTake(r *Receipt) bool {
-	return r.Kind == s.Kind && !s.isToldFrom(r) && !r.isTakenFrom(s)
+	return r.Kind == s.Kind && !r.isTakenFrom(s) && !s.isToldFrom(r)
 }
 
 func (s *Seeker) isToldFrom(r *Receipt) bool {

@@ -50,7 +50,7 @@ func (r *Receipt) isNamedByOther(s *Seeker) bool {
 
 // isTakenFrom reports whether another call of an instrumentation of s has r.
 func (r *Receipt) isTakenFrom(s *Seeker) bool {
-	return slices.ContainsFunc(r.takers[:], func(t taker) bool { return s.isRivalOf(t) })
+	return slices.ContainsFunc(r.takers[:], s.isRivalOf)
 }
 
 func (s *Seeker) isRivalOf(t taker) bool {

@@ -25,8 +25,10 @@ type Receipts struct {
 	added    int
 	// forgottenUntil is when the last one ended that had no context, and has been forgotten.
 	forgottenUntil int64
-	hasRun         bool
-	near           []*Receipt
+	// These spare the search for what there has never been.
+	hasRun, hasSeveralTransports bool
+
+	near []*Receipt
 }
 
 // Receipt is one request. It counts on its own span, under the attribution of the call that records it.
@@ -77,6 +79,7 @@ func (rs *Receipts) File(traceID trace.TraceID, spanID trace.SpanID, f *dialect.
 		r.Kind = Embedding
 	}
 	r.sum, r.billed, r.best = r.stated(), r.stated(), r
+	rs.hasSeveralTransports = rs.hasSeveralTransports || len(rs.timeline) > 0 && rs.timeline[0].Transport != r.Transport
 	if r.Outcome.IsCall() {
 		rs.findTwin(r)
 	}

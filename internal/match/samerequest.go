@@ -1,6 +1,8 @@
 package match
 
 import (
+	"iter"
+
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
@@ -98,15 +100,27 @@ func (rs *Receipts) findTwin(r *Receipt) {
 			consider(held)
 		}
 	}
-	for k := range r.countKey().steps(r.Start-maxLead, r.End) {
-		for held := range rs.index.under(k) {
-			if held.Transport != r.Transport {
-				consider(held)
-			}
-		}
+	for held := range rs.ofOtherTransportsLike(r) {
+		consider(held)
 	}
 	if twin != nil {
 		twin.Kept().join(r, best)
+	}
+}
+
+// ofOtherTransportsLike yields the receipts of about the time of r that have its output.
+func (rs *Receipts) ofOtherTransportsLike(r *Receipt) iter.Seq[*Receipt] {
+	return func(yield func(*Receipt) bool) {
+		if !rs.hasSeveralTransports {
+			return
+		}
+		for k := range r.countKey().steps(r.Start-maxLead, r.End) {
+			for held := range rs.index.under(k) {
+				if held.Transport != r.Transport && !yield(held) {
+					return
+				}
+			}
+		}
 	}
 }
 

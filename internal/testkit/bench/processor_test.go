@@ -52,6 +52,7 @@ var workloads = []workload{
 	{"parallel", agent(false), 32, 8},
 	{"json", genkit(), 256, 1},
 	{"mixed", mixed(), 128, 1},
+	{"verified", verified(), 128, 1},
 }
 
 // round returns the CPU time of a few milliseconds of w.
@@ -116,7 +117,7 @@ func overheads(b *testing.B, workloads []workload, ways ...string) {
 
 // BenchmarkTrace times one way by itself, for profiles and allocations.
 func BenchmarkTrace(b *testing.B) {
-	for _, w := range workloads[:3] {
+	for _, w := range append(workloads[:3:3], workloads[len(workloads)-1]) {
 		for _, way := range []string{"sdk", "recorder", "processor", "wrap", "repair", "rival", "counters"} {
 			b.Run(w.name+"/"+way, func(b *testing.B) {
 				tracer := tracersFor(b, way)

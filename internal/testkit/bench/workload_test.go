@@ -14,7 +14,10 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
+	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
 type attrs = []attribute.KeyValue
@@ -106,6 +109,20 @@ func agent(total bool, extra ...attribute.KeyValue) script {
 		root.end = attrs{num("gen_ai.usage.input_tokens", in), num("gen_ai.usage.output_tokens", out)}
 	}
 	return root
+}
+
+// verified is the clean agent with a receipt beneath each chat.
+func verified() script {
+	run := agent(false)
+	for i := range chatsInAgent {
+		r := receiptspan.Receipt{
+			Request: receiptspan.Request{Transport: "3f9a1c", Host: "api.example.com", API: "openai.chat", Kind: receiptspan.Generation},
+			Outcome: receiptspan.Answered, Status: 200,
+			Billed: []usageblock.Usage{{Model: "gpt-4o-2024-08-06", Tokens: figure.Figure{figure.Of(int64(1100 + 300*i)), figure.Of(int64(90 + i))}}},
+		}
+		run.children[2*i].children = []script{span(receiptspan.Name, receiptspan.AppendRequest(nil, &r.Request), receiptspan.AppendResponse(nil, &r))}
+	}
+	return run
 }
 
 // heavy brings a chat span to 100 attributes, with a prompt of 50 kB.
