@@ -21,7 +21,7 @@ const (
 // UsageMismatch is the rule for a span that says other than its receipts.
 var UsageMismatch = &Rule{
 	ID: "usage_mismatch", Family: Usage, trigger: onTies, Repairable: true,
-	concerns: func(e *entry) bool { return misstates(e) || hasDoubtOfReceipts(e) },
+	concerns: func(e *entry) bool { return misstates(e) || hasDoubtOfReceipts(e) || lacksOutputOfReceipts(e) },
 	Cases: relating(func(e *entry) *entry { return e.Check().Last }, []Case{{
 		holds: stands(rules.Unrelated), Severity: Warning, stake: shownUsage, Fix: fixUsage,
 		Seen:   "{Span} reports {shown}, and the provider billed {compared} for the requests made in it. They share no id, model or count, so the span may be about another request.",
@@ -31,6 +31,10 @@ var UsageMismatch = &Rule{
 		Seen:   "{Span} is a model call with no receipt, though calls like it have one. Any of those may be its own, so its usage is unresolved.",
 		Effect: mayShowTooMany,
 		Fix:    fixEveryClient + " Pass the context of a call's span to its request.",
+	}, {
+		holds: lacksOutputOfReceipts, Severity: Warning, stake: offStated, Fix: fixUsage,
+		Seen:   "{Span} reports {shown}, and the provider billed {compared} for the requests that have just that input.",
+		Effect: dashboard + " may show up to {stake} too few.",
 	}, {
 		holds: stands(rules.MayHold), Severity: Warning, stake: (*entry).Unresolved,
 		Seen:   "{Span} reports {shown}, and the receipts that it may stand for have {compared}. The rest is unresolved.",
@@ -88,7 +92,8 @@ func misstates(e *entry) bool {
 
 // offStated returns how far the input and output of e are from those of its receipts.
 func offStated(e *entry) figure.Pair {
-	shown := figure.Figure{figure.Input: figure.Of(e.Shown.In.N()), figure.Output: figure.Of(e.Shown.Out.N())}
+	shown := e.AsShown()
+	shown[figure.Input], shown[figure.Output] = figure.Of(shown[figure.Input].N()), figure.Of(shown[figure.Output].N())
 	off := shown.Misstates(&e.Check().Stated)
 	return off.Pair()
 }
@@ -96,6 +101,12 @@ func offStated(e *entry) figure.Pair {
 func hasDoubtOfReceipts(e *entry) bool {
 	s := e.Check().Standing
 	return (s == rules.Unrelated || s == rules.MayHaveReceipt || s == rules.MayHold) && e.IsBest() && e.Unresolved().Any()
+}
+
+// lacksOutputOfReceipts holds for a total of the figures that its streams opened with.
+func lacksOutputOfReceipts(e *entry) bool {
+	stated := &e.Check().Stated
+	return e.Check().Standing == rules.MayHold && e.Usage.SameInput(stated) && e.Usage[figure.Output] < stated[figure.Output]
 }
 
 func showsOneRequest(e *entry) bool {
@@ -106,7 +117,7 @@ func differsByParts(e *entry) bool { return partsBetween(e.Shown, &e.Check().Sta
 
 // unlessVerified is for a rule that infers what a receipt, if there is one, has settled.
 func unlessVerified(concerns func(*entry) bool) func(*entry) bool {
-	return func(e *entry) bool { return concerns(e) && !e.IsVerified() && e.Check().Standing != rules.Refused }
+	return func(e *entry) bool { return concerns(e) && !e.IsVerified() && e.Check().Standing != rules.Free }
 }
 
 var unrecordedCall = &Rule{

@@ -55,6 +55,7 @@ var Steps = []func(*Receipts, *Seeker){
 	(*Receipts).attachByCounts,
 	(*Receipts).attachBySum,
 	(*Receipts).attachByTime,
+	(*Receipts).attachLaterRequest,
 	(*Receipts).attachEarlierRounds,
 }
 
@@ -174,16 +175,38 @@ func (rs *Receipts) attachByTime(s *Seeker) {
 	}
 }
 
-// attachEarlierRounds takes the requests that came one after the other before the call's own,
-// once no other span can come for them.
+// attachLaterRequest is for a span that is dated to end as it handed over a stream, and has the counts of that stream.
+func (rs *Receipts) attachLaterRequest(s *Seeker) {
+	if s.hasCalls() || !s.Usage.Whole() {
+		return
+	}
+	fits := func(r *Receipt) bool {
+		isAlike := r.IsFinal() && s.Usage.Agrees(&r.Span.Usage) && s.mayShareModel(r) && s.isInReach(r) && s.mayTake(r)
+		return isAlike && r.Start >= s.Start && (r.Start < s.End || rs.isLeftOver(r, s))
+	}
+	var best *Receipt
+	for k := range s.countKey().steps(s.Start, s.End+maxDelay) {
+		best = cmp.Or(s.closest(rs.index.under(k), fits), best)
+	}
+	if best != nil {
+		rs.attach(s, best, byCounts)
+	}
+}
+
+// isLeftOver reports whether no span but s can still come for r.
+func (rs *Receipts) isLeftOver(r *Receipt, s *Seeker) bool {
+	return s.IsLast && r.Outcome.IsCall() && !r.HasRecord() && (r.Trace == s.Trace || rs.IsWhole)
+}
+
+// attachEarlierRounds takes the requests that came one after the other before the call's own.
 func (rs *Receipts) attachEarlierRounds(s *Seeker) {
 	if s.proof == byContext || !s.hasCalls() || !s.IsLast {
 		return
 	}
 	first := slices.MinFunc(s.Receipts, func(a, b *Receipt) int { return cmp.Compare(a.Start, b.Start) })
 	for r := range rs.endedIn(period.Period{Start: s.Start, End: first.Start}) {
-		isLeftOver := r.Outcome.IsCall() && !r.HasRecord() && (r.Trace == s.Trace || rs.IsWhole)
-		if isLeftOver && r.End <= first.Start && r.Transport == first.Transport && s.ranWith(r) && s.isInReach(r) && s.mayShareModel(r) && r.Kind == s.Kind {
+		isEarlierRound := r.End <= first.Start && r.Transport == first.Transport && r.Kind == s.Kind && s.mayShareModel(r)
+		if isEarlierRound && rs.isLeftOver(r, s) && s.ranWith(r) && s.isInReach(r) {
 			rs.attach(s, r, byTime)
 			first = r
 		}
@@ -248,7 +271,10 @@ const maxPause = int64(10 * time.Minute)
 // MayHaveMore reports whether s may stand for a receipt that is not near it: one of its model in
 // its trace or in its run of the command, or one that had no context and has been forgotten.
 func (rs *Receipts) MayHaveMore(s *Seeker) bool {
-	what := cmp.Or(uint64(s.Labels.Subject), uint64(s.Kind))
+	what := uint64(s.Kind)
+	if s.Labels.Model != "" {
+		what = uint64(s.Labels.Subject)
+	}
 	inTrace := rs.index.has(traceKey(byTrace, s.Trace).and(what))
 	return inTrace || s.Start < rs.forgottenUntil || rs.hasRun && rs.index.hasAny(keyOf(byCommand, what).steps(s.Start-maxPause, s.End+maxPause))
 }
@@ -261,10 +287,12 @@ func (s *Seeker) mayStandFor(r *Receipt) bool {
 	isOwnByCounts := s.IsOneCall && !r.IsFetch && s.Within(r.Period) && s.Usage.Agrees(&r.Span.Usage)
 	inTime := s.ranWith(r) || isOwnByCounts || s.MayLookBack && r.Start <= s.Start && r.End <= s.End+period.Slack
 	if !s.IsOneCall {
-		return inTime && r.Outcome.IsCall() && r.Kept() == r && (s.isInReach(r) && !r.IsPlaced() || s.MayLookBack && r.Trace == s.Trace)
+		// Under the command, a second instrumentation may have the same run in a trace of its own.
+		isFree := !r.IsPlaced() || r.isOfRun() && r.ownerTrace != s.Trace && r.owner.recorder != s.Labels.Recorder
+		return inTime && r.Outcome.IsCall() && r.Kept() == r && (s.isInReach(r) && isFree || s.MayLookBack && r.Trace == s.Trace)
 	}
 	isAlike := s.mayShareModel(r) || s.Usage.Agrees(&r.Span.Usage)
-	isPlausible := r.Trace == s.Trace && (isAlike || r.isLoose() || slices.Contains(s.Ancestors, r.above)) || s.isInReach(r) && (isAlike || s.endsWith(r))
+	isPlausible := r.Trace == s.Trace && (isAlike || r.isLooseFor(s.Trace) || slices.Contains(s.Ancestors, r.above)) || s.isInReach(r) && (isAlike || s.endsWith(r))
 	return inTime && isPlausible
 }
 
@@ -279,7 +307,7 @@ func (s *Seeker) isToldFrom(r *Receipt) bool {
 
 // ranWith reports whether the request began while s was open. A span that took next to no time has made none.
 func (s *Seeker) ranWith(r *Receipt) bool {
-	outlasts := !s.Usage.Any() && r.Trace == s.Trace // a span may end as it hands over a stream
+	outlasts := !s.Usage.Any() && (r.Trace == s.Trace || r.isOfRun()) // a span may end as it hands over a stream
 	isWithin := r.Within(s.Period) && s.Duration() >= r.Duration()/2
 	return !r.IsFetch && s.Overlaps(r.Period) && r.Start >= s.Start-period.Slack && (isWithin || outlasts)
 }
@@ -287,7 +315,7 @@ func (s *Seeker) ranWith(r *Receipt) bool {
 // isInReach reports whether the request's context, or the lack of one, allows that s made it.
 func (s *Seeker) isInReach(r *Receipt) bool {
 	oneService := r.Labels.Service == s.Labels.Service || r.isOfRun()
-	hasNoContext := r.isLoose() || s.IsOneCall && s.Rank == Standalone
+	hasNoContext := r.isLooseFor(s.Trace) || s.IsOneCall && s.Rank == Standalone
 	isLinked := s.linksInto(r.Trace) || r.HasOwner() && s.linksInto(r.Kept().ownerTrace)
 	return hasNoContext && oneService || isLinked && s.Usage.Agrees(&r.Span.Usage) || r.Trace == s.Trace && slices.Contains(s.Ancestors, r.above)
 }

@@ -41,7 +41,8 @@ type Receipt struct {
 	record
 	serial int
 	// above is the call that it ran in, or else the nearest span that may account for it. It is zero if there is none.
-	above trace.SpanID
+	above        trace.SpanID
+	isStandalone bool
 	// first is the first receipt of its unique id. That one notes whether the id recurs on calls that differ.
 	first    *Receipt
 	idRecurs bool
@@ -65,6 +66,9 @@ type Receipt struct {
 
 // IsEmpty reports whether rs has never had a receipt.
 func (rs *Receipts) IsEmpty() bool { return rs.added == 0 }
+
+// HasRun reports whether it has one that the command's proxy made.
+func (rs *Receipts) HasRun() bool { return rs.hasRun }
 
 // File returns the receipt of a span, and keeps it if it is new.
 func (rs *Receipts) File(traceID trace.TraceID, spanID trace.SpanID, f *dialect.Fact) *Receipt {
@@ -134,24 +138,27 @@ func (rs *Receipts) forgetOlder() {
 	rs.index.age()
 	rs.timeline = slices.DeleteFunc(rs.timeline, func(r *Receipt) bool {
 		isOlder := r.serial < rs.added-rs.Limit
-		if isOlder && r.isLoose() {
+		if isOlder && !r.above.IsValid() {
 			rs.forgottenUntil = max(rs.forgottenUntil, r.End)
 		}
 		return isOlder
 	})
 }
 
-// Place notes the span that r ran in. That may change while spans above it are open.
-func (rs *Receipts) Place(r *Receipt, above trace.SpanID) {
+// Place notes the span that r ran in, and whether that is a standalone call. Both may change while spans above it are open.
+func (rs *Receipts) Place(r *Receipt, above trace.SpanID, isStandalone bool) {
 	if r.above != above && above.IsValid() {
 		rs.index.add(spanKey(byCall, r.Trace, above), r)
 	}
-	r.above = above
+	r.above, r.isStandalone = above, isStandalone
 }
 
 func (r *Receipt) isOfRun() bool { return r.Labels.Service == receiptspan.ProxyService }
 
-func (r *Receipt) isLoose() bool { return !r.above.IsValid() }
+// isLooseFor reports whether r, or the call of another trace that it ran in, has lost its context.
+func (r *Receipt) isLooseFor(id trace.TraceID) bool {
+	return !r.above.IsValid() || r.isStandalone && r.Trace != id
+}
 
 // Kept returns the receipt on which the request of r is counted.
 func (r *Receipt) Kept() *Receipt {

@@ -65,11 +65,23 @@ func (a *Account) coverFigures(receipts *match.Receipts) {
 		if !e.IsCall && !e.refused && e.stands() {
 			e.cover(beneath, receipts)
 		}
+		if e.Unseen&(NeverRecorded|UnmeteredAgent) != 0 && receipts.HasRun() {
+			e.excuseMissingCalls(receipts)
+		}
 		e.handUpReceipt()
 		if e.Parent != nil {
 			a.receiptSums[e.Parent.Node].addAt(beneath, barrier(e.Role))
 			a.receiptSums[e.Parent.Node].take(e)
 		}
+	}
+}
+
+// excuseMissingCalls takes the doubt off an agent or a tool that shows no calls, if the command's proxy has seen those.
+func (e *Entry) excuseMissingCalls(receipts *match.Receipts) {
+	var s seeker
+	s.begin(e)
+	if len(receipts.Near(&s.Seeker)) > 0 || e.Role == dialect.Tool && receipts.MayHaveMore(&s.Seeker) {
+		e.Unseen &^= NeverRecorded | UnmeteredAgent
 	}
 }
 

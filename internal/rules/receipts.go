@@ -26,7 +26,7 @@ const (
 	Verified                       // a call whose receipts all have usage
 	Incomplete                     // a call of which a receipt lacks usage
 	Unrelated                      // a call that has nothing in common with its receipts
-	Refused                        // a call that the provider refused
+	Free                           // a call that the provider refused, or never got
 	MayHaveReceipt                 // a call that has none, though one may be its own
 	Holds                          // another figure, which equals the receipts that it stands for
 	MayHold                        // another figure, which does not
@@ -135,7 +135,12 @@ func (a *Account) PlaceReceipts(receipts *match.Receipts) {
 	a.receipts = a.listWhere(func(e *Entry) bool { return e.Has(dialect.IsReceipt) })
 	for _, e := range a.receipts {
 		e.startCheck().Receipt = receipts.File(a.ID, e.ID, e.Fact)
-		receipts.Place(e.check.Receipt, e.context())
+		var above trace.SpanID
+		in := e.context()
+		if in != nil {
+			above = in.ID
+		}
+		receipts.Place(e.check.Receipt, above, in != nil && in.standalone)
 	}
 }
 
@@ -158,24 +163,25 @@ func (e *Entry) Lend(c *match.Call) {
 	}
 }
 
-// AsShown returns the figure of e with its input and output as they were written.
+// AsShown returns the figure of e with its input and output as they were written. A provider's
+// own block that a program has printed is in no sum, and is right in the provider's terms.
 func (e *Entry) AsShown() figure.Figure {
 	shown := e.Usage
-	shown[figure.Input], shown[figure.Output] = e.Shown.In, e.Shown.Out
+	if !e.Has(dialect.Printed) {
+		shown[figure.Input], shown[figure.Output] = e.Shown.In, e.Shown.Out
+	}
 	return shown
 }
 
 // context returns the call that a receipt ran in, or else the nearest span that may account for it.
-func (e *Entry) context() trace.SpanID {
+func (e *Entry) context() *Entry {
 	switch call := e.claimAbove; {
 	case e.IsCall || e.refused:
-		return e.ID
+		return e
 	case call != nil && e.reach == direct && (call.IsCall || call.Role == dialect.Call) && call.kind() == e.kind() && e.beganIn(call):
-		return call.ID
-	case e.wrapper != nil:
-		return e.wrapper.ID
+		return call
 	}
-	return trace.SpanID{}
+	return e.wrapper
 }
 
 // beganIn allows for a call of a millisecond that seems to end before its only request began. The SDK takes
@@ -208,19 +214,28 @@ func (s *seeker) begin(e *Entry) {
 
 // conclude sets what the records of a call count for, now that it has its receipts.
 func (s *seeker) conclude(receipts *match.Receipts) {
-	hadAny := len(s.Receipts) > 0
+	wasRefused := len(s.Receipts) > 0
 	s.Receipts = slices.DeleteFunc(s.Receipts, func(r *match.Receipt) bool { return !r.Outcome.IsCall() })
 	switch e := s.entry; {
 	case len(s.Receipts) > 0:
 		s.takeReceipts()
-	case hadAny && !s.Usage.Any() && e.Has(dialect.Failed):
+	case !s.Usage.Any() && s.isFree(receipts, wasRefused):
 		for _, record := range e.Records() {
 			c := record.startCheck()
-			c.Standing, c.sum = Refused, figure.Sum{}
+			c.Standing, c.sum = Free, figure.Sum{}
 		}
 	case e.IsCall && s.Usage.Any():
 		s.doubt(receipts)
 	}
+}
+
+// isFree reports whether a call with no usage and no billed receipt was refused, or else made no request,
+// as when a framework answers at once from its own cache while the requests to that model have receipts.
+func (s *seeker) isFree(receipts *match.Receipts, wasRefused bool) bool {
+	if s.entry.Has(dialect.Failed) {
+		return wasRefused
+	}
+	return s.MayLookBack && receipts.IsWhole && receipts.MayHaveMore(&s.Seeker) && len(receipts.Near(&s.Seeker)) == 0
 }
 
 // takeReceipts makes the best record of a call stand for the requests that no better placed call has.

@@ -280,6 +280,32 @@ func TestUnderTheCommandAReceiptMayBeOfAnyService(t *testing.T) {
 			chat 0-400 800/5 model=a service=shop
 			receipt 1-399 800/5 model=a service=genaiusage-run
 			chat 5000-5400 800/5 model=a service=shop -> 0/0 +800/5 warning usage_mismatch`,
+		"a span with no usage that took no time has made no request": `
+			chat 0-400 800/5 model=a service=shop
+			receipt 1-399 800/5 model=a service=genaiusage-run
+			chat 5000-5001 model=a service=shop`,
+		"a framework's span, where the receipt is beneath an SDK's in another trace": `
+			agent 0-500 service=shop
+			  chat 0-400 800/5 model=a service=shop
+			chat 2-398 800/5 model=a scope=sdk service=shop -> 0/0 error duplicate_call
+			  receipt 3-397 800/5 model=a service=genaiusage-run`,
+		"a total in one trace, and its calls in another": `
+			agent 0-900 1700/4 service=shop -> 0/0 warning usage_mismatch
+			agent 50-890 scope=cli service=shop
+			  chat 100-400 800/50 model=a scope=cli service=shop
+			  chat 500-880 900/70 model=a scope=cli service=shop
+			receipt 101-399 800/50 model=a service=genaiusage-run
+			receipt 501-879 900/70 model=a service=genaiusage-run`,
+		"a span that is dated before its stream": `
+			chat 114-149 800/50 model=a service=shop
+			receipt 176-391 800/50 model=a service=genaiusage-run`,
+		"an agent or a tool that shows no calls is no doubt": `
+			agent 0-900 service=shop
+			receipt 1-399 800/5 model=a service=genaiusage-run -> 800/5 info unrecorded_call
+			tool 400-410 service=shop`,
+		"unless none came through while it ran": `
+			receipt 1-399 800/5 model=a service=genaiusage-run -> 800/5 info unrecorded_call
+			agent 1000-1900 service=shop -> 0/0 ? warning usage_missing`,
 		"a total that is written minutes later": `
 			receipt 0-400 800/5 model=a service=genaiusage-run -> 0/0 info unrecorded_call
 			receipt 500-900 900/7 model=a service=genaiusage-run -> 0/0 info unrecorded_call

@@ -54,7 +54,7 @@ func (a *Account) FindUnseenCalls() {
 		metered, called = metered || e.Usage.Any() || e.Has(dialect.IsReceipt) || e.folded != nil, called || e.isClaim()
 		sampled = sampled || e.Threshold != 0 && e.isClaim()
 		called = called || e.Has(dialect.AnsweredRequest)
-		if barrier(e.Role) != direct && !e.Has(dialect.Flow|dialect.Inferred) {
+		if barrier(e.Role) != direct && !e.Has(dialect.Flow|dialect.Inferred|dialect.MCP) {
 			runner = e
 		}
 	}
