@@ -48,8 +48,10 @@ func (a *adviser) advise(r *receiptReport, byScope map[string][]record) error {
 			if err != nil {
 				return err
 			}
-			// What a scope leaves out is declared even if this run's numbers proved it, since the next run's may not.
-			if next.mends(witnesses, p) && a.isNoWorse(next, best) && (h == leavesOut || !a.isNoWorse(best, next)) {
+			switch {
+			case next.misses(witnesses, p):
+				r.noteUnmended(scope, p)
+			case len(next.counted) > 0 && a.isWorthOffering(next, best, h):
 				best, r.Settings = next, &advice{next.declared, next.spansAlone}
 			}
 		}
@@ -81,13 +83,17 @@ func (a *adviser) try(declared declarations, witnesses []record) (*trial, error)
 	return t, err
 }
 
-// mends reports whether some witness counts, and each that does now has the whole that was billed.
-func (t *trial) mends(witnesses []record, p *part) bool {
-	isWrong := func(w record) bool {
+// misses reports whether a witness that counts still lacks the whole that was billed.
+func (t *trial) misses(witnesses []record, p *part) bool {
+	return slices.ContainsFunc(witnesses, func(w record) bool {
 		counted, counts := t.counted[w.spanKey]
 		return counts && p.whole(counted) != p.whole(w.billed)
-	}
-	return len(t.counted) > 0 && !slices.ContainsFunc(witnesses, isWrong)
+	})
+}
+
+// isWorthOffering holds for what a scope leaves out even if this run's numbers proved that, since the next run's may not.
+func (a *adviser) isWorthOffering(next, best *trial, h habit) bool {
+	return a.isNoWorse(next, best) && (h == leavesOut || !a.isNoWorse(best, next))
 }
 
 func (a *adviser) isNoWorse(t, than *trial) bool {

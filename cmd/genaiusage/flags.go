@@ -182,7 +182,7 @@ func (o *options) declares(scope string, p *part) bool {
 
 func (o *options) wantsTrace(id trace.TraceID) bool { return strings.HasPrefix(id.String(), o.trace) }
 
-// isWanted reports whether --trace, --since and --until leave the span in the report.
-func (o *options) isWanted(span *genaiusage.Span) bool {
-	return o.wantsTrace(span.TraceID) && !span.Start.Before(o.since) && (o.until.IsZero() || span.Start.Before(o.until))
+// isWanted reports whether --trace, --since and --until leave a span in the report.
+func (o *options) isWanted(id trace.TraceID, start time.Time) bool {
+	return o.wantsTrace(id) && !start.Before(o.since) && (o.until.IsZero() || start.Before(o.until))
 }

@@ -35,9 +35,11 @@ func TestThePageStandsAloneAndKeepsTextAsText(t *testing.T) {
 
 func TestThePageDoesNotLetExactPassForVerified(t *testing.T) {
 	spans, receipts := contents(t, "basic-nested-per-turn"), contents(t, "../receipts-v1")
+	agent := contents(t, "basic-flat-aggregate")
 	for traces, want := range map[string]string{
 		spans:            "The count is exact for these spans, and not verified.",
 		spans + receipts: "The count is exact for these spans, and verified in part.",
+		agent + receipts: "The count is exact for these spans, and verified in part.",
 		receipts:         "The count is verified.",
 	} {
 		if _, text := pageOf(t, traces); !strings.Contains(text, want) {

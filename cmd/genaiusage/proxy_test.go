@@ -154,8 +154,8 @@ func TestSettingsCarryOverToSpansWithoutReceipts(t *testing.T) {
 
 func TestNoSettingIsOfferedThatWouldNotGiveTheBill(t *testing.T) {
 	for reason, c := range map[string]struct {
-		steps     []string
-		leavesOut []string
+		steps    []string
+		unmended []string
 	}{
 		"the scope's calls disagree":        {steps: []string{"claude,apart,acme", "claude,apart,acme", "claude,right,acme"}},
 		"its spans do not record the cache": {[]string{"claude,without,acme"}, []string{"cache"}},
@@ -164,9 +164,20 @@ func TestNoSettingIsOfferedThatWouldNotGiveTheBill(t *testing.T) {
 		mock := startMock(t)
 		r := runVerified(t, caller(append(c.steps, "flush")...)...)
 		r.checkVerified(t, len(c.steps), mock.Ledger())
-		if scopes := r.Receipts.Scopes; r.Receipts.Settings != nil || len(scopes) != 1 || scopes[0].Scope != "acme" || !slices.Equal(scopes[0].LeavesOut, c.leavesOut) {
+		if scopes := r.Receipts.Scopes; r.Receipts.Settings != nil || len(scopes) != 1 || scopes[0].Scope != "acme" || !slices.Equal(scopes[0].Unmended, c.unmended) {
 			t.Errorf("%s: %s", reason, r.text)
 		}
+	}
+}
+
+func TestASettingRemovesDoubtThatTheResponsesRefute(t *testing.T) {
+	mock := startMock(t)
+	// This instrumentation is suspected of leaving out the cache.
+	const hinted = "opentelemetry.instrumentation.bedrock"
+	r := runVerified(t, caller("claude,right,"+hinted, "flush")...)
+	r.checkVerified(t, 1, mock.Ledger())
+	if s := r.Receipts.Settings; !r.Receipts.SpansAlone.hasDoubt() || s == nil || s.SpansAlone.hasDoubt() || !slices.Equal(s.Keys.CacheInclusive, []string{hinted}) {
+		t.Error(r.text)
 	}
 }
 

@@ -58,7 +58,7 @@ type spanKey struct {
 
 // receiptLog notes, as spans are read, what the report on calls does not tell.
 type receiptLog struct {
-	isWanted func(*genaiusage.Span) bool
+	isWanted func(id trace.TraceID, start time.Time) bool
 	// hosts is nil until a receipt has come.
 	hosts map[string]bool
 	// unanswered is by span, since a receipt may be read twice.
@@ -83,7 +83,7 @@ func (l *receiptLog) note(span *genaiusage.Span) {
 	if !l.hasAny() {
 		l.hosts, l.unanswered = map[string]bool{}, map[spanKey]receiptspan.Outcome{}
 	}
-	if !l.isWanted(span) {
+	if !l.isWanted(span.TraceID, span.Start) {
 		return
 	}
 	r := receiptspan.Read(span.Attributes)

@@ -13,6 +13,8 @@ import (
 const checkTheProgram = "Check that the program has a tracer provider with an OTLP exporter, that it sets no endpoint in its code, " +
 	"that its sampler lets spans through, and that it shuts the provider down before it exits."
 
+const tryReceipts = " With --receipts, the provider's own figure needs no tracing."
+
 // runProgram audits what a program exports. If the program fails, its status is the result.
 func runProgram(o *options, s streams) (status int, err error) {
 	env := environment{keepsSampler: o.sampleRate != 0}
@@ -44,7 +46,7 @@ func runProgram(o *options, s streams) (status int, err error) {
 	if cmd.ProcessState == nil {
 		return 0, runErr
 	}
-	status, err = in.conclude(o, s, checkTheProgram)
+	status, err = in.conclude(o, s, checkTheProgram+cellIf(!o.receipts, tryReceipts))
 	saveErr := in.capture.finish(err == nil && runErr == nil)
 	err = cmp.Or(err, saveErr)
 	if runErr != nil {

@@ -69,6 +69,8 @@ type scopeDiff struct {
 	Billed genaiusage.Usage `json:"billed"`
 	// LeavesOut names the parts that all its verified spans leave out.
 	LeavesOut []string `json:"leaves_out,omitempty"`
+	// Unmended names those of them for which a setting was tried in vain.
+	Unmended []string `json:"unmended,omitempty"`
 }
 
 // differingScopes returns them with the most tokens first.
@@ -94,4 +96,12 @@ func differingScopes(byScope map[string][]record) []*scopeDiff {
 		return cmp.Or(cmp.Compare(size(b.Billed), size(a.Billed)), cmp.Compare(a.Scope, b.Scope))
 	})
 	return list
+}
+
+func (r *receiptReport) noteUnmended(scope string, p *part) {
+	for _, diff := range r.Scopes {
+		if diff.Scope == scope && slices.Contains(diff.LeavesOut, p.name) {
+			diff.Unmended = append(diff.Unmended, p.name)
+		}
+	}
 }

@@ -47,13 +47,21 @@ func (r *receiptReport) differences() *section {
 	for _, d := range r.Scopes[:min(len(r.Scopes), maxLines)] {
 		t.add(scopeName(d.Scope), english.Number(int64(d.Spans)), tokens(d.Shown.Input), tokens(d.Billed.Input), tokens(d.Shown.Output), tokens(d.Billed.Output))
 		if d.LeavesOut != nil {
-			s.Paragraphs = append(s.Paragraphs, "The counts of "+scopeName(d.Scope)+" leave out the "+english.List(d.LeavesOut...)+".")
+			s.Paragraphs = append(s.Paragraphs, d.habit())
 		}
 	}
 	if rest := len(r.Scopes) - maxLines; rest > 0 {
 		t.add(more(rest))
 	}
 	return s
+}
+
+func (d *scopeDiff) habit() string {
+	text := "The counts of " + scopeName(d.Scope) + " leave out the " + english.List(d.LeavesOut...) + "."
+	if d.Unmended == nil {
+		return text
+	}
+	return text + " No setting mends that, since not all its spans say how much " + english.List(d.Unmended...) + " there was."
 }
 
 func (r *receiptReport) settings(whole *report) *section {

@@ -63,18 +63,24 @@ func (r *report) certainty() string {
 
 // verification keeps "exact" from passing for more than it is.
 func (r *report) verification() string {
-	switch r.VerifiedCalls {
-	case 0:
+	switch {
+	case r.VerifiedCalls == 0:
 		return "No call is verified by a provider's response."
-	case r.ModelCalls:
-		return "Every call is verified by the provider's response."
+	case r.VerifiedCalls < r.ModelCalls:
+		return fmt.Sprintf("The provider's responses verify %s of the %s.", english.Number(int64(r.VerifiedCalls)), english.Plural(r.ModelCalls, "model call"))
+	case !r.restsOnReceipts():
+		return "Every model call is verified by the provider's response, but the total also has usage that only a span shows."
 	}
-	return fmt.Sprintf("The provider's responses verify %s of the %s.", english.Number(int64(r.VerifiedCalls)), english.Plural(r.ModelCalls, "model call"))
+	return "Every call is verified by the provider's response."
+}
+
+func (r *report) restsOnReceipts() bool {
+	return r.Receipts != nil && r.VerifiedCalls == r.ModelCalls && distance(r.Receipts.Usage, r.Total) == 0
 }
 
 // isVerified reports whether the whole count rests on the providers' responses, with nothing in doubt.
 func (r *report) isVerified() bool {
-	return r.Exact && r.VerifiedCalls > 0 && len(r.Unverified) == 0
+	return r.Exact && r.VerifiedCalls > 0 && r.restsOnReceipts()
 }
 
 func (r *report) pricing() string {

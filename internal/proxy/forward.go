@@ -44,6 +44,15 @@ func (p *Proxy) forward(w http.ResponseWriter, request *http.Request, via *route
 		},
 	}
 	reverse.ServeHTTP(w, request.WithContext(ctx))
+	drain(request)
+}
+
+// drain reads what the upstream has not, since in full duplex the server would otherwise reset
+// the connection under the program's next request. A program that awaits leave to send has sent nothing.
+func drain(request *http.Request) {
+	if request.Header.Get("Expect") == "" {
+		_, _ = io.Copy(io.Discard, request.Body) // the program has gone
+	}
 }
 
 // keepForwarding puts back the program's own headers that [httputil.ReverseProxy] has taken out.

@@ -71,8 +71,13 @@ type rig struct {
 
 func newRig(t *testing.T, upstream string) *rig {
 	t.Helper()
+	return newRigIn(t, map[string]string{"OPENAI_BASE_URL": upstream})
+}
+
+func newRigIn(t *testing.T, variables map[string]string) *rig {
+	t.Helper()
 	r := &rig{t: t, client: http.Transport{DisableCompression: true}}
-	r.Proxy = must(Start(environmentOf(map[string]string{"OPENAI_BASE_URL": upstream}, nil), r))
+	r.Proxy = must(Start(environmentOf(variables, nil), r))
 	r.base = r.baseURLs["OPENAI_BASE_URL"]
 	r.stop = sync.OnceFunc(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), r.patience)
@@ -328,6 +333,19 @@ func TestAnErrorQuotesNothing(t *testing.T) {
 			t.Errorf("status %d: %s", status, body)
 		}
 		r.checkOutcomes(want)
+	}
+}
+
+func TestAConnectionOutlivesARequestThatWasNotRead(t *testing.T) {
+	gone := httptest.NewServer(http.HandlerFunc(answer))
+	gone.Close()
+	r := newRig(t, gone.URL)
+	for i := range 200 {
+		body := strings.NewReader(strings.Repeat(" ", 5000*i))
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, r.base+"/chat/completions", body))
+		if status, _, _ := r.send(request); status != http.StatusBadGateway {
+			t.Fatalf("status %d", status)
+		}
 	}
 }
 

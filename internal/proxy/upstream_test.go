@@ -10,14 +10,43 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
+
+func rootsOf(t *testing.T, server *httptest.Server) (path string) {
+	t.Helper()
+	path = filepath.Join(t.TempDir(), "roots.pem")
+	must(0, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	return path
+}
+
+func TestAProviderIsReachedOverHTTP2IfItsCertificateIsTrusted(t *testing.T) {
+	provider := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Came-Over", r.Proto)
+		answer(w, r)
+	}))
+	provider.EnableHTTP2, provider.Config.ErrorLog = true, silent
+	provider.StartTLS()
+	defer provider.Close()
+	trusting := newRigIn(t, map[string]string{"OPENAI_BASE_URL": provider.URL, "SSL_CERT_FILE": rootsOf(t, provider)})
+	if _, header, body := trusting.send(trusting.chat()); body != reply || header.Get("Came-Over") != "HTTP/2.0" {
+		t.Errorf("got %q with %v", body, header)
+	}
+	trusting.checkOutcomes(receiptspan.Answered)
+	wary := newRig(t, provider.URL)
+	if _, _, body := wary.send(wary.chat()); !strings.Contains(body, "certificate") {
+		t.Errorf("got %q", body)
+	}
+	wary.checkOutcomes(receiptspan.Unsent)
+}
 
 func TestTheUsersOwnProxyAndRootsAreHonoured(t *testing.T) {
 	provider := httptest.NewTLSServer(http.HandlerFunc(answer))
 	defer provider.Close()
-	roots := filepath.Join(t.TempDir(), "roots.pem")
-	must(0, os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: provider.Certificate().Raw}), 0o600))
+	roots := rootsOf(t, provider)
 	tunnels := make(chan string, 1)
 	company := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		tunnels <- r.Method + " " + r.Host
