@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/genaiusage/genaiusage/internal/english"
 	"github.com/genaiusage/genaiusage/internal/proxy"
@@ -10,16 +13,34 @@ import (
 )
 
 // startProxy gives the inbox a proxy, and returns the variables that lead a program to it.
-func (in *inbox) startProxy(o *options) (variables []string, err error) {
+func (in *inbox) startProxy(o *options, warnings io.Writer) (variables []string, err error) {
 	var opts []receipt.Option
 	if o.streamUsage {
 		opts = append(opts, receipt.WithStreamUsage())
 	}
-	in.proxy, err = proxy.Start(proxy.Environment{Get: os.Getenv, Folder: os.DirFS(".")}, in, opts...)
+	in.proxy, err = proxy.Start(proxy.Environment{Get: os.Getenv, Folders: foldersOf(o.args)}, in, opts...)
 	if err != nil {
 		return nil, err
 	}
+	if names := in.proxy.LeftToFiles(); names != nil {
+		complain(warnings, fmt.Errorf("a .env file sets %s, so those calls go past the proxy; export the value to have them verified", english.List(names...)))
+	}
 	return in.proxy.Environ(), nil
+}
+
+// foldersOf returns the working folder, and that of each script which the command names.
+func foldersOf(command []string) (folders []string) {
+	for _, arg := range append([]string{"."}, command...) {
+		path, absErr := filepath.Abs(arg)
+		switch info, err := os.Stat(path); {
+		case absErr != nil || err != nil:
+		case info.IsDir():
+			folders = append(folders, path)
+		default:
+			folders = append(folders, filepath.Dir(path))
+		}
+	}
+	return folders
 }
 
 // closeProxy has its own time for the requests in flight, so that the last spans still have theirs.

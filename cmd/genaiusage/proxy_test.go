@@ -231,6 +231,19 @@ func TestARunSaysWhyItHasNoReceipt(t *testing.T) {
 	}
 }
 
+func TestAGatewayInAFileBesideTheScriptIsNotOutranked(t *testing.T) {
+	for _, name := range []string{"OPENAI_BASE_URL", "OPENAI_API_BASE", "AZURE_OPENAI_ENDPOINT"} {
+		t.Setenv(name, "")
+	}
+	project := t.TempDir()
+	must(0, os.WriteFile(filepath.Join(project, ".env"), []byte("OPENAI_BASE_URL=https://"+plantedKey+"@gateway.test\n"), 0o600))
+	must(0, os.WriteFile(filepath.Join(project, "agent.sh"), []byte(`echo "[$OPENAI_BASE_URL$OPENAI_API_BASE]"`), 0o600))
+	stdout, stderr, _ := command(t, "", "run", "--receipts", "sh", filepath.Join(project, "agent.sh"))
+	if stdout != "[]\n" || !strings.Contains(stderr, "a .env file sets OPENAI_BASE_URL") || strings.Contains(stderr, plantedKey) {
+		t.Error(stdout, stderr)
+	}
+}
+
 // ollamaBill is that of each reply of serveOllama, which the mock has no API for.
 var ollamaBill = usageOf(26, 12, -1, -1)
 

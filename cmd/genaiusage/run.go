@@ -30,7 +30,7 @@ func runProgram(o *options, s streams) (status int, err error) {
 	}
 	var baseURLs []string
 	if o.receipts {
-		baseURLs, err = in.startProxy(o)
+		baseURLs, err = in.startProxy(o, s.err)
 		if err != nil {
 			return 0, err
 		}

@@ -2,14 +2,15 @@ package proxy
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"testing"
-	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 )
 
-func environmentOf(variables map[string]string, files fstest.MapFS) Environment {
-	return Environment{Get: func(name string) string { return variables[name] }, Folder: files}
+func environmentOf(variables map[string]string, folders ...string) Environment {
+	return Environment{Get: func(name string) string { return variables[name] }, Folders: folders}
 }
 
 // upstreamsIn dials nothing.
@@ -78,7 +79,9 @@ func TestUpstreams(t *testing.T) {
 		want := maps.Clone(own)
 		maps.Copy(want, c.changes)
 		maps.DeleteFunc(want, func(_, url string) bool { return url == "" })
-		if diff := cmp.Diff(want, upstreamsIn(environmentOf(c.set, fstest.MapFS{".env": {Data: []byte(c.dotenv)}}))); diff != "" {
+		project := t.TempDir()
+		must(0, os.WriteFile(filepath.Join(project, ".env"), []byte(c.dotenv), 0o600))
+		if diff := cmp.Diff(want, upstreamsIn(environmentOf(c.set, filepath.Join(project, "agents")))); diff != "" {
 			t.Errorf("%s:\n%s", reason, diff)
 		}
 	}

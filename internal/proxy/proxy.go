@@ -31,6 +31,7 @@ type Proxy struct {
 	// routes is by prefix, and baseURLs by the name of a variable.
 	routes   map[string]*route
 	baseURLs map[string]string
+	inFiles  []string
 
 	server    *http.Server
 	transport *receipt.Transport
@@ -50,9 +51,9 @@ func Start(env Environment, sink receiver.Sink, opts ...receipt.Option) (*Proxy,
 		return nil, fmt.Errorf("starting the proxy: %w", err)
 	}
 	p := &Proxy{routes: map[string]*route{}, baseURLs: map[string]string{}, recorder: newRecorder(sink)}
-	inFiles := env.namesInFiles()
+	p.inFiles = env.namesInFiles()
 	for i := range providers {
-		for name, upstream := range providers[i].upstreams(env.Get, inFiles) {
+		for name, upstream := range providers[i].upstreams(env.Get, p.inFiles) {
 			r := newRoute(newPrefix(), upstream, &providers[i])
 			p.routes[r.prefix], p.baseURLs[name] = r, r.baseURL(listener.Addr().String())
 		}
@@ -89,10 +90,19 @@ func (p *Proxy) Environ() (variables []string) {
 }
 
 // LeftAlone returns the variables that would have been served, had the user not chosen an upstream in some other way.
-func (p *Proxy) LeftAlone() (names []string) {
+func (p *Proxy) LeftAlone() []string {
+	return p.unserved(func(v variable) bool { return v.own != "" })
+}
+
+// LeftToFiles returns the variables that are not served, and to which a .env file gives a value.
+func (p *Proxy) LeftToFiles() []string {
+	return p.unserved(func(v variable) bool { return slices.Contains(p.inFiles, v.name) })
+}
+
+func (p *Proxy) unserved(isWanted func(variable) bool) (names []string) {
 	for i := range providers {
 		for _, v := range providers[i].variables {
-			if v.own != "" && p.baseURLs[v.name] == "" {
+			if p.baseURLs[v.name] == "" && isWanted(v) {
 				names = append(names, v.name)
 			}
 		}

@@ -77,7 +77,7 @@ func newRig(t *testing.T, upstream string) *rig {
 func newRigIn(t *testing.T, variables map[string]string) *rig {
 	t.Helper()
 	r := &rig{t: t, client: http.Transport{DisableCompression: true}}
-	r.Proxy = must(Start(environmentOf(variables, nil), r))
+	r.Proxy = must(Start(environmentOf(variables), r))
 	r.base = r.baseURLs["OPENAI_BASE_URL"]
 	r.stop = sync.OnceFunc(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), r.patience)

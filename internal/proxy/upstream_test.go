@@ -58,7 +58,7 @@ func TestTheUsersOwnProxyAndRootsAreHonoured(t *testing.T) {
 		_ = inside.Close()
 	})
 	for proxyName, rootsName := range map[string]string{"HTTPS_PROXY": "NODE_EXTRA_CA_CERTS", "https_proxy": "REQUESTS_CA_BUNDLE", "ALL_PROXY": "SSL_CERT_FILE"} {
-		transport := newUpstreamTransport(environmentOf(map[string]string{proxyName: company, rootsName: roots}, nil))
+		transport := newUpstreamTransport(environmentOf(map[string]string{proxyName: company, rootsName: roots}))
 		transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 			if "http://"+address != company {
 				return nil, fmt.Errorf("%s is not to be dialled", address)
