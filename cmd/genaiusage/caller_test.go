@@ -69,7 +69,7 @@ func usageOf(input, output, cache, reasoning int64) genaiusage.Usage {
 }
 
 // callerProgram is what the test executable does when it is started as "caller". Each argument is a step:
-// MODEL calls one, MODEL,STYLE,SCOPE does so in a span, and the others are named below.
+// MODEL calls one, MODEL,STYLE,SCOPE does so in a span, a further STYLE,SCOPE adds a span within that, and the others are named below.
 func callerProgram(steps []string) (status int) {
 	ctx := context.Background()
 	// Spans are exported only when a step says so.
@@ -77,7 +77,7 @@ func callerProgram(steps []string) (status int) {
 	tp := sdktrace.NewTracerProvider(sdktrace.WithBatcher(must(otlptracehttp.New(ctx)), sdktrace.WithBatchTimeout(never)))
 	var propagator propagation.TextMapPropagator = propagation.Baggage{}
 	for _, step := range steps {
-		switch words := strings.SplitN(step, ",", 3); {
+		switch words := strings.Split(step, ","); {
 		case step == "flush":
 			must(0, tp.ForceFlush(ctx))
 		case step == "propagate":
@@ -87,7 +87,7 @@ func callerProgram(steps []string) (status int) {
 		case len(words) == 1:
 			must(io.Copy(io.Discard, models[step].ask(ctx, propagator)))
 		default:
-			models[words[0]].askInSpan(tp.Tracer(words[2]), propagator, words[1])
+			models[words[0]].askInSpans(ctx, tp, propagator, words[1:])
 		}
 	}
 	return 0
@@ -101,10 +101,22 @@ func (m model) ask(ctx context.Context, propagator propagation.TextMapPropagator
 	return must(http.DefaultClient.Do(request)).Body //nolint:bodyclose // the program reads it, or exits
 }
 
-func (m model) askInSpan(tracer trace.Tracer, propagator propagation.TextMapPropagator, style string) {
-	ctx, span := tracer.Start(context.Background(), fmt.Sprint("chat ", m.name), trace.WithAttributes(
+// askInSpans takes a style and a scope for each span, and returns the reply.
+func (m model) askInSpans(ctx context.Context, tp trace.TracerProvider, propagator propagation.TextMapPropagator, layers []string) []byte {
+	if len(layers) == 0 {
+		return must(io.ReadAll(m.ask(ctx, propagator)))
+	}
+	style, scope := layers[0], layers[1]
+	ctx, span := tp.Tracer(scope).Start(ctx, fmt.Sprint("chat ", m.name), trace.WithAttributes(
 		attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.provider.name", m.provider), attribute.String("gen_ai.request.model", m.name)))
 	defer span.End()
-	counts := gjson.GetManyBytes(must(io.ReadAll(m.ask(ctx, propagator))), m.input, m.output, m.cache, m.reasoning)
+	reply := m.askInSpans(ctx, tp, propagator, layers[2:])
+	if style == "block" {
+		printed := strings.NewReplacer(`"`, "'", ":", ": ", ",", ", ").Replace(gjson.GetBytes(reply, "usage").Raw) // as Python does
+		span.SetAttributes(attribute.String("llm.anthropic.usage", printed))
+		return reply
+	}
+	counts := gjson.GetManyBytes(reply, m.input, m.output, m.cache, m.reasoning)
 	span.SetAttributes(styles[style](counts[0].Int(), counts[1].Int(), counts[2].Int(), counts[3].Int()).Attributes()...)
+	return reply
 }

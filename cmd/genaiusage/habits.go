@@ -48,7 +48,9 @@ func number(c genaiusage.Count) int64 {
 func (p *part) witnesses(records []record) []record {
 	return slices.DeleteFunc(slices.Clone(records), func(r record) bool {
 		_, isStated := p.whole(r.shown).Value()
-		return !isStated || number(p.of(r.billed)) == 0
+		// A span can be right with other figures than the bill's, if they are the provider's own block. Its scope's other spans may not be like that.
+		isRawBlock := !r.differs && p.whole(r.shown) != p.whole(r.billed)
+		return !isStated || isRawBlock || number(p.of(r.billed)) == 0
 	})
 }
 

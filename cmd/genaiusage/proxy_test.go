@@ -170,6 +170,29 @@ func TestNoSettingIsOfferedThatWouldNotGiveTheBill(t *testing.T) {
 	}
 }
 
+func TestOfTwoLayersTheWrongOneIsNamed(t *testing.T) {
+	for _, step := range []string{"claude,without,wrong,right,good", "claude,right,good,without,wrong"} {
+		mock := startMock(t)
+		r := runVerified(t, caller(step, "flush")...)
+		r.checkVerified(t, 1, mock.Ledger())
+		bill := mock.Calls()[0].Usage
+		shown := usageOf(number(bill.Input)-number(bill.CacheRead), number(bill.Output), -1, -1)
+		want := []*scopeDiff{{Scope: "wrong", Spans: 1, Shown: shown, Billed: bill, LeavesOut: []string{"cache"}}}
+		if diff := cmp.Diff(want, r.Receipts.Scopes, cmpopts.IgnoreFields(scopeDiff{}, "Unmended", "Billed.CacheWrite", "Billed.Reasoning")); diff != "" {
+			t.Errorf("%s:\n%s", step, diff)
+		}
+	}
+}
+
+func TestAProvidersOwnBlockShowsNoHabit(t *testing.T) {
+	mock := startMock(t)
+	r := runVerified(t, caller("claude,block,litellm", "flush")...)
+	r.checkVerified(t, 1, mock.Ledger())
+	if len(r.sections()) > 0 {
+		t.Error(r.text)
+	}
+}
+
 func TestASettingRemovesDoubtThatTheResponsesRefute(t *testing.T) {
 	mock := startMock(t)
 	// This instrumentation is suspected of leaving out the cache.

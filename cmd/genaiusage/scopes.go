@@ -29,7 +29,9 @@ func newRecords() records {
 func (rs records) add(d *genaiusage.Details) {
 	for i := range d.Trace.Spans {
 		s := &d.Trace.Spans[i]
-		if s.Verdict == genaiusage.VerdictVerified || s.Verdict == genaiusage.VerdictMismatch {
+		isChecked := s.Verdict == genaiusage.VerdictVerified || s.Verdict == genaiusage.VerdictMismatch
+		// What a call's other spans were set against is only in their findings.
+		if isChecked && size(s.Counted) > 0 {
 			key := spanKey{d.Trace.ID, s.Span.ID}
 			rs.bySpan[key] = &record{key, s.Span.Scope, s.Shown, s.Counted, s.Verdict == genaiusage.VerdictMismatch}
 			rs.details[sides(s.Counted)] = s.Counted
