@@ -14,6 +14,7 @@ func (t *Tracker) noteForReceipts(log *traceLog, i int32) (isFiled bool) {
 	if !rules.IsClaim(fact) || receipts.IsEmpty() && !fact.Has(dialect.IsReceipt) {
 		return false
 	}
+	receipts.MakeRoom()
 	log.records[log.nodes[i].record].matters = true
 	isPlainAnswer := fact.Has(dialect.IsReceipt) && fact.Role == dialect.None && fact.Details.Receipt.IsFinal()
 	parent := log.climb(i)

@@ -22,7 +22,8 @@ type Receipts struct {
 
 	index    index[*Receipt]
 	timeline []*Receipt // in end order
-	added    int
+	// added counts the receipts, and newerFrom is that count as the newer generation began.
+	added, newerFrom int
 	// forgottenUntil is when the last one ended that had no context, and has been forgotten.
 	forgottenUntil int64
 	// These spare the search for what there has never been.
@@ -103,9 +104,6 @@ func (r *Receipt) stated() figure.Sum {
 }
 
 func (rs *Receipts) keep(r *Receipt) {
-	if rs.Limit > 0 && rs.added > 0 && rs.added%rs.Limit == 0 {
-		rs.forgetOlder()
-	}
 	r.serial = rs.added
 	rs.added++
 	before, _ := tree.SplitAt(rs.timeline, r.End)
@@ -134,15 +132,23 @@ func (rs *Receipts) fileUnderTrace(r *Receipt, s *Span) {
 
 func (s *Span) countKey() key { return countKeys(byCount, &s.Usage)[0] }
 
-func (rs *Receipts) forgetOlder() {
+// keysInReceipt is room for the keys of one receipt, and of the spans that record it.
+const keysInReceipt = 16
+
+// MakeRoom forgets the older generation if the newer is full. Any number of spans may name one receipt, so their keys count too.
+// It is for between traces, since a trace's calls must find the receipts that it has just filed.
+func (rs *Receipts) MakeRoom() {
+	if rs.Limit == 0 || rs.added-rs.newerFrom < rs.Limit && len(rs.index.newer.links) < keysInReceipt*rs.Limit {
+		return
+	}
 	rs.index.age()
-	rs.timeline = slices.DeleteFunc(rs.timeline, func(r *Receipt) bool {
-		isOlder := r.serial < rs.added-rs.Limit
-		if isOlder && !r.above.IsValid() {
+	for _, r := range rs.timeline {
+		if r.serial < rs.newerFrom && !r.above.IsValid() {
 			rs.forgottenUntil = max(rs.forgottenUntil, r.End)
 		}
-		return isOlder
-	})
+	}
+	rs.timeline = slices.DeleteFunc(rs.timeline, func(r *Receipt) bool { return r.serial < rs.newerFrom })
+	rs.newerFrom = rs.added
 }
 
 // Place notes the span that r ran in, and whether that is a standalone call. Both may change while spans above it are open.

@@ -9,7 +9,7 @@
 //  3. Explain every other figure: the cases of meaning.go. unseen.go adds the
 //     signs of calls that left none.
 //  4. Attribute: ancestry.go, toolids.go and executions.go.
-//  5. Let receipts outrank the spans: receipts.go and covered.go.
+//  5. Let receipts outrank the spans: receipts.go.
 //
 // call.go gives the result to package match, and package finding reads its findings off it.
 package rules
