@@ -64,13 +64,15 @@ func (rs *Receipts) attachByID(s *Seeker) {
 	}
 }
 
-// attachAsBefore gives a call that is judged again what it had found, unless it has better by now.
+// attachAsBefore gives a call that is judged again what it had found, unless it has better by now. Its records
+// may each have taken one of several equal receipts before they were known to be one call, so only the first keeps its own.
 func (rs *Receipts) attachAsBefore(s *Seeker) {
 	for _, own := range s.known() {
+		hasEnough := s.proof == byContext || s.proof > 0 && own.span != s.ID
 		for r := range rs.index.latest(spanKey(byTaker, s.Trace, own.span), math.MaxInt) {
-			switch t := r.takerIn(s); {
+			switch t := r.takerOf(own.span); {
 			case t == nil || s.hasRequestOf(r):
-			case t.proof == byContext || s.proof == byContext:
+			case t.proof == byContext || hasEnough:
 				r.release(t)
 			default:
 				rs.attach(s, r, t.proof)

@@ -34,14 +34,14 @@ func (s *Seeker) is(t taker) bool {
 	return t.proof != 0 && slices.ContainsFunc(s.known(), func(own record) bool { return own.span == t.span })
 }
 
-func (r *Receipt) takerIn(s *Seeker) *taker {
-	if i := slices.IndexFunc(r.takers[:], s.is); i >= 0 {
+func (r *Receipt) takerOf(span trace.SpanID) *taker {
+	if i := slices.IndexFunc(r.takers[:], func(t taker) bool { return t.proof != 0 && t.span == span }); i >= 0 {
 		return &r.takers[i]
 	}
 	return nil
 }
 
-func (r *Receipt) isTakenBy(s *Seeker) bool { return r.takerIn(s) != nil }
+func (r *Receipt) isTakenBy(s *Seeker) bool { return slices.ContainsFunc(r.takers[:], s.is) }
 
 func (r *Receipt) isNamedByOther(s *Seeker) bool {
 	names := func(t taker) bool { return t.proof == byItsID && !s.is(t) }
