@@ -158,6 +158,9 @@ func showsAsDoubt(a, b Count) bool {
 // AtOnce returns the spans of the runs, moved so that one run begins every 50 milliseconds.
 func AtOnce(runs []sim.Run) (all []genaiusage.Span) {
 	for i, run := range runs {
+		if len(run.Spans) == 0 {
+			continue
+		}
 		shift := time.Unix(1e9, 0).Add(time.Duration(i) * 50 * time.Millisecond).Sub(run.Spans[0].Start)
 		for _, s := range run.Spans {
 			s.Start, s.End = s.Start.Add(shift), s.End.Add(shift)
