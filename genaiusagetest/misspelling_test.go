@@ -2,6 +2,7 @@ package genaiusagetest_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,12 +82,20 @@ func TestOtherKeysAreNoMisspelling(t *testing.T) {
 	}
 }
 
-func TestNoCapturedKeyIsAMisspelling(t *testing.T) {
+func TestTheOnlyCapturedMisspellingIsARealOne(t *testing.T) {
+	// Semantic Kernel writes the conventions' finish_reasons in the singular.
+	const singular = `"gen_ai.response.finish_reason"`
+	found := false
 	for _, c := range corpus.All(t) {
 		spans := recording(func(tp trace.TracerProvider) { corpus.Replay(tp, corpus.InEndOrder(c.Spans)) })
-		if got := complaints(spans); got != nil || len(spans) == 0 {
+		got := complaints(spans)
+		found = found || got != nil
+		if slices.ContainsFunc(got, func(text string) bool { return !strings.Contains(text, singular) }) || len(spans) == 0 {
 			t.Errorf("%s, with %d spans: %q", c.Name, len(spans), got)
 		}
+	}
+	if !found {
+		t.Errorf("%s was not found", singular)
 	}
 }
 

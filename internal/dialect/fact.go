@@ -191,7 +191,7 @@ const (
 	CacheOutsideByHabit   // is unsettled, and its producer was captured leaving cache out
 	CacheMayBeOutside     // is unsettled, and there is a hint of that
 	ReasoningMayBeOutside // likewise for reasoning
-	MayLackAPart          // its producer records cache, or reasoning, nowhere
+	MayLackAPart          // its producer records cache, or reasoning, or the most of an agent's output, nowhere
 	MayOverstate          // its producer counts the first output of a stream twice
 	MayHoldEarlierRuns    // its producer may give an agent's lifetime total for one run's
 	MayRunTotals          // its producer may add earlier calls into each call

@@ -29,8 +29,24 @@ var fromFrameworks = []producer{
 		signs:  signs{scopes: []string{"strands.telemetry.tracer"}},
 		habits: []habit{{holdsStandardCache, anthropic | bedrock, anyVersion, captured}},
 	},
-	{ // AG2 and Pipecat.
-		signs: signs{scopes: []string{"opentelemetry.instrumentation.ag2", "pipecat"}},
+	{ // AG2.
+		signs: signs{scopes: []string{"opentelemetry.instrumentation.ag2"}, keys: []string{"ag2.span.type"}},
+		habits: []habit{
+			{leavesOutCache, anthropic, anyVersion, captured},
+			{leavesOutCache, cacheApart, anyVersion, hint},
+			{leavesOutReasoning, gemini, anyVersion, captured},
+		},
+	},
+	{ // Pipecat.
+		signs: signs{scopes: []string{"pipecat"}},
+		habits: []habit{
+			{leavesOutCache, anthropic, anyVersion, captured},
+			{leavesOutCache, cacheApart, anyVersion, hint},
+		},
+	},
+	{ // AgentScope.
+		keys:  keys{cacheRead: {"agentscope.usage.cache_input_tokens"}, cacheWrite: {"agentscope.usage.cache_creation_input_tokens"}},
+		signs: signs{scopes: []string{"agentscope"}, keys: []string{"agentscope.usage.cache_input_tokens", "agentscope.usage.cache_creation_input_tokens"}},
 		habits: []habit{
 			{leavesOutCache, anthropic, anyVersion, captured},
 			{leavesOutCache, cacheApart, anyVersion, hint},

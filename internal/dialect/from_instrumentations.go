@@ -86,6 +86,10 @@ var fromInstrumentations = []producer{
 			{dropsReasoning, gemini, anyVersion, captured},
 		},
 	},
+	{ // OpenInference's instrumentation of the Claude Agent SDK.
+		signs:  signs{scopes: []string{"openinference.instrumentation.claude_agent_sdk"}, spanNames: []string{"ClaudeAgentSDK.*"}},
+		habits: []habit{{keepsOpeningOutput, anyRoute, anyVersion, captured}},
+	},
 	{ // OpenLLMetry's instrumentation of CrewAI.
 		signs:  signs{scopes: []string{"opentelemetry.instrumentation.crewai*"}, spanNames: []string{"crewai.workflow"}},
 		habits: []habit{{keepsLifetimeTotals, anyRoute, anyVersion, captured}},

@@ -67,6 +67,7 @@ const (
 	dropsCache                                // records it nowhere
 	dropsReasoning                            // likewise
 	overstatesStreams                         // adds the output at the start of a stream to that at the end
+	keepsOpeningOutput                        // adds up the output that each stream had at its start
 	runsTotals                                // adds the earlier rounds of a loop into each call
 	keepsLifetimeTotals                       // gives an agent that is used again the total of all its runs
 	writesFinishReasons                       // on each stream that was read to its end

@@ -179,7 +179,7 @@ func (r *reading) weighHabits() {
 	if !r.thoughts.settled && (h.mayDo(leavesOutReasoning) || r.isOn(gemini) && (r.isByWords(output) || r.mayHideHabit())) {
 		f.Flags |= ReasoningMayBeOutside
 	}
-	if f.Role == Call && !f.Has(Embedding) && r.dropsAPart() {
+	if f.Role == Call && !f.Has(Embedding) && r.dropsAPart() || f.Role == Agent && h.mayDo(keepsOpeningOutput) {
 		f.Flags |= MayLackAPart
 	}
 	if h.mayDo(overstatesStreams) && r.text(streamed) == "true" {

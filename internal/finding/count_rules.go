@@ -17,6 +17,10 @@ var usageMissing = &Rule{
 		Seen:   "{Span} reports {shown} under gen_ai.aggregated_usage.*, and no model call was seen for them.",
 		Effect: "Dashboards do not add those keys, so they may show too little.",
 	}, {
+		holds: func(e *entry) bool { return e.LacksOneSide() && e.Has(dialect.MayLackAPart) }, Severity: Warning, Fix: fixUsage,
+		Seen:   "{Span} reports {shown}. Its instrumentation is known to add up the output that each stream had at its start, and not at its end.",
+		Effect: dashboard + " may show too little.",
+	}, {
 		holds: (*entry).LacksOneSide, Severity: Warning, Fix: fixUsage,
 		Seen:   "{Span} reports {shown}. That tells of model calls which have no span, but lacks their input or their output.",
 		Effect: dashboard + " may show too little.",

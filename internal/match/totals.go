@@ -230,13 +230,13 @@ func (m *Matcher) remoteRun(t *Call) *Span {
 	return nil
 }
 
-// mayTotal reports whether a run with the input of t has its name and its output too, or else ran within it.
+// mayTotal reports whether a run with the input of t has its name and its output too, or else ran with it.
 func (t *Call) mayTotal(r *Run) bool {
 	name, output := t.Labels.Agent, t.Usage[figure.Output].N()
 	isNamesake := name != "" && name == r.Labels.Agent && output == r.Usage[figure.Output].N()
 	mayBeOneAgent := (name == "" || r.Labels.Agent == "" || name == r.Labels.Agent) && r.Labels.Recorder != t.Labels.Recorder
-	ranWithin := r.Trace != t.Trace && r.Kind == FromCalls && r.Within(t.Period) && output <= r.Usage[figure.Output].N()
-	return t.Usage[figure.Input] == r.Usage[figure.Input] && (isNamesake || mayBeOneAgent && ranWithin)
+	ranWith := r.Trace != t.Trace && r.Kind == FromCalls && r.Overlaps(t.Period) && output <= r.Usage[figure.Output].N()
+	return t.Usage[figure.Input] == r.Usage[figure.Input] && (isNamesake || mayBeOneAgent && ranWith)
 }
 
 // earlierTotal looks among the figures that the agent of t has reported before. It reports whether

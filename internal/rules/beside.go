@@ -73,7 +73,7 @@ func mayBeTotalledBy(e, total *Entry) bool {
 	if e == total || !e.IsCall || !e.IsBest() || e.kind() != total.kind() || areNested(e, total) {
 		return false
 	}
-	ranWithin := e.Within(total.Period) && !isWrittenAfterwards(total.Fact)
+	ranWithin := e.Within(total.Period) && e.Start < total.End && !isWrittenAfterwards(total.Fact)
 	ranBefore := e.Start < total.Start-period.Slack && isWrittenAfterwards(total.Fact)
 	return (ranWithin || ranBefore) && (e.Role != total.Role || e.Stem != total.Stem)
 }

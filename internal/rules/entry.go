@@ -136,13 +136,13 @@ func (e *Entry) isComplete() bool {
 }
 
 // LacksOneSide reports whether e is a total that tells of calls without spans,
-// and either has no output, or has more output for no more input.
+// and has no output, or only a part of it, or more output for no more input.
 func (e *Entry) LacksOneSide() bool {
 	if e.IsCall || e.Role == dialect.Tool || e.Has(dialect.Embedding) || e.Meaning == Fuller || e.check != nil {
 		return false
 	}
 	rest := e.Counted.Pair().Plus(e.Doubt)
-	return rest.Any() && (!rest.In.OK() || !e.Usage[figure.Output].OK())
+	return rest.Any() && (!rest.In.OK() || !e.Usage[figure.Output].OK() || e.Has(dialect.MayLackAPart) && e.Counted.Any())
 }
 
 // HasUnreadCount reports whether e has a token count that fits in nothing that is counted for it.
