@@ -241,13 +241,20 @@ func TestRepairDoesNoHarm(t *testing.T) {
 	cases := corpus.All(t)
 	collectors := []*refusing{newRefusing(t), newRefusing(t), newRefusing(t)}
 	changed := map[uint64]bool{}
-	for seed := *harmFrom; seed < *harmFrom+*harmRuns; seed++ {
+	// In these, the receipt of a round, of an equal call or of a gateway is easily given to the wrong span.
+	hard := []uint64{2891, 3400, 6696, 7253, 8378, 13475}
+	seeds := slices.Clone(hard)
+	for seed := range *harmRuns {
+		seeds = append(seeds, *harmFrom+seed)
+	}
+	for i, seed := range seeds {
+		onlyReceipts := *harmWithReceipts || i < len(hard)
 		tr, run := &trial{Rand: rand.New(rand.NewPCG(seed, 12))}, sim.New(seed)
-		if seed%4 == 1 || *harmWithReceipts {
+		if seed%4 == 1 || onlyReceipts {
 			run = sim.WithReceipts(seed, sim.Faults{Dropped: float64(seed/4%2) / 10, HasGateway: seed%5 == 0})
 		}
 		visible := run.Visible
-		if tr.story = fmt.Sprintf("%+v", run.Habits); seed%3 == 0 && !*harmWithReceipts {
+		if tr.story = fmt.Sprintf("%+v", run.Habits); seed%3 == 0 && !onlyReceipts {
 			c := cases[seed/3%uint64(len(cases))]
 			run.Spans = lastOfEach(c.Spans)
 			for i := range run.Spans {
@@ -270,7 +277,7 @@ func TestRepairDoesNoHarm(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("repairs changed the sum in %d of %d runs", len(changed), *harmRuns); len(changed) < int(*harmRuns/3) {
+	if t.Logf("repairs changed the sum in %d of %d runs", len(changed), len(seeds)); len(changed) < int(*harmRuns/3) {
 		t.Error("too few to show anything")
 	}
 }

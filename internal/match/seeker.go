@@ -161,9 +161,22 @@ func (s *Seeker) Last() *Receipt {
 
 // IsSure reports whether no span that has yet to come can have a better claim to the receipts of s.
 func (s *Seeker) IsSure() bool {
+	if s.hasRecordOfAnother() {
+		return false
+	}
 	stated, last := s.Stated(), s.Last()
-	onOneModel := !slices.ContainsFunc(s.Receipts, func(r *Receipt) bool { return r.Labels.Subject.Conflicts(last.Labels.Subject) })
-	return s.Usage.Agrees(&stated) || onOneModel && (s.proof == byContext && s.mayShareModel(last) || s.isFilledByReceipts())
+	isUnlikeLast := func(r *Receipt) bool {
+		return r.Labels.Subject.Conflicts(last.Labels.Subject) || r.Transport != last.Transport
+	}
+	return s.Usage.Agrees(&stated) || !slices.ContainsFunc(s.Receipts, isUnlikeLast) && (s.proof == byContext && s.mayShareModel(last) || s.isFilledByReceipts())
+}
+
+// hasRecordOfAnother reports whether one record of s names a receipt, and another has the id of some other reply.
+func (s *Seeker) hasRecordOfAnother() bool {
+	namesNone := func(own record) bool {
+		return !slices.ContainsFunc(s.Receipts, func(r *Receipt) bool { return !r.isToldFrom(&own) })
+	}
+	return s.sharesID(s.Last()) && slices.ContainsFunc(s.known(), namesNone)
 }
 
 // isFilledByReceipts reports whether s began with its first request, or names its last, and ended with that.

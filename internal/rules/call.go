@@ -101,8 +101,7 @@ func (e *Entry) describeRecords(c *match.Call) {
 		c.FillFrom(record.Labels)
 	}
 	above := e.claimAbove
-	// A layer that has neither usage nor an id is no record, but another trace may link to it.
-	if above != nil && above.Role == dialect.Call && !above.IsCall && e.reach == direct && above.ownKind().calls == 1 {
+	if above != nil && e.reach == direct && above.mayBeBareLayerOf(e) {
 		c.AddRecord(above.ID, above.Fact)
 	}
 	for steps := 0; above != nil && steps < maxRecords && above.Kind() != match.Total; steps++ {
@@ -111,6 +110,12 @@ func (e *Entry) describeRecords(c *match.Call) {
 	if above != nil {
 		c.Cover = above.ID
 	}
+}
+
+// mayBeBareLayerOf reports whether e is no record, but may be where another trace links to a call, or where its receipt ran.
+func (e *Entry) mayBeBareLayerOf(call *Entry) bool {
+	isOfAnotherReply := e.ResponseID.Conflicts(call.ResponseID) && e.Usage.InputConflicts(&call.Usage)
+	return e.Role == dialect.Call && !e.IsCall && e.ownKind().calls == 1 && !isOfAnotherReply
 }
 
 // excess returns what the figure holds beyond the calls of its trace.
