@@ -88,7 +88,7 @@ var fromInstrumentations = []producer{
 	},
 	{ // OpenInference's instrumentation of the Claude Agent SDK.
 		signs:  signs{scopes: []string{"openinference.instrumentation.claude_agent_sdk"}, spanNames: []string{"ClaudeAgentSDK.*"}},
-		habits: []habit{{keepsOpeningOutput, anyRoute, anyVersion, captured}},
+		habits: []habit{{keepsOpeningOutput, anyRoute, versions{since: "0.1.22"}, captured}},
 	},
 	{ // OpenLLMetry's instrumentation of CrewAI.
 		signs:  signs{scopes: []string{"opentelemetry.instrumentation.crewai*"}, spanNames: []string{"crewai.workflow"}},

@@ -179,7 +179,7 @@ func (r *reading) weighHabits() {
 	if !r.thoughts.settled && (h.mayDo(leavesOutReasoning) || r.isOn(gemini) && (r.isByWords(output) || r.mayHideHabit())) {
 		f.Flags |= ReasoningMayBeOutside
 	}
-	if f.Role == Call && !f.Has(Embedding) && r.dropsAPart() || f.Role == Agent && h.mayDo(keepsOpeningOutput) {
+	if r.dropsAPart() {
 		f.Flags |= MayLackAPart
 	}
 	if h.mayDo(overstatesStreams) && r.text(streamed) == "true" {
@@ -208,6 +208,9 @@ func (r *reading) cacheFlags() Flags {
 func (r *reading) mayHideHabit() bool { return r.fact.ScopeIsLost() && r.conventional }
 
 func (r *reading) dropsAPart() bool {
+	if r.fact.Role != Call || r.fact.Has(Embedding) {
+		return r.fact.Role == Agent && r.habits.mayDo(keepsOpeningOutput)
+	}
 	u, scope := &r.fact.Usage, r.fact.Scope
 	cache := r.habits.mayDo(dropsCache) && !u[cacheRead].OK() && !u[cacheWrite].OK() && !slices.Contains(r.table.cache.Inside, scope)
 	thoughts := r.habits.mayDo(dropsReasoning) && !u[reasoning].OK() && !slices.Contains(r.table.reasoning.Inside, scope)
