@@ -296,3 +296,11 @@ func TestSimulatedRunsThatLostTheirScopes(t *testing.T) {
 		t.Errorf("doubt is hidden on %d of %d runs", hidden, runs)
 	}
 }
+
+func TestARunThatBeganJustBeforeAnotherInstrumentationsTotalIsNotAddedToIt(t *testing.T) {
+	observer := spansOf(1, row{0, "observer", 1040, 1550, agent(1469, 2)})
+	run := spansOf(2, row{0, "runtime", 1000, 1549, agent(-1, -1)}, row{1, "runtime", 1070, 1517, chat(1469, 100)})
+	if got, want := corpus.Bill(genaiusage.Analyze(append(observer, run...)).Total), [2]int64{1469, 100}; got != want {
+		t.Errorf("the total is %v, for a bill of %v", got, want)
+	}
+}

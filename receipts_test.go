@@ -10,8 +10,10 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
 	"github.com/genaiusage/genaiusage/internal/testkit/sim"
+	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
 // eachWayOfCounting checks the runs with such faults live and in Analyze, alone and many at once.
@@ -127,6 +129,18 @@ func TestManyQuickCallsWithReceipts(t *testing.T) {
 					t.Errorf("counted %v in %d verified calls, want %v in %d", got.Sum(), verified, want, calls)
 				}
 			})
+		}
+	}
+}
+
+func TestASpanThatEndsBeforeItsStreamWithoutUsageIsOneUnknownCall(t *testing.T) {
+	r := receiptspan.Receipt{Outcome: receiptspan.NoUsage, Billed: []usageblock.Usage{{Model: "m"}}}
+	unknown := receiptspan.AppendResponse(receiptspan.AppendRequest(nil, &r.Request), &r)
+	for start, want := range map[int]int{120: 1, 5000: 2} {
+		run := spansOf(1, row{0, "", 0, 6000, agent(-1, -1)}, row{1, "", 10, 100, op("chat", model("m"))})
+		report := genaiusage.Analyze(append(run, spansOf(2, row{0, "", start, start + 200, unknown})...))
+		if report.Unknown != want {
+			t.Errorf("with a request at %d ms, %d calls are unknown, want %d", start, report.Unknown, want)
 		}
 	}
 }

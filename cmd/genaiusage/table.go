@@ -92,7 +92,7 @@ func (r *report) answer() *table {
 	if v := r.Receipts; v != nil {
 		add("Provider said", v.Usage, cost(v.Cost)).Note = "in " + english.Plural(r.VerifiedCalls, "verified call")
 		if alone := v.SpansAlone; alone != nil && v.hasOwnSpans {
-			add("Spans alone", alone.Total, cost(alone.Cost)).Note = ratios(alone.Total, r.Total) + cellIf(alone.hasDoubt(), ", in doubt")
+			add("Spans alone", alone.Total, cost(alone.Cost)).Note = strings.TrimPrefix(ratios(alone.Total, r.Total)+cellIf(alone.hasDoubt(), ", in doubt"), ", ")
 		}
 	}
 	add("Flat sum", r.FlatSum, cost(r.FlatCost)).Note = ratios(r.FlatSum, r.Total)

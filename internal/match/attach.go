@@ -34,6 +34,7 @@ var Steps = []func(*Receipts, *Seeker){
 	(*Receipts).attachBySum,
 	(*Receipts).attachByTime,
 	(*Receipts).attachLaterRequest,
+	(*Receipts).attachLaterUnknown,
 	(*Receipts).attachEarlierRounds,
 }
 
@@ -156,6 +157,21 @@ func (rs *Receipts) attachLaterRequest(s *Seeker) {
 	}
 	if best != nil {
 		rs.attach(s, best, byCounts)
+	}
+}
+
+// attachLaterUnknown is for such a span where the stream told no usage, so that one call is not unknown twice.
+func (rs *Receipts) attachLaterUnknown(s *Seeker) {
+	if s.hasCalls() || s.Usage.Any() || s.flags&dialect.Failed != 0 {
+		return
+	}
+	fits := func(r *Receipt) bool {
+		follows := r.Start >= s.End && r.Start-s.End < int64(time.Second)
+		return follows && !r.Span.Usage.Any() && rs.isLeftOver(r, s) && s.sharesModel(r) && s.isInReach(r) && s.mayTake(r)
+	}
+	_, later := tree.SplitAt(rs.timeline, s.End)
+	if best := s.closest(slices.Values(tree.First(later, maxRunning)), fits); best != nil {
+		rs.attach(s, best, byTime)
 	}
 }
 
