@@ -95,7 +95,15 @@ func (s *seeker) giveWay(e *Entry, standing Standing, replies Replies) {
 	default:
 		e.Doubt = figure.Pair{}
 	}
+	c.AreSurelyOwn = c.AreSurelyOwn && !s.mayBeOfAnotherRequest(e)
 	c.sum = figure.Sum{Unresolved: e.Doubt}
+}
+
+// mayBeOfAnotherRequest reports whether only likeness ties a record to its call, and it has neither the counts nor the time of a receipt.
+func (s *seeker) mayBeOfAnotherRequest(e *Entry) bool {
+	last := s.Last()
+	hasItsTime := period.AreClose(e.End, last.End) || period.AreClose(e.Start, last.Start)
+	return e.IsCall && e.Group.byLikeness && !hasItsTime && s.receiptLike(e) == nil
 }
 
 // areLayersOfOneRequest reports whether each record is another instrumentation's, and began and ended with the one receipt.
