@@ -169,7 +169,7 @@ func TestALongTraceIsCountedOnceWhileItIsFoldedAndTrimmed(t *testing.T) {
 		for i := range int64(1000) {
 			inner, layer := c.start(ctx, "chat", chat(100+i, 10))
 			c.chat(inner, 100+i, 10)
-			layer.End()
+			layer.End(trace.WithTimestamp(time.Now())) // the SDK's own end can be some microseconds early, and so before the inner start
 			if got, want := c.soFar(ctx), usage((i+1)*(200+i)/2, 10*(i+1)); got != want {
 				t.Fatalf("with room for %d spans, the usage so far is %v, want %v", maxSpans, got, want)
 			}
