@@ -144,3 +144,12 @@ func TestASpanThatEndsBeforeItsStreamWithoutUsageIsOneUnknownCall(t *testing.T) 
 		}
 	}
 }
+
+// In these runs, a span of another run ends with the request of a vote.
+func TestAReceiptGoesToTheSpanWithItsCountsAndNotToOneWithItsTime(t *testing.T) {
+	tally := corpus.NewReceiptCheck(t, sim.Faults{})
+	for _, first := range []uint64{12900, 13650} {
+		runs := corpus.RunsWithReceipts(first, 50, sim.Faults{})
+		tally.Check("Analyze at once", runs, corpus.Analyzed(corpus.AtOnce(runs)))
+	}
+}

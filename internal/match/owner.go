@@ -49,9 +49,11 @@ func (r *Receipt) isNamedByOther(s *Seeker) bool {
 	return slices.ContainsFunc(r.takers[:], names) || names(r.Kept().owner)
 }
 
-// isTakenFrom reports whether another call of an instrumentation of s has r.
+// isTakenFrom reports whether another call of an instrumentation of s has r. One that went by time alone yields to the counts.
 func (r *Receipt) isTakenFrom(s *Seeker) bool {
-	return slices.ContainsFunc(r.takers[:], s.isRivalOf)
+	return slices.ContainsFunc(r.takers[:], func(t taker) bool {
+		return s.isRivalOf(t) && (t.proof > byTime || !s.Usage.Whole() || !s.Usage.Agrees(&r.Span.Usage))
+	})
 }
 
 func (s *Seeker) isRivalOf(t taker) bool {
