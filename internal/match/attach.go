@@ -197,11 +197,19 @@ func (rs *Receipts) attachEarlierRounds(s *Seeker) {
 
 func (s *Seeker) closest(receipts iter.Seq[*Receipt], fits func(*Receipt) bool) (best *Receipt) {
 	for r := range receipts {
-		if fits(r) && (best == nil || s.Distance(r.Period) < s.Distance(best.Period)) {
+		if fits(r) && (best == nil || s.isCloserTo(r, best)) {
 			best = r
 		}
 	}
 	return best
+}
+
+// isCloserTo goes by context before time, since the equal requests of parallel agents differ by a few milliseconds.
+func (s *Seeker) isCloserTo(r, other *Receipt) bool {
+	if isInReach := s.isInReach(r); isInReach != s.isInReach(other) {
+		return isInReach
+	}
+	return s.Distance(r.Period) < s.Distance(other.Period)
 }
 
 // maxRunning bounds the receipts that are looked at among those that outlast a span.

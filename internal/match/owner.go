@@ -17,6 +17,7 @@ import (
 type taker struct {
 	span     trace.SpanID
 	recorder dialect.ID
+	service  string
 	proof    proof
 	rank     Rank
 	metered  bool
@@ -49,11 +50,14 @@ func (r *Receipt) isNamedByOther(s *Seeker) bool {
 	return slices.ContainsFunc(r.takers[:], names) || names(r.Kept().owner)
 }
 
-// isTakenFrom reports whether another call of an instrumentation of s has r. One that went by time alone yields to the counts.
+// isTakenFrom reports whether another call of an instrumentation of s has the request of r. One that went by time alone
+// yields to the counts. A gateway may run the same instrumentation as its client, and each then has a receipt of its own.
 func (r *Receipt) isTakenFrom(s *Seeker) bool {
-	return slices.ContainsFunc(r.takers[:], func(t taker) bool {
+	keeps := func(t taker) bool {
 		return s.isRivalOf(t) && (t.proof > byTime || !s.Usage.Whole() || !s.Usage.Agrees(&r.Span.Usage))
-	})
+	}
+	keepsInOneService := func(t taker) bool { return t.service == s.Labels.Service && keeps(t) }
+	return slices.ContainsFunc(r.takers[:], keeps) || r.counterpart != nil && slices.ContainsFunc(r.counterpart.takers[:], keepsInOneService)
 }
 
 func (s *Seeker) isRivalOf(t taker) bool {
@@ -66,11 +70,11 @@ func (rs *Receipts) attach(s *Seeker, r *Receipt, how proof) {
 		rs.fileUnderCall(r, s)
 	}
 	for _, own := range s.known() {
-		r.note(s, taker{own.span, own.recorder, how, s.Rank, own.metered})
+		r.note(s, taker{own.span, own.recorder, s.Labels.Service, how, s.Rank, own.metered})
 	}
 	kept := r.Kept()
 	if kept.owner.proof == 0 || s.is(kept.owner) || s.Rank > kept.owner.rank {
-		kept.owner, kept.ownerTrace = taker{s.ID, s.Labels.Recorder, how, s.Rank, s.Usage.Any()}, s.Trace
+		kept.owner, kept.ownerTrace = taker{s.ID, s.Labels.Recorder, s.Labels.Service, how, s.Rank, s.Usage.Any()}, s.Trace
 	}
 	if !s.hasRequestOf(r) {
 		s.addRequest(r)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/period"
 	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
@@ -22,6 +23,8 @@ type Receipts struct {
 
 	index    index[*Receipt]
 	timeline []*Receipt // in end order
+	// totals holds the figures of agents whose runs had receipts.
+	totals index[Span]
 	// added counts the receipts, and newerFrom is that count as the newer generation began.
 	added, newerFrom int
 	// forgottenUntil is when the last one ended that had no context, and has been forgotten.
@@ -51,6 +54,8 @@ type Receipt struct {
 	// twin is another receipt of its request, which it gives way to.
 	twin    *Receipt
 	verdict Verdict
+	// counterpart is another receipt that is surely of its request, whichever of the two gives way.
+	counterpart *Receipt
 	// sum is what it adds, and billed what its request comes to. best is the receipt that the latter is from.
 	sum, billed figure.Sum
 	best        *Receipt
@@ -138,10 +143,12 @@ const keysInReceipt = 16
 // MakeRoom forgets the older generation if the newer is full. Any number of spans may name one receipt, so their keys count too.
 // It is for between traces, since a trace's calls must find the receipts that it has just filed.
 func (rs *Receipts) MakeRoom() {
-	if rs.Limit == 0 || rs.added-rs.newerFrom < rs.Limit && len(rs.index.newer.links) < keysInReceipt*rs.Limit {
+	hasRoom := max(rs.added-rs.newerFrom, len(rs.totals.newer.links)) < rs.Limit && len(rs.index.newer.links) < keysInReceipt*rs.Limit
+	if rs.Limit == 0 || hasRoom {
 		return
 	}
 	rs.index.age()
+	rs.totals.age()
 	for _, r := range rs.timeline {
 		if r.serial < rs.newerFrom && !r.above.IsValid() {
 			rs.forgottenUntil = max(rs.forgottenUntil, r.End)
@@ -157,6 +164,20 @@ func (rs *Receipts) Place(r *Receipt, above trace.SpanID, isStandalone bool) {
 		rs.index.add(spanKey(byCall, r.Trace, above), r)
 	}
 	r.above, r.isStandalone = above, isStandalone
+}
+
+// AddTotal notes the figure of an agent whose run had receipts.
+func (rs *Receipts) AddTotal(s Span) { rs.totals.add(keyOf(byReporter, s.Labels.Reporter), s) }
+
+// MayHoldEarlierRun reports whether s may be a running total, and so stand for the receipts of an earlier run of its agent.
+func (rs *Receipts) MayHoldEarlierRun(s *Span) bool {
+	for run := range rs.totals.under(keyOf(byReporter, s.Labels.Reporter)) {
+		isEarlierRun := run.Labels.Scope == s.Labels.Scope && run.Labels.Subject == s.Labels.Subject && run.End <= s.Start+period.Slack
+		if earlier, later := run.Usage.Pair(), s.Usage.Pair(); isEarlierRun && earlier.In < later.In && earlier.Out < later.Out {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *Receipt) isOfRun() bool { return r.Labels.Service == receiptspan.ProxyService }

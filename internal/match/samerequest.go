@@ -21,6 +21,7 @@ var sameRequest = []struct {
 	{receiptPair.shareIDOfOneResult, Same},
 	{receiptPair.shareIDAndCounts, Repeated},
 	{receiptPair.cannotBeTwins, Unmatched},
+	{receiptPair.shareID, Alike},
 	{receiptPair.matchInOneTrace, Alike},
 	{func(receiptPair) bool { return true }, MayBeSame},
 }
@@ -67,10 +68,13 @@ func (p receiptPair) cannotBeTwins() bool {
 	return a.Transport == b.Transport || isTaken || a.Kind != b.Kind || !p.areNested() || !p.mayAgree() || a.isToldFrom(&b.record)
 }
 
+// shareID holds for an id that is too short to be unique, which still joins requests that ran together.
+func (p receiptPair) shareID() bool { return p.held.id.Matches(p.added.id) }
+
 // matchInOneTrace asks for more of votes, which all answer in one token.
 func (p receiptPair) matchInOneTrace() bool {
 	a, b := p.held, p.added
-	isDistinctive := b.Span.Usage[figure.Output].N() != 1 || a.Labels.Service != b.Labels.Service || a.id.Matches(b.id)
+	isDistinctive := b.Span.Usage[figure.Output].N() != 1 || a.Labels.Service != b.Labels.Service
 	return a.Trace == b.Trace && isDistinctive
 }
 
@@ -160,6 +164,8 @@ func (r *Receipt) join(added *Receipt, verdict Verdict) {
 	}
 	if verdict == MayBeSame {
 		copied.sum.Unresolved = added.Span.Usage.Pair().Min(before.Total.Pair())
+	} else {
+		r.counterpart, added.counterpart = added, r
 	}
 }
 

@@ -65,6 +65,9 @@ func (a *Account) coverFigures(receipts *match.Receipts) {
 		if !e.IsCall && !e.refused && e.stands() {
 			e.cover(beneath, receipts)
 		}
+		if e.isTotal() && (beneath[viaTool] != [kinds]receiptSum{} || e.Check().Stated.Pair().Any()) {
+			receipts.AddTotal(e.asSpan(e.Usage))
+		}
 		if e.Unseen&(NeverRecorded|UnmeteredAgent) != 0 && receipts.HasRun() {
 			e.excuseMissingCalls(receipts)
 		}
@@ -103,7 +106,10 @@ func (e *Entry) cover(beneath *receiptSums, receipts *match.Receipts) {
 	var s seeker
 	s.begin(e)
 	c, near := newClaim(e), receipts.Near(&s.Seeker)
-	if beneath[c.all] == [kinds]receiptSum{} && len(near) == 0 && !receipts.MayHaveMore(&s.Seeker) {
+	hasSome := beneath[c.all] != [kinds]receiptSum{} || len(near) > 0 || receipts.MayHaveMore(&s.Seeker)
+	// With no call beneath it, nothing would show a total to be a running one.
+	isBareTotal := e.isTotal() && e.Descendant == nil
+	if !hasSome && (!isBareTotal || !receipts.MayHoldEarlierRun(&s.Span)) {
 		return
 	}
 	check := e.startCheck()

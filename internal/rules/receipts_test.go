@@ -20,6 +20,9 @@ func TestEachReceiptCountsOnce(t *testing.T) {
 		"across traces, the second is unresolved": `
 			receipt 0-90 800/5 -> 800/5 info unrecorded_call
 			receipt 5-80 800/5 transport=gateway service=gateway -> 0/0 +800/5`,
+		"unless they share an id, however short": `
+			receipt 0-90 800/5 id=chatcmpl-123 -> 800/5 info unrecorded_call
+			receipt 5-80 800/5 id=chatcmpl-123 transport=gateway service=gateway`,
 		"two transports whose ids differ": `
 			http 0-100
 			  receipt 0-90 800/5 id=resp_a1b2c3d4 -> 800/5 info unrecorded_call
@@ -95,6 +98,28 @@ func TestWhichReceiptsAreACallsOwn(t *testing.T) {
 			  chat 0-400 900/7 model=a
 			  receipt 1-399 900/7 model=a
 			  receipt 1-399 800/5 model=a`,
+		"of equal requests, the one of its own agent, though another is closer in time": `
+			workflow 0-900
+			  agent 0-500
+			    chat 8-403 349/1 model=a
+			    receipt 15-396 349/1 model=a
+			  agent 0-500
+			    chat 4-404 368/1 model=a -> 349/1 error usage_mismatch
+			    receipt 11-397 349/1 model=a`,
+		"two calls do not take a client's and a gateway's receipt of one request": `
+			agent 0-900
+			  chat 3-316 835/1 model=a
+			  chat 3-329 835/1 model=a
+			  receipt 10-309 835/1 model=a
+			  receipt 12-307 835/1 model=a transport=gateway service=gateway
+			  receipt 10-322 835/1 model=a
+			  receipt 12-320 835/1 model=a transport=gateway service=gateway`,
+		"but a gateway's span does, though it is of the same instrumentation": `
+			agent 0-900
+			  chat 3-316 835/9 model=a
+			  receipt 10-309 835/9 model=a id=resp_a1b2c3d4
+			chat 11-308 835/9 model=a service=gateway -> 0/0 error duplicate_call
+			  receipt 12-307 835/9 model=a id=resp_a1b2c3d4 transport=gateway service=gateway`,
 		"an alias, where the counts agree": `
 			agent 0-900
 			  chat 0-400 800/5 model=fast
@@ -231,6 +256,14 @@ func TestNoFigureIsAddedToTheReceiptsThatItMayStandFor(t *testing.T) {
 			  receipt 1-300 800/5 -> 0/0 info unrecorded_call
 			agent 1000-1400 1700/12 agent=a -> 0/0
 			  receipt 1001-1300 900/7 -> 900/7 warning unrecorded_call`,
+		"and one that has lost its own receipts": `
+			agent 0-400 800/5 agent=a
+			  receipt 1-300 800/5 -> 0/0 info unrecorded_call
+			agent 1000-1400 1700/12 agent=a -> 0/0 +1700/12 warning usage_mismatch`,
+		"but not a total that is too small to hold the earlier run": `
+			agent 0-400 800/5 agent=a
+			  receipt 1-300 800/5 -> 0/0 info unrecorded_call
+			agent 1000-1400 700/12 agent=a`,
 		"an agent on a model that has no receipts": `
 			workflow 0-900
 			  agent 0-400 800/5 agent=a model=a
