@@ -217,6 +217,8 @@ func (p *parser) appendPlain(list []attribute.KeyValue, key knownKey, depth int)
 		p.fields(func(name []byte) {
 			list = p.appendPlain(list, p.keyOf(slices.Concat([]byte(key.key), []byte("."), name)), depth+1)
 		})
+	case depth > 0 && p.in.PeekKind() == 'n':
+		p.raw() // a data frame gives each row the keys of all
 	case key.kept && !p.passesOver(key.key, list):
 		list = p.appendValue(list, key, p.plainValue())
 	default:

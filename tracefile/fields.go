@@ -1,6 +1,7 @@
 package tracefile
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -28,14 +29,14 @@ func init() {
 		"traceId trace_id traceID TraceId TraceID context.trace_id": func(p *parser, o *object) { o.traceID = p.written() },
 		"spanId span_id spanID SpanId SpanID context.span_id":       func(p *parser, o *object) { o.spanID = p.written() },
 		"id": func(p *parser, o *object) { o.bareID = p.written() },
-		"parentSpanId parent_span_id parentSpanID ParentSpanId parentId parent_id parentObservationId": func(p *parser, o *object) { o.parentID = p.written() },
-		"context spanContext _spanContext SpanContext":                                                 (*parser).readContext,
-		"parent Parent parentSpanContext":                                                              func(p *parser, o *object) { o.parentID = p.inner(o).spanID },
-		"references":                                                                                   (*parser).readReferences,
-		"refType":                                                                                      func(p *parser, o *object) { o.isChildOf = string(p.raw()) == `"CHILD_OF"` },
-		"traceState trace_state TraceState":                                                            small(func(o *object, v gjson.Result) { o.TraceState = traceStateOf(v) }),
-		"name Name operationName SpanName":                                                             small(func(o *object, v gjson.Result) { o.Name = v.String() }),
-		"span_kind":                                                                                    small(func(o *object, v gjson.Result) { o.spanKind = v.Str }),
+		"parentSpanId parent_span_id parentSpanID ParentSpanId parentId parent_id parentObservationId parent_observation_id": func(p *parser, o *object) { o.parentID = p.written() },
+		"context spanContext _spanContext SpanContext": (*parser).readContext,
+		"parent Parent parentSpanContext":              func(p *parser, o *object) { o.parentID = p.inner(o).spanID },
+		"references":                                   (*parser).readReferences,
+		"refType":                                      func(p *parser, o *object) { o.isChildOf = string(p.raw()) == `"CHILD_OF"` },
+		"traceState trace_state TraceState":            small(func(o *object, v gjson.Result) { o.TraceState = traceStateOf(v) }),
+		"name Name operationName SpanName span_name":   small(func(o *object, v gjson.Result) { o.Name = v.String() }),
+		"span_kind":                                    small(func(o *object, v gjson.Result) { o.spanKind = v.Str }),
 
 		"startTimeUnixNano start_time_unix_nano":       func(p *parser, o *object) { o.Start, o.hasStart = o.timeOf(p.kept(), true), true },
 		"endTimeUnixNano end_time_unix_nano":           func(p *parser, o *object) { o.End = o.timeOf(p.kept(), true) },
@@ -44,48 +45,77 @@ func init() {
 		"endTime end_time EndTime end_time_ns":         func(p *parser, o *object) { o.End = o.timeOf(p.kept(), false) },
 		"timestamp Timestamp time Time":                func(p *parser, o *object) { o.timestamp, _ = timeOf(p.kept(), false) },
 		"duration":                                     lasting(time.Microsecond),
-		"Duration durationNano":                        lasting(time.Nanosecond),
+		"Duration durationNano duration_ns":            lasting(time.Nanosecond),
 
 		"status Status":                    (*parser).readStatus,
 		"code Code status_code StatusCode": small(func(o *object, v gjson.Result) { o.Status = statusOf(v.String()) }),
 		"status_message statusMessage StatusMessage description Description": small(func(o *object, v gjson.Result) { o.StatusDescription = v.Str }),
 
-		"attributes Attributes SpanAttributes tags fields _attributes _rawAttributes": (*parser).readAttributes,
-		"droppedAttributesCount dropped_attributes_count DroppedAttributes":           small(func(o *object, v gjson.Result) { o.DroppedAttributes = int(v.Int()) }),
-		"events Events span_events logs":                                              (*parser).readEvents,
-		"annotations":                                                                 (*parser).readAnnotations,
-		"Events.Name EventsName":                                                      small(func(o *object, v gjson.Result) { o.nameEvents(v) }),
-		"Events.Attributes EventsAttributes":                                          (*parser).readEventColumn,
-		"links Links":                                                                 (*parser).readLinks,
+		"attributes Attributes SpanAttributes span_attributes spanAttributes fields _attributes _rawAttributes": (*parser).readAttributes,
+		"tags": (*parser).addAttributes, // which in Langfuse are mere words
+		"droppedAttributesCount dropped_attributes_count DroppedAttributes": small(func(o *object, v gjson.Result) { o.DroppedAttributes = int(v.Int()) }),
+		"events Events span_events logs":                                    (*parser).readEvents,
+		"annotations":                                                       (*parser).readAnnotations,
+		"Events.Name EventsName":                                            small(func(o *object, v gjson.Result) { o.nameEvents(v) }),
+		"Events.Attributes EventsAttributes":                                (*parser).readEventColumn,
+		"links Links":                                                       (*parser).readLinks,
 
-		"resource Resource ResourceAttributes resourceAttributes process localEndpoint": func(p *parser, o *object) { o.Resource = p.resource() },
-		"serviceName ServiceName": small(func(o *object, v gjson.Result) { o.setService(v.Str) }),
-		"processID":               small(func(o *object, v gjson.Result) { o.process = v.Str }),
-		"processes":               (*parser).readProcesses,
+		"resource Resource ResourceAttributes resourceAttributes resource_attributes process localEndpoint": func(p *parser, o *object) { o.Resource = p.resource() },
+		"serviceName ServiceName service_name service.name":                                                 small(func(o *object, v gjson.Result) { o.service = v.Str }),
+		"processID": small(func(o *object, v gjson.Result) { o.process = v.Str }),
+		"processes": answering((*parser).readProcesses),
 		"scope instrumentationScope instrumentation_scope instrumentationLibrary InstrumentationScope InstrumentationLibrary": (*parser).readScope,
-		"ScopeName":    small(func(o *object, v gjson.Result) { o.Scope = v.Str }),
-		"ScopeVersion": small(func(o *object, v gjson.Result) { o.ScopeVersion = v.Str }),
+		"ScopeName scope_name scope.name":          small(func(o *object, v gjson.Result) { o.Scope = v.Str }),
+		"ScopeVersion scope_version scope.version": small(func(o *object, v gjson.Result) { o.ScopeVersion = v.Str }),
 
-		"type":                       observed(func(o *observation, v gjson.Result) { o.kind = v.Str }),
-		"level":                      observed(func(o *observation, v gjson.Result) { o.hasLevel, o.failed = true, v.Str == "ERROR" }),
-		"model providedModelName":    observed(func(o *observation, v gjson.Result) { o.model = v.Str }),
+		"type":  observed(func(o *observation, v gjson.Result) { o.kind = v.Str }),
+		"level": observed(func(o *observation, v gjson.Result) { o.hasLevel, o.failed = true, v.Str == "ERROR" }),
+		"model providedModelName provided_model_name": observed(func(o *observation, v gjson.Result) { o.model = v.Str }),
 		"metadata":                   func(p *parser, o *object) { o.metadata = p.written() },
 		"usageDetails usage_details": observed(func(o *observation, v gjson.Result) { o.usage = v.String() }),
-		"providedUsageDetails":       observed(func(o *observation, v gjson.Result) { o.providedUsage = v.String() }),
+		"providedUsageDetails provided_usage_details": observed(func(o *observation, v gjson.Result) { o.providedUsage = v.String() }),
 
-		"resourceSpans resource_spans batches":               holding(traces),
+		"batches":                                            answering(holding(traces)),
+		"data result trace traces":                           answering(func(p *parser, o *object) { p.search(o.depth+1, false) }),
+		"resourceSpans resource_spans":                       holding(traces),
 		"resourceLogs resource_logs":                         holding(logs),
 		"resourceMetrics resource_metrics ScopeMetrics":      holding(metrics),
 		"scopeSpans scope_spans instrumentationLibrarySpans": (*parser).readScopeSpans,
 		"message @message log raw_otel_json":                 (*parser).searchText,
 		"input output":                                       func(p *parser, _ *object) { p.raw() },
 		"msg severity levelname severity_text severityText":  func(p *parser, o *object) { p.raw(); o.isLogRecord = true },
-		"next_cursor next_page_token":                        small(readCursor),
-		"genaiusage.lost":                                    (*parser).readLoss,
+		"run_type": small(func(o *object, v gjson.Result) { o.hasRunType = slices.Contains(runTypes, strings.ToLower(v.Str)) }),
+		"meta":     small(readPaging),
+		"next_cursor nextCursor next_page_token nextPageToken": small(readCursor),
+		"genaiusage.lost": (*parser).readLoss,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			fieldReaders[name] = read
 		}
+	}
+}
+
+// columnReaders holds the readers of flat fields such as attributes.tool.name, by their first word.
+// Data frames and Langfuse's metadata have those.
+var columnReaders = map[string]func(p *parser, o *object, key []byte){
+	"attributes": (*parser).readAttributeColumn, "span_attributes": (*parser).readAttributeColumn,
+	"resource": (*parser).readResourceColumn, "resourceAttributes": (*parser).readResourceColumn, "resource_attributes": (*parser).readResourceColumn,
+}
+
+func (p *parser) readAttributeColumn(o *object, key []byte) {
+	o.Attributes, o.hasAttributes = p.appendPlain(o.Attributes, p.keyOf(key), 0), true
+}
+
+func (p *parser) readResourceColumn(o *object, key []byte) {
+	key = bytes.TrimPrefix(key, []byte("attributes."))
+	o.Resource = p.appendPlain(o.Resource, p.keyOf(key), 0)
+}
+
+// answering is for a field that only a backend's answer has.
+func answering(read fieldReader) fieldReader {
+	return func(p *parser, o *object) {
+		o.isAnswer = true
+		read(p, o)
 	}
 }
 
@@ -178,15 +208,7 @@ func (p *parser) readStatus(o *object) {
 	}
 	v := p.value()
 	o.Status = statusOf(v.String())
-	if v.Str == "PARTIAL" {
-		o.partial = "the export is marked PARTIAL, so it lacks spans: raise Tempo's max_bytes_per_trace"
-	}
-}
-
-func readCursor(o *object, v gjson.Result) {
-	if v.Str != "" {
-		o.partial = "the export says that it has more pages: fetch them all, and join their spans in one list"
-	}
+	o.isPartial = v.Str == "PARTIAL"
 }
 
 // readLoss reads the note that the command leaves among saved spans, where some are missing.
@@ -196,8 +218,12 @@ func (p *parser) readLoss(*object) {
 }
 
 func (p *parser) readAttributes(o *object) {
-	list := p.attributes()
 	o.hasAttributes = true
+	p.addAttributes(o)
+}
+
+func (p *parser) addAttributes(o *object) {
+	list := p.attributes()
 	if o.Attributes != nil {
 		list = append(o.Attributes, list...)
 	}
@@ -305,10 +331,15 @@ func (p *parser) readProcesses(o *object) {
 
 const serviceKey attribute.Key = "service.name"
 
-func (o *object) setService(name string) {
-	if o.Resource == nil && name != "" {
-		o.Resource = []attribute.KeyValue{serviceKey.String(name)}
+// addService puts a service that has a field of its own into the resource.
+func (o *object) addService() {
+	if o.service != "" && !hasKey(o.Resource, serviceKey) {
+		o.Resource = append(o.Resource, serviceKey.String(o.service))
 	}
+}
+
+func hasKey(list []attribute.KeyValue, key attribute.Key) bool {
+	return slices.ContainsFunc(list, func(kv attribute.KeyValue) bool { return kv.Key == key })
 }
 
 // resource returns one slice for each distinct resource. Its attributes may have a
@@ -325,6 +356,7 @@ func (p *parser) resource() []attribute.KeyValue {
 	if service := whole.Get("serviceName").Str; service != "" {
 		list = append(slices.DeleteFunc(list, func(kv attribute.KeyValue) bool { return kv.Key == "serviceName" }), serviceKey.String(service))
 	}
+	list = slices.Clip(list) // so that no span's append reaches another
 	p.resources[whole.Raw] = list
 	return list
 }

@@ -84,6 +84,12 @@ func TestEachWayToWriteOneSpan(t *testing.T) {
 		"integers, and nested attributes": `{"context":{"trace_id":10,"span_id":11},"parent":{"span_id":12},"name":"chat","start_time":1800000000,"end_time":1800000001.5,
 			"status":{"status_code":"error","description":"timeout"},"attributes":{"a":{"b":7}},"events":[{"name":"e","attributes":{"n":1}}],
 			"resource":{"attributes":{"service.name":"app"}},"scope":{"name":"lib"}}`,
+		"ClickHouse in snake case": `{"timestamp":"2027-01-15 08:00:00","trace_id":` + a + `,"span_id":` + b + `,"parent_span_id":` + c + `,"span_name":"chat","duration_ns":1500000000,"status_code":"Error",
+			"status_message":"timeout","span_attributes":{"a.b":"7"},"resource_attributes":{},"service_name":"app","scope_name":"lib","events":[{"name":"e","attributes":{"n":1}}]}`,
+		"ClickHouse as CSV": "Timestamp,TraceId,SpanId,ParentSpanId,SpanName,ResourceAttributes,ScopeName,SpanAttributes,Duration,StatusCode,StatusMessage,Events.Name,Events.Attributes\n" +
+			`2027-01-15 08:00:00,` + a + `,` + b + `,` + c + `,chat,{'service.name':'app'},lib,{'a.b':'7'},1500000000,Error,timeout,['e'],[{'n':'1'}]`,
+		"CSV with a column for each key": "trace_id,span_id,parent_id,name,start_time,end_time,status_code,status_message,a.b,resource.service.name,scope.name,events\n" +
+			a + `,` + b + `,` + c + `,chat,1800000000000,1800000001500,ERROR,timeout,7,app,lib,"[{""name"":""e"",""attributes"":{""n"":1}}]"`,
 		"a data frame": `{"context.trace_id":` + a + `,"context.span_id":` + b + `,"parent_id":` + c + `,"name":"chat","start_time":1800000000000,"end_time":1800000001500,
 			"status_code":"ERROR","status_message":"timeout","attributes.a.b":7,"attributes.other":null,"events":[{"name":"e","attributes":{"n":1}}],"ServiceName":"app","ScopeName":"lib"}`,
 	} {
@@ -102,11 +108,22 @@ func TestLangfuse(t *testing.T) {
 	}
 	const estimate = `"usageDetails":{"input":100,"output":10},"metadata":{"attributes":{"gen_ai.operation.name":"chat"},"scope":{"name":"lib"}}`
 	native := observation("one", `"usageDetails":{"input":100,"input_cached_tokens":40,"output":10},"metadata":null`)
+	// This instrumentation leaves the cache out of its input, which only the scope shows.
+	flat := func(more string) string {
+		return observation("three", `"tags":["prod"],"usageDetails":{"input":200,"input_cached_tokens":800,"output":100},"metadata":{"scope.name":"@traceloop/instrumentation-anthropic",
+			"scope.version":"0.27.0","resourceAttributes.service.name":"app","attributes.gen_ai.operation.name":"chat","attributes.gen_ai.provider.name":"aws.bedrock",
+			"attributes.gen_ai.usage.input_tokens":"1000","attributes.gen_ai.usage.output_tokens":100,"attributes.gen_ai.usage.cache_read.input_tokens":800`+more+`}`)
+	}
+	cutUsage := observation("four", `"usageDetails":{"input":100,"output":120},"metadata":{"scope.name":"lib","attributes.langfuse.observation.type":"generation",
+		"attributes.langfuse.observation.usage_details":"{\"input\":100,`+strings.Repeat(" ", 176)+`\"output\":12"}`)
 	for reason, c := range map[string]struct {
 		text  string
 		total [2]int64
 		exact bool
 	}{
+		"the v2 API has flat metadata":              {`{"data":[` + flat("") + `],"meta":{}}`, [2]int64{1800, 100}, true},
+		"a zero is kept with its type":              {flat(`,"attributes.gen_ai.usage.cache_creation.input_tokens":{"intValue":0}`), [2]int64{1800, 100}, true},
+		"a long value is cut short":                 {cutUsage, [2]int64{100, 120}, true},
 		"its own SDK's usage is in buckets":         {`{"observations":[` + native + `]}`, [2]int64{140, 10}, true},
 		"an observation is listed twice":            {`{"trace":{"observations":[` + native + `]},"observations":[` + native + `]}`, [2]int64{140, 10}, true},
 		"usage that the span lacked is an estimate": {`{"observations":[` + observation("two", estimate) + `]}`, [2]int64{}, false},
@@ -119,8 +136,8 @@ func TestLangfuse(t *testing.T) {
 }
 
 func TestSpansInTheContentOfASpanAreNotRead(t *testing.T) {
-	inner := `{"span_id":"000000000000000b","start_time":1}`
-	if spans, _, err := read(strings.NewReader(`{"span_id":"000000000000000c","start_time":1,"result":[` + inner + `]}`)); len(spans) != 1 || err != nil {
-		t.Errorf("%d spans, %v", len(spans), err)
+	inner := `{"span_id":"000000000000000b","start_time":1},` + langSmithRun
+	if spans, skipped, err := read(strings.NewReader(`{"span_id":"000000000000000c","start_time":1,"result":[` + inner + `]}`)); len(spans) != 1 || skipped != nil || err != nil {
+		t.Errorf("%d spans, skipped %v, %v", len(spans), skipped, err)
 	}
 }

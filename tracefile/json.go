@@ -131,7 +131,7 @@ func (p *parser) noteBroken(d *document, err error) {
 		broken.line, err = p.lineAt(syntax.ByteOffset), syntax.Err
 	}
 	rest := bytes.TrimLeft(d.text, "{[ \t\r\n")
-	switch form := unreadableForm(d.text, 0); {
+	switch form := unreadableForm(d.text); {
 	case form != "":
 		broken.line, broken.err, broken.ofTraces = d.line, errors.New(form), true
 	case errors.Is(err, io.ErrUnexpectedEOF) && d.last:

@@ -28,7 +28,7 @@ func observed(set func(*observation, gjson.Result)) fieldReader {
 }
 
 func (o *object) isObservation() bool {
-	return o.observation != nil && o.observation.kind != "" && o.spanID == nil && !o.hasAttributes && !o.inOTLP
+	return o.observation != nil && o.observation.kind != "" && o.spanID == nil && !o.hasAttributes && o.Attributes == nil && !o.inOTLP
 }
 
 // completeObservation gives an observation the attributes of the span that it was made from.
@@ -49,15 +49,40 @@ func (p *parser) completeObservation(o *object) bool {
 		_ = p.within(textIn(o.metadata), func() { original = *p.inner(o) }) // metadata may be any text
 		p.spans = p.spans[:first]
 	}
-	o.Resource, o.Scope, o.ScopeVersion, o.Attributes = original.Resource, original.Scope, original.ScopeVersion, original.Attributes
+	o.Resource, o.Scope, o.ScopeVersion, o.Attributes = original.Resource, original.Scope, original.ScopeVersion, restored(original.Attributes)
 	if o.observation.failed {
 		o.Status = codes.Error
 	}
 	// Langfuse keeps no attributes for the spans of its own SDKs.
-	if !original.hasAttributes || original.Scope == "" || strings.HasPrefix(original.Scope, "langfuse") {
+	lacksAttributes := !original.hasAttributes || original.Scope == "" || strings.HasPrefix(original.Scope, "langfuse")
+	usageWasCut := hasKey(original.Attributes, usageKey) && !hasKey(o.Attributes, usageKey)
+	if lacksAttributes || usageWasCut {
 		o.Attributes = append(o.Attributes, o.observation.attributes()...)
 	}
 	return true
+}
+
+const usageKey attribute.Key = "langfuse.observation.usage_details"
+
+// restored undoes what Langfuse does to the attributes that it keeps as metadata.
+func restored(stored []attribute.KeyValue) (list []attribute.KeyValue) {
+	for _, kv := range stored {
+		switch text := kv.Value.AsString(); {
+		case isCutShort(text): // its last count may have lost digits
+		case strings.HasPrefix(text, "{") && gjson.Get(text, "intValue").Exists(): // which is how it keeps a zero
+			list = append(list, kv.Key.Int64(gjson.Get(text, "intValue").Int()))
+		default:
+			list = append(list, kv)
+		}
+	}
+	return list
+}
+
+// maxMetadata is the number of characters that the v2 API gives of each value.
+const maxMetadata = 200
+
+func isCutShort(text string) bool {
+	return len(text) >= maxMetadata && (text[0] == '{' || text[0] == '[') && !gjson.Valid(text)
 }
 
 // attributes returns what Langfuse's SDKs write for an observation.
@@ -67,7 +92,7 @@ func (o *observation) attributes() []attribute.KeyValue {
 		list = append(list, attribute.String("langfuse.observation.model.name", o.model))
 	}
 	if usage := cmp.Or(o.providedUsage, o.usage); strings.Contains(usage, ":") {
-		list = append(list, attribute.String("langfuse.observation.usage_details", usage))
+		list = append(list, usageKey.String(usage))
 	}
 	return list
 }

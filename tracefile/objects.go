@@ -37,10 +37,14 @@ type object struct {
 	observation *observation
 	// metadata is read only if it is an observation's.
 	metadata []byte
-	// partial says why the export that it wraps lacks spans.
-	partial string
-	depth   int
-	inOTLP  bool
+	service  string
+	// isAnswer is whether it wraps its spans as a backend does, and isPartial whether Tempo says that it lacks some.
+	isAnswer, isPartial bool
+	page                *page
+	// hasRunType is whether it has the kind of one of LangSmith's runs.
+	hasRunType bool
+	depth      int
+	inOTLP     bool
 }
 
 const (
@@ -81,20 +85,42 @@ func (p *parser) searchText(o *object) {
 }
 
 func (p *parser) readObject(o *object) {
-	first := len(p.spans)
+	first, problems := len(p.spans), len(p.problems)
 	p.readFields(o)
+	o.addService()
 	switch {
 	case p.err != nil:
+	case o.isRun():
+		p.refuseRun()
 	case o.isSpan():
-		p.spans = p.spans[:first] // those are its content, such as the result of a tool
+		p.spans, p.problems = p.spans[:first], p.problems[:problems] // those are its content, such as the result of a tool
 		p.addSpan(o)
 	case o.seemsASpan() && len(p.spans) == first:
 		p.skipSpan(errStrange)
 	default:
 		o.lendTo(p.spans[first:])
-		if o.partial != "" && len(p.spans) > first {
-			p.problems = append(p.problems, problem{line: p.document.line, err: errors.New(o.partial), ofTraces: true})
-		}
+		p.noteWrapper(o, first)
+	}
+}
+
+var errPartial = errors.New("the export is marked PARTIAL, so it lacks spans: raise Tempo's max_bytes_per_trace")
+
+// noteWrapper notes what an object says of the spans inside it, which are those from first on.
+func (p *parser) noteWrapper(o *object, first int) {
+	hasSpans := len(p.spans) > first
+	if o.isPartial && hasSpans {
+		p.problems = append(p.problems, problem{line: p.document.line, err: errPartial, ofTraces: true})
+	}
+	if o.isAnswer && hasSpans {
+		p.answers = append(p.answers, first)
+	}
+	if o.page == nil {
+		return
+	}
+	// The last page of a list may be empty, and the pages of other lists say nothing about spans.
+	if isLast := o.isAnswer && *o.page == (page{}); hasSpans || isLast {
+		o.page.line = p.document.line
+		p.pages = append(p.pages, *o.page)
 	}
 }
 
@@ -102,16 +128,14 @@ func (p *parser) readFields(o *object) {
 	p.fields(func(name []byte) {
 		if read := fieldReaders[string(name)]; read != nil {
 			read(p, o)
-		} else if key, ok := bytes.CutPrefix(name, []byte("attributes.")); ok {
-			// A data frame has a column for each, with null where a span lacks it.
-			if known := p.keyOf(key); p.in.PeekKind() == 'n' {
-				p.raw()
-			} else {
-				o.Attributes = p.appendPlain(o.Attributes, known, 0)
-			}
-		} else {
-			p.search(o.depth+1, false)
+			return
 		}
+		group, key, hasDot := bytes.Cut(name, []byte("."))
+		if hasDot && columnReaders[string(group)] != nil && p.in.PeekKind() != 'n' { // null is where a span lacks the attribute
+			columnReaders[string(group)](p, o, key)
+			return
+		}
+		p.search(o.depth+1, false)
 	})
 }
 
@@ -122,9 +146,23 @@ func (o *object) isSpan() bool {
 	case o.inOTLP:
 		return true
 	case o.spanID != nil:
-		return timed || o.Name != "" && o.hasAttributes && o.timestamp.IsZero()
+		return timed || o.Name != "" && (o.hasAttributes || o.Attributes != nil) && o.timestamp.IsZero()
 	}
 	return o.bareID != nil && o.traceID != nil && timed
+}
+
+var runTypes = []string{"llm", "chain", "tool", "retriever", "embedding", "prompt", "parser"}
+
+// isRun reports whether it is one of LangSmith's runs, which have neither the ids nor the attributes of spans.
+func (o *object) isRun() bool { return o.hasRunType && o.bareID != nil && o.spanID == nil }
+
+var errRuns = errors.New("these are LangSmith's runs, which are not spans and are not read: " + useRun)
+
+// refuseRun names a series of runs once.
+func (p *parser) refuseRun() {
+	if len(p.problems) == 0 || !errors.Is(p.problems[len(p.problems)-1].err, errRuns) {
+		p.skipSpan(errRuns)
+	}
 }
 
 var errStrange = errors.New("an object has the ids of a span, in a format that is not read: export OTLP")
@@ -153,10 +191,11 @@ func (o *object) lendTo(spans []genaiusage.Span) {
 }
 
 func (p *parser) addSpan(o *object) {
-	if o.isObservation() && !p.completeObservation(o) {
+	isObservation := o.isObservation()
+	if isObservation && !p.completeObservation(o) {
 		return
 	}
-	if err := o.complete(); err != nil {
+	if err := o.complete(isObservation); err != nil {
 		p.skipSpan(skippedSpan(&o.Span, err))
 		return
 	}
@@ -180,9 +219,8 @@ func (p *parser) skipSpan(err error) {
 
 var errBlank = errors.New("it has no id and no attribute")
 
-// complete fills in the span from what has been read.
-func (o *object) complete() error {
-	anyText := o.isObservation()
+// complete fills in the span from what has been read. With anyText, every string is an id.
+func (o *object) complete(anyText bool) error {
 	if o.spanID == nil {
 		o.spanID = o.bareID
 	}
@@ -211,7 +249,7 @@ var openInferenceKinds = []string{"LLM", "EMBEDDING", "TOOL", "AGENT", "CHAIN", 
 // addSpanKind puts back the attribute that Phoenix takes off a span.
 func (o *object) addSpanKind() {
 	const key attribute.Key = "openinference.span.kind"
-	if slices.Contains(openInferenceKinds, o.spanKind) && !slices.ContainsFunc(o.Attributes, func(kv attribute.KeyValue) bool { return kv.Key == key }) {
+	if slices.Contains(openInferenceKinds, o.spanKind) && !hasKey(o.Attributes, key) {
 		o.Attributes = append(o.Attributes, key.String(o.spanKind))
 	}
 }

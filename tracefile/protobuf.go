@@ -4,13 +4,13 @@ import (
 	"bufio"
 	"encoding/base64"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.opentelemetry.io/otel/attribute"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
@@ -240,6 +240,6 @@ func appendJSON(b []byte, v *commonpb.AnyValue) []byte {
 }
 
 func appendQuoted(b []byte, text string) []byte {
-	quoted, _ := json.Marshal(text) // a string always marshals
-	return append(b, quoted...)
+	b, _ = jsontext.AppendQuote(b, text) // it mends what is not UTF-8
+	return b
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/genaiusage/genaiusage"
@@ -37,6 +38,11 @@ type reading struct {
 	batch   batch
 	parsing ahead.Queue[*harvest]
 
+	// overlap is nil as long as there is only one export.
+	overlap *overlap
+	answers int
+	pages   pages
+
 	spans, skipped int
 	// early holds the problems that came before any span. If none comes, the first is the refusal.
 	early []problem
@@ -50,6 +56,9 @@ type harvest struct {
 	spans    []genaiusage.Span
 	problems []problem
 	about    topic
+	// answers holds the index of the first span in each answer of a backend.
+	answers []int
+	pages   []page
 	// fatal ends the reading.
 	fatal *problem
 }
@@ -119,6 +128,9 @@ func (r *reading) take(h *harvest) error {
 
 func (r *reading) handOver(h *harvest) error {
 	r.about = max(r.about, h.about)
+	for _, p := range h.pages {
+		r.pages.add(p)
+	}
 	r.spans, r.skipped, r.early = r.spans+len(h.spans), r.skipped+len(h.problems), append(r.early, h.problems...)
 	switch {
 	case h.fatal != nil:
@@ -132,10 +144,8 @@ func (r *reading) handOver(h *harvest) error {
 	case r.spans == 0:
 		return nil
 	}
-	for _, s := range h.spans {
-		if !r.yield(s, nil) {
-			return errStopped
-		}
+	if err := r.yieldSpans(h); err != nil {
+		return err
 	}
 	for _, p := range r.early {
 		if !r.yield(genaiusage.Span{}, r.skippedError(p)) {
@@ -143,6 +153,24 @@ func (r *reading) handOver(h *harvest) error {
 		}
 	}
 	r.early = nil
+	return nil
+}
+
+func (r *reading) yieldSpans(h *harvest) error {
+	slices.Sort(h.answers) // one may hold others, which end first
+	answers := slices.Compact(h.answers)
+	for i := range h.spans {
+		if len(answers) > 0 && answers[0] == i {
+			r.beginAnswer()
+			answers = answers[1:]
+		}
+		if r.overlap != nil && !r.overlap.claim(&h.spans[i]) {
+			continue
+		}
+		if !r.yield(h.spans[i], nil) {
+			return errStopped
+		}
+	}
 	return nil
 }
 

@@ -53,7 +53,7 @@ func (r *reading) readText(in io.Reader, buffer []byte) error {
 	lines.Split(linesWithEnds())
 	for lines.Scan() {
 		s.line++
-		if err := s.take(lines.Bytes()); err != nil {
+		if err := s.takeFrom(lines); err != nil {
 			return err
 		}
 	}
@@ -71,6 +71,16 @@ func (r *reading) readText(in io.Reader, buffer []byte) error {
 	default:
 		return err
 	}
+}
+
+// takeFrom takes the current line, or all the rest if that is the header of CSV.
+func (s *splitter) takeFrom(lines *bufio.Scanner) error {
+	if s.line <= maxTitles && len(s.open) == 0 {
+		if separator := separatorOf(lines.Bytes()); separator != 0 {
+			return s.readCSV(lines, separator, s.line-1)
+		}
+	}
+	return s.take(lines.Bytes())
 }
 
 // linesWithEnds is like bufio.ScanLines, but keeps the newline, and searches a long line only once.
@@ -225,23 +235,19 @@ func looksLikeTraces(text []byte) bool {
 const useRun = "run the program under genaiusage run, or export OTLP"
 
 // unreadableForm says what text is, if it is traces in a form that is not read.
-func unreadableForm(text []byte, line int) string {
+func unreadableForm(text []byte) string {
 	switch {
 	case bytes.Contains(text, []byte("traceId: '")):
 		return "this is the output of Node's ConsoleSpanExporter, which is not JSON: " + useRun
 	case bytes.Contains(text, []byte("ResourceSpans #")):
 		return "this is the output of the Collector's debug exporter: use its file exporter"
-	case line == 1 && csvHeader.Match(text[:min(len(text), 4096)]):
-		return "this seems to be spans as CSV: export them as JSON"
 	}
 	return ""
 }
 
-var csvHeader = regexp.MustCompile(`(?i)(^|[,;\t])"?(context\.)?(span|trace)_?id"?[,;\t]`)
-
 // nameUnreadable reports each form once.
 func (s *splitter) nameUnreadable(text []byte) error {
-	form := unreadableForm(text, s.line)
+	form := unreadableForm(text)
 	if form == "" || s.named[form] {
 		return nil
 	}

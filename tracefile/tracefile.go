@@ -1,8 +1,8 @@
 // Package tracefile reads spans from trace files as people have them.
 //
 // It tells formats apart by their content: OTLP as JSON or protobuf, Jaeger and
-// Zipkin JSON, Langfuse's export, and the many forms that write one JSON object a
-// span. Any of them may be compressed, and text may stand between log lines.
+// Zipkin JSON, Langfuse's export, and the many forms that write one JSON object or one
+// row of CSV a span. Any of them may be compressed, and JSON may stand between log lines.
 // docs/formats.md lists the formats and the limits.
 package tracefile
 
@@ -64,7 +64,19 @@ func WithAttributeFilter(keep func(key string) bool) Option {
 // which is most of a file. No total or finding depends on it, but [genaiusage.ToolCall.ConsumedBy] may.
 func WithoutPrompts() Option { return func(r *reading) { r.withoutPrompts = true } }
 
+// WithoutOverlap leaves out a span that an input of another name has already had, as when two
+// services' exports share a trace. Give the same Option to each [Read], one after the other.
+// It remembers each span, in up to 40 bytes. An input that is read again gives the same spans.
+func WithoutOverlap() Option {
+	shared := newOverlap()
+	return func(r *reading) {
+		r.overlap = shared
+		shared.begin(export{input: r.name})
+	}
+}
+
 // Read yields the spans of an input, whose name is used in errors. The spans may be kept.
+// If the input has several answers of a backend, a span that they share is yielded once.
 //
 // Each error is an [*Error], and comes with a zero span. After one that matches
 // [ErrSkipped], reading goes on. Any other is the last thing that is yielded.
@@ -78,7 +90,11 @@ func Read(name string, in io.Reader, opts ...Option) iter.Seq2[genaiusage.Span, 
 		}
 		err := r.readAny(&r.source, 0)
 		// What was parsed before an error still counts.
-		if err = cmp.Or(r.drain(), err); err == nil {
+		err = cmp.Or(r.drain(), err)
+		if err == nil {
+			err = r.noteMissingPages()
+		}
+		if err == nil {
 			err = r.refusal()
 		}
 		if err != nil && !errors.Is(err, errStopped) {

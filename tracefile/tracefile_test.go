@@ -231,6 +231,9 @@ func TestABadPartIsNamedAndTheRestIsRead(t *testing.T) {
 	}
 }
 
+const langSmithRun = `{"id":"0193c0de-0000-7000-8000-000000000002","trace_id":"0193c0de-0000-7000-8000-000000000001","name":"ChatOpenAI","run_type":"llm",` +
+	`"start_time":"2027-01-01T00:00:00.5","parent_run_id":"0193c0de-0000-7000-8000-000000000001","tags":["seq:step:1"],"prompt_tokens":100}`
+
 type endless struct{}
 
 func (endless) Read(b []byte) (int, error) { return copy(b, bytes.Repeat([]byte{'x'}, len(b))), nil }
@@ -248,7 +251,12 @@ func TestRefusals(t *testing.T) {
 		{"\x1f\x8bnot gzip at all", "broken gzip", false},
 		{"PK\x03\x04\x00", "zip archive", false},
 		{sample("awkward/js-console.txt"), "genaiusage run", false},
-		{"name,context.span_id,start_time\nchat,1,2\n", "CSV", false},
+		{"context.span_id,label\n000000000000000b,good\n", "file:1: the CSV has ids of spans, but no column start_time", false},
+		{"date,model,input_tokens\n2027-01-01,m,7\n", "not a trace file", true},
+		{`{"runs":[` + langSmithRun + `,` + langSmithRun + `],"cursors":{"next":null}}`, "LangSmith's runs", false},
+		{strings.Repeat(langSmithRun+"\n", 20_000), "LangSmith's runs", false},
+		{"id,name,run_type,start_time,trace_id\n1,chat,llm,2027-01-01 00:00:00,1\n", "LangSmith's runs", false},
+		{`{"id":7,"run_type":"nightly"}`, "not a trace file", true},
 		{"2027-01-01T00:00:00Z\tinfo\tResourceSpans #0\n", "debug exporter", false},
 		{`[{"span_id":7,"parent_id":5,"start":1,"meta":{}}]`, "a format that is not read", false},
 		{`{"span_id":7,"parent_id":5,"level":"info"}`, "not a trace file", true},
@@ -301,6 +309,7 @@ func FuzzRead(f *testing.F) {
 	for _, name := range []string{"basic-mirrored-on-tool", "basic-tool-retry", "report-client-gateway-and-model-server", "report-mcp-client-and-server-spans"} {
 		f.Add(file(name + ".otlp.jsonl"))
 	}
+	f.Add(phoenixCSV)
 	first, _, _ := strings.Cut(file("go-anthropic-rollup.stdout.json"), "\n")
 	f.Add(first)
 	for _, c := range samples(f) {
