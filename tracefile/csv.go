@@ -120,6 +120,9 @@ func (t *table) takeHeader(names []string, line int) error {
 	if !slices.ContainsFunc(names, isStartColumn) {
 		return &Error{Name: t.name, Line: line, Err: errors.New("the CSV has ids of spans, but no column start_time: export every column, and keep their names")}
 	}
+	if slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "\r") }) {
+		return errors.New("the lines of the CSV end in carriage returns alone: save it with newlines")
+	}
 	for names[len(names)-1] == "" {
 		names = names[:len(names)-1]
 	}

@@ -252,6 +252,7 @@ func TestRefusals(t *testing.T) {
 		{"PK\x03\x04\x00", "zip archive", false},
 		{sample("awkward/js-console.txt"), "genaiusage run", false},
 		{"context.span_id,label\n000000000000000b,good\n", "file:1: the CSV has ids of spans, but no column start_time", false},
+		{"span_id,start_time,name\r000000000000000b,1,chat\r", "carriage returns", false},
 		{"date,model,input_tokens\n2027-01-01,m,7\n", "not a trace file", true},
 		{`{"runs":[` + langSmithRun + `,` + langSmithRun + `],"cursors":{"next":null}}`, "LangSmith's runs", false},
 		{strings.Repeat(langSmithRun+"\n", 20_000), "LangSmith's runs", false},
