@@ -34,6 +34,7 @@ type collector struct {
 	config, output      string
 	env                 []string
 	grpc, http, metrics int
+	health, telemetry   int
 	cmd                 *exec.Cmd
 	log                 bytes.Buffer
 }
@@ -56,14 +57,21 @@ func choosePorts(ports ...*int) {
 // launch starts a Collector from a file in config, and any further lines of config.
 func launch(t *testing.T, config string, env ...string) *collector {
 	t.Helper()
+	return launchFrom(t, "config/"+config, env...)
+}
+
+// launchFrom gives each line of config to the Collector's flag of that name.
+func launchFrom(t *testing.T, config string, env ...string) *collector {
+	t.Helper()
 	if testing.Short() {
 		t.Skip("builds a Collector")
 	}
 	if out, err := build(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	c := &collector{t: t, config: "config/" + config, env: env, output: filepath.Join(t.TempDir(), "out.jsonl")}
-	choosePorts(&c.grpc, &c.http, &c.metrics)
+	c := &collector{t: t, config: config, env: env, output: filepath.Join(t.TempDir(), "out.jsonl")}
+	choosePorts(&c.grpc, &c.http, &c.metrics, &c.health, &c.telemetry)
+	c.env = append(c.env, fmt.Sprint("HEALTH_PORT=", c.health), fmt.Sprint("TELEMETRY_PORT=", c.telemetry))
 	c.env = append(c.env, fmt.Sprint("GRPC_PORT=", c.grpc), fmt.Sprint("HTTP_PORT=", c.http), fmt.Sprint("METRICS_PORT=", c.metrics), "OUTPUT="+c.output)
 	c.start()
 	t.Cleanup(c.stop)

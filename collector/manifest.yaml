@@ -7,7 +7,11 @@ dist:
 receivers:
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.166.0
 
+extensions:
+  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.166.0
+
 processors:
+  - gomod: go.opentelemetry.io/collector/processor/memorylimiterprocessor v0.166.0
   - gomod: github.com/genaiusage/genaiusage/collector v0.0.0
     name: genaiusageprocessor
 

@@ -43,6 +43,7 @@ tests:
     input_series:
       - {series: genaiusage_calls_total, values: 0+100x60}
       - {series: genaiusage_unknown_calls_total, values: 0+10x60}
+      - {series: genaiusage_unpriced_calls_total, values: 0+10x60}
       - {series: 'genaiusage_evictions_total{genaiusage_reason="max_spans"}', values: 0+1x60}
       - {series: 'genaiusage_usage_input_tokens_total{otel_metric_overflow="true"}', values: 0+1x60}
     promql_expr_test:
@@ -50,5 +51,50 @@ tests:
         eval_time: 1h
         exp_samples:
           - {labels: '{alertname="CallsLackUsage"}', value: 1}
+          - {labels: '{alertname="CallsLackAPrice"}', value: 1}
           - {labels: '{alertname="TracesAreEvicted"}', value: 1}
           - {labels: '{alertname="TooManySeries"}', value: 1}
+
+  - name: spend is set against the day before
+    interval: 10m
+    input_series:
+      - {series: 'genaiusage_cost_total{service_name="steady"}', values: 0+2x156}
+      - {series: 'genaiusage_cost_total{service_name="wakes-each-morning"}', values: 0+0x12 3+3x5 18+0x130 21+3x6}
+      - {series: 'genaiusage_cost_total{service_name="small"}', values: 0+0x150 1+1x5}
+      - {series: 'genaiusage_cost_total{service_name="loops"}', values: 0+1x149 189+40x6}
+      - {series: 'genaiusage_cost_total{service_name="new"}', values: _x150 0+5x6}
+    alert_rule_test:
+      - {alertname: SpendIsOverTheLimit, eval_time: 24h}
+      - {alertname: SpendHasJumped, eval_time: 24h}
+      - alertname: SpendIsOverTheLimit
+        eval_time: 26h
+        exp_alerts: [{exp_annotations: {summary: Model calls have cost $780 in the last day.}}]
+      - alertname: SpendHasJumped
+        eval_time: 26h
+        exp_alerts:
+          - exp_labels: {service_name: loops}
+            exp_annotations: {summary: "loops has spent $240 in an hour, which is over twice its busiest hour of the day before."}
+          - exp_labels: {service_name: new}
+            exp_annotations: {summary: "new has spent $30 in an hour, which is over twice its busiest hour of the day before."}
+
+  - name: a fall in cache needs a cache, and enough input to tell
+    interval: 10m
+    input_series:
+      - {series: 'genaiusage_usage_input_tokens_total{gen_ai_request_model="steady"}', values: 0+100000x156}
+      - {series: 'genaiusage_usage_cache_read_input_tokens_total{gen_ai_request_model="steady"}', values: 0+80000x156}
+      - {series: 'genaiusage_usage_input_tokens_total{gen_ai_request_model="never-cached"}', values: 0+100000x156}
+      - {series: 'genaiusage_usage_input_tokens_total{gen_ai_request_model="quiet"}', values: 0+100x156}
+      - {series: 'genaiusage_usage_cache_read_input_tokens_total{gen_ai_request_model="quiet"}', values: 0+80x143 11440+0x12}
+      - {series: 'genaiusage_usage_input_tokens_total{gen_ai_request_model="fell"}', values: 0+100000x156}
+      - {series: 'genaiusage_usage_cache_read_input_tokens_total{gen_ai_request_model="fell"}', values: 0+80000x143 11450000+10000x12}
+      - {series: 'genaiusage_usage_input_tokens_total{gen_ai_request_model="restarted"}', values: 0+100000x156}
+      - {series: 'genaiusage_usage_cache_read_input_tokens_total{gen_ai_request_model="restarted"}', values: 0+80000x143 stale}
+    alert_rule_test:
+      - {alertname: CacheHitsFell, eval_time: 23h}
+      - alertname: CacheHitsFell
+        eval_time: 26h
+        exp_alerts:
+          - exp_labels: {gen_ai_request_model: fell}
+            exp_annotations: {summary: "10% of the input of fell came from the cache in the last hour, which is under half its share of the day before."}
+          - exp_labels: {gen_ai_request_model: restarted}
+            exp_annotations: {summary: "0% of the input of restarted came from the cache in the last hour, which is under half its share of the day before."}
