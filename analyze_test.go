@@ -483,7 +483,7 @@ func TestCalls(t *testing.T) {
 	}
 	want := []genaiusage.Call{
 		call(3, "b", 1, 99, genaiusage.Call{Provider: "p", Model: "big", Agent: "lead", Usage: usage(400, 40), FlatSum: usage(400, 40)}),
-		call(5, "a", 200, 700, genaiusage.Call{Agent: "helper", Tool: "ask", Usage: usage(200, 20), FlatSum: usage(200, 20)}),
+		call(5, "a", 200, 700, genaiusage.Call{Kind: genaiusage.KindTotal, Agent: "helper", Tool: "ask", Usage: usage(200, 20), FlatSum: usage(200, 20)}),
 		call(6, "a", 810, 890, genaiusage.Call{Agent: "lead", Unknown: true}),
 	}
 	if diff := cmp.Diff(want, genaiusage.Analyze(spans, genaiusage.WithGroupBy("tenant", "unset")).Calls); diff != "" {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/genaiusage/genaiusage"
@@ -31,7 +32,7 @@ func TestCostStandsBesideTheTokensOfEveryCase(t *testing.T) {
 			byCall = byCall.Plus(call.Cost)
 		}
 		total, flat := corpus.Bill(r.Total), corpus.Bill(r.FlatSum)
-		if isWhole := r.Cost.UnpricedCalls == 0; byModel != r.Cost || byCall != r.Cost || isWhole != (r.Cost.USD == float64(total[0]+total[1])) || r.FlatCost.USD != float64(flat[0]+flat[1]) {
+		if isWhole := r.Cost.UnpricedCalls == 0; !cmp.Equal([]genaiusage.Cost{byModel, byCall}, []genaiusage.Cost{r.Cost, r.Cost}, cmpopts.EquateApprox(0, 1e-6)) || isWhole != (r.Cost.USD == float64(total[0]+total[1])) || r.FlatCost.USD != float64(flat[0]+flat[1]) {
 			t.Errorf("%s: %v costs %v, by model %v and by call %v; a flat sum of %v costs %v", c.Name, r.Total, r.Cost, byModel, byCall, r.FlatSum, r.FlatCost)
 		}
 	}

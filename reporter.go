@@ -78,10 +78,17 @@ func reportedCallOf(c *batch.Call, groupBy []string) Call {
 func callOf(c *match.Call, groupBy []string) Call {
 	call := Call{
 		TraceID: c.Trace, Span: SpanRef{c.ID, c.Labels.Name, c.Labels.Scope},
-		Service: c.Labels.Service, Provider: c.Provider, Model: c.Model, Agent: c.Agent, Tool: c.Tool,
+		Service: c.Service(), Provider: c.Provider, Host: c.Host, Model: c.Model, Agent: c.Agent, Tool: c.Tool,
 		Usage: usageOf(&c.Sum.Total), Unresolved: usageOfPair(c.Sum.Unresolved), Unknown: c.Sum.Unknown > 0,
-		Verified: c.Sum.Verified > 0, Cost: costOf(&c.Sum.Cost),
+		Verified: c.Sum.Verified > 0 || c.IsPart && c.Receipt != nil,
 	}
+	switch {
+	case c.IsPart:
+		call.Kind = KindOtherModel
+	case !c.IsOneCall:
+		call.Kind = KindTotal
+	}
+	call.setPrice(c)
 	call.Start, call.End = c.Times()
 	for i, value := range c.Groups {
 		if value == "" {

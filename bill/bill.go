@@ -15,6 +15,7 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/sheet"
+	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
 // Bill is what providers billed.
@@ -40,6 +41,42 @@ type Line struct {
 	Usage genaiusage.Usage
 	// LongCacheWrite is the part of the cache writes that was kept for an hour.
 	LongCacheWrite int64
+	// Batch is whether the line is for batch jobs, which seldom have spans.
+	Batch bool
+	// Details is nil unless the export says more of the usage, or of whose it is.
+	Details *Details
+}
+
+// Details has the rows of an export that add up to a [Line].
+type Details struct{ Rows []Row }
+
+// Row is a row of an export.
+type Row struct {
+	// Owner has its workspace, project and key, as far as the export gives them.
+	Owner string
+	// Charge has its tokens, their kinds, the tier and the searches. It is no total if the export says that the prompts were long.
+	Charge genaiusage.Charge
+}
+
+// rows returns those of l, or l itself as one.
+func (l *Line) rows() []Row {
+	if l.Details != nil {
+		return l.Details.Rows
+	}
+	return []Row{{Charge: l.plainCharge()}}
+}
+
+// plainCharge takes all the tokens of l for text, at the lowest rates of the standard tier or of a batch.
+func (l *Line) plainCharge() genaiusage.Charge {
+	u := &l.Usage
+	c := genaiusage.Charge{
+		Provider: l.Provider, Model: l.Model, At: l.Start, IsTotal: true, LongCacheWrite: l.LongCacheWrite,
+		Input: number(u.Input), Output: number(u.Output), CacheRead: number(u.CacheRead), CacheWrite: number(u.CacheWrite),
+	}
+	if l.Batch {
+		c.Tier = usageblock.Batch
+	}
+	return c
 }
 
 func (l *Line) size() int64 { return number(l.Usage.Input) + number(l.Usage.Output) }

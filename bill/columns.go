@@ -34,7 +34,7 @@ var meanings = []struct {
 	meaning
 }{
 	{regexp.MustCompile(`^(account|org|organi[sz]ation|subscription|project|workspace|team|tenant|(api_)?key|user|service_account)(_id|_name)?$`), splitsUsage},
-	{regexp.MustCompile(`^(provider|product|region|batch|service_tier|usage_type|context_window|inference_geo|speed|api_source)$`), splitsUsage},
+	{regexp.MustCompile(`^(provider|product|region|batch|(service_)?tier|usage_type|context_window|inference_geo|speed|api_source)$`), splitsUsage},
 	{regexp.MustCompile(`^input_(uncached|(cached_)?(text|audio|image))_tokens$`), partOfInput},
 	{regexp.MustCompile(`^output_(text|audio|image)_tokens$`), partOfOutput},
 	{regexp.MustCompile(`^(output_)?reasoning(_tokens)?$`), reasoning},

@@ -1,67 +1,102 @@
 package bill
 
 import (
-	"cmp"
 	"math"
+	"slices"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/reconcile"
 )
 
-// priceOf prices what was billed. A line does not say which of its calls were large enough for a higher
-// rate, so it takes over whatever the traced calls cost beyond the lowest.
+// priceOf prices what was billed. An export may not say which of its calls had a higher rate, for
+// their size or otherwise. It then takes over whatever the traced calls cost beyond the lowest rates.
 func (r *Reconciler) priceOf(row *row) *float64 {
 	if r.prices == nil || row.billed == nil || row.name == "" {
 		return nil
 	}
-	scaled, counted := &row.calls.scaled, row.calls.estimate().usage()
-	counted.CacheRead, counted.CacheWrite = genaiusage.Tokens(reconcile.Round(scaled.cache.Read)), genaiusage.Tokens(reconcile.Round(scaled.cache.Write))
-	lowest, withLifetimes, ok := r.priceLines(row.billed, &counted)
+	rows := row.billedRows()
+	listed, ok := r.priceRows(rows)
 	if !ok {
 		return nil
 	}
-	lowestOfTraced, ok := r.price(&row.billed[0], counted, 0)
+	traced := row.calls.plainCharge(&row.billed[0])
+	lowestOfTraced, ok := r.prices.Price(traced)
 	if isPriced := ok && lowestOfTraced > 0 && row.calls.shown.Cost.UnpricedCalls == 0; !isPriced {
-		return rounded(max(lowest, withLifetimes))
+		return rounded(listed)
+	}
+	surcharge := row.calls.scaled.usd - lowestOfTraced
+	switch {
+	case slices.ContainsFunc(rows, func(r Row) bool { return !r.Charge.IsTotal }):
+		surcharge = 0
+	case slices.ContainsFunc(rows, hasOwnRates):
+		surcharge = row.calls.scaled.usdForSize
 	}
 	// If less was billed than was traced, only that share of the surcharge was.
-	surcharge := (scaled.usd - lowestOfTraced) * min(lowest/lowestOfTraced, 1)
-	if withLifetimes > lowest {
-		return rounded(max(lowest+surcharge, withLifetimes))
-	}
-	return rounded(lowest + surcharge)
+	return rounded(listed + surcharge*min(listed/lowestOfTraced, 1))
 }
 
-// priceLines returns what lines cost at the lowest rates, and again with each cache write at the rate of its lifetime.
-func (r *Reconciler) priceLines(lines []Line, counted *genaiusage.Usage) (lowest, withLifetimes float64, ok bool) {
-	for i := range lines {
-		l := &lines[i]
-		billed := withCacheOf(l.Usage, counted)
-		usd, ok := r.price(l, billed, 0)
-		if !ok {
-			return 0, 0, false
+// hasOwnRates reports whether a row says that it was priced otherwise than plain text is.
+func hasOwnRates(r Row) bool {
+	c := r.Charge
+	plain := genaiusage.Charge{
+		Provider: c.Provider, Model: c.Model, At: c.At, IsTotal: c.IsTotal,
+		Input: c.Input, Output: c.Output, CacheRead: c.CacheRead, CacheWrite: c.CacheWrite,
+	}
+	return c != plain
+}
+
+// billedRows gives a bill that lists no cache the same share of it as the traced calls have.
+func (r *row) billedRows() (rows []Row) {
+	input := max(r.calls.estimate()[0], 1)
+	read, write := r.calls.scaled.cache.Read/input, r.calls.scaled.cache.Write/input
+	for i := range r.billed {
+		l := &r.billed[i]
+		for _, row := range l.rows() {
+			c := &row.Charge
+			if l.Usage.CacheRead == absent {
+				c.CacheRead = reconcile.Round(read * float64(c.Input))
+			}
+			if l.Usage.CacheWrite == absent {
+				c.CacheWrite = reconcile.Round(write * float64(c.Input))
+			}
+			rows = append(rows, row)
 		}
-		long, _ := r.price(l, billed, l.LongCacheWrite)
-		lowest, withLifetimes = lowest+usd, withLifetimes+long
 	}
-	return lowest, withLifetimes, true
+	return rows
 }
 
-// withCacheOf gives a bill that lists no cache the same share of it as the traced calls have.
-func withCacheOf(billed genaiusage.Usage, counted *genaiusage.Usage) genaiusage.Usage {
-	share := float64(number(billed.Input)) / float64(max(number(counted.Input), 1))
-	scale := func(c genaiusage.Count) genaiusage.Count {
-		return genaiusage.Tokens(reconcile.Round(share * float64(number(c))))
+func (r *Reconciler) priceRows(rows []Row) (usd float64, ok bool) {
+	for _, row := range rows {
+		one, ok := r.prices.Price(row.Charge)
+		if !ok {
+			return 0, false
+		}
+		usd += one
 	}
-	billed.CacheRead, billed.CacheWrite = cmp.Or(billed.CacheRead, scale(counted.CacheRead)), cmp.Or(billed.CacheWrite, scale(counted.CacheWrite))
-	return billed
+	return usd, true
 }
 
-func (r *Reconciler) price(l *Line, u genaiusage.Usage, longCacheWrite int64) (usd float64, ok bool) {
-	return r.prices.Price(genaiusage.Charge{
-		Provider: l.Provider, Model: l.Model, At: l.Start, IsTotal: true,
-		Input: number(u.Input), Output: number(u.Output), CacheRead: number(u.CacheRead), CacheWrite: number(u.CacheWrite), LongCacheWrite: longCacheWrite,
-	})
+// plainCharge returns the charge for the calls of t, as if they were all of the usual kind on a line.
+func (t *tally) plainCharge(of *Line) genaiusage.Charge {
+	l := Line{Start: of.Start, Provider: of.rows()[0].Charge.Provider, Model: of.Model, Batch: of.Batch, Usage: t.estimate().usage()}
+	c := l.plainCharge()
+	c.CacheRead, c.CacheWrite = reconcile.Round(t.scaled.cache.Read), reconcile.Round(t.scaled.cache.Write)
+	return c
+}
+
+// shortestLongPrompt is below any size at which a provider's rates rise.
+const shortestLongPrompt = 32_000
+
+// usdForSize returns what a call cost beyond the rates for a short prompt.
+func (r *Reconciler) usdForSize(c *genaiusage.Call) float64 {
+	if r.prices == nil || number(c.Usage.Input) < shortestLongPrompt {
+		return 0
+	}
+	charge := c.FullCharge()
+	long, _ := r.prices.Price(charge)
+	charge.IsTotal = true
+	short, _ := r.prices.Price(charge)
+	return max(long-short, 0)
 }
 
 // rounded drops the noise of a sum.

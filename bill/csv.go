@@ -169,6 +169,9 @@ func (t *table) addRow(p *page, row *sheet.Row, l Line) (err error) {
 	if err := cmp.Or(t.checkCells(row, &l), t.noteOthers(p.unread, row, &l)); err != nil {
 		return err
 	}
+	if err := l.readDetails(t.cellsOf(row), func(name string) string { return row.Text(t.Column(name)) }); err != nil {
+		return err
+	}
 	names := scope{}
 	for _, c := range t.dimensions {
 		names.set(t.Names()[c], row.Text(c))

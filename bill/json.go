@@ -148,6 +148,9 @@ func (r *jsonReader) addResult(p *page, result gjson.Result, group map[string]gj
 	if err := checkKind(&l, fields); err != nil {
 		return err
 	}
+	if err := l.readDetails(counterOf(fields), func(name string) string { return cmp.Or(fields[name].String(), group[name].String()) }); err != nil {
+		return err
+	}
 	for name, value := range group {
 		if name != "model" {
 			names.set(name, value.String())

@@ -52,7 +52,7 @@ func (r *Reconciler) Result() Result {
 		row.usd = r.priceOf(row)
 		result.Lines = append(result.Lines, r.checkOf(row))
 	}
-	result.Total = r.sumOf(rows, &r.all, deviations)
+	result.Total, result.Untraced = r.sumOf(rows, &r.all, deviations), r.untracedOf(rows, result.Lines)
 	if r.isSampled {
 		result.Models = r.modelsOf(rows, deviations)
 	}
@@ -66,7 +66,8 @@ func (r *Reconciler) rows() (rows []*row) {
 		rows = append(rows, c.rows()...)
 	}
 	slices.SortFunc(rows, func(a, b *row) int {
-		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.name, b.name), cmp.Compare(b.statement.provider, a.statement.provider), cmp.Compare(a.end, b.end))
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.name, b.name), cmp.Compare(b.statement.provider, a.statement.provider),
+			cmp.Compare(a.provider, b.provider), compareBatch(a.isBatch, b.isBatch), cmp.Compare(a.end, b.end))
 	})
 	// A copy may lie in another period than its calls, or have another model.
 	return slices.DeleteFunc(rows, func(r *row) bool { return r.billed == nil && r.calls.calls == 0 })
@@ -174,10 +175,29 @@ func (r *row) isMismatch() bool {
 	return r.isExpected && !r.isUnnamed && !r.line.Agrees() && (r.line.IsListed || mayBeBilled)
 }
 
+// providerName is empty for a line that is of several providers.
+func (r *row) providerName() string {
+	var names []string
+	for i := range r.billed {
+		for _, row := range r.billed[i].rows() {
+			names = append(names, row.Charge.Provider)
+		}
+	}
+	switch names = slices.Compact(names); {
+	case len(names) > 1:
+		return ""
+	case len(names) == 1:
+		return names[0]
+	case r.statement != nil:
+		return cmp.Or(r.statement.provider, r.provider)
+	}
+	return ""
+}
+
 func (r *Reconciler) checkOf(row *row) Check {
 	verdict, explanation := row.line.Judge()
 	c := Check{
-		Model: row.name, Verdict: genaiusage.BillVerdict(verdict), Explanation: explanation, Mismatch: row.isMismatch(),
+		Provider: row.providerName(), Model: row.name, Batch: row.isBatch, Verdict: genaiusage.BillVerdict(verdict), Explanation: explanation, Mismatch: row.isMismatch(),
 		Billed: row.billedUsage(), BilledUSD: row.usd, Traced: row.calls.shown,
 	}
 	if row.period != allTime {
@@ -190,6 +210,8 @@ func (r *Reconciler) checkOf(row *row) Check {
 		c.Margin = pair{row.line.Input.Margin, row.line.Output.Margin}.usage()
 	}
 	switch {
+	case row.isBatch && c.Verdict == genaiusage.BillNeverTraced:
+		c.Explanation = "This batch was billed and never traced. A batch runs at the provider, so its requests seldom have spans."
 	case row.line.IsListed:
 	case row.name == "":
 		c.Verdict, c.Explanation = genaiusage.BillNotOnBill, "These calls name no model, so they are on no line of this bill."
@@ -237,6 +259,7 @@ func (r *Reconciler) modelsOf(rows []*row, deviations float64) (checks []Check) 
 		if len(rows) > 1 {
 			c := r.sumOf(rows, r.models[key], deviations)
 			c.Model, _ = modelname.Split(rows[0].billed[0].Model)
+			c.Batch = key.isBatch
 			checks = append(checks, c)
 		}
 	}

@@ -158,7 +158,18 @@ func linesOf(entries []*entry) []Line {
 }
 
 func compareLines(a, b Line) int {
-	return cmp.Or(a.Start.Compare(b.Start), a.End.Compare(b.End), cmp.Compare(a.Provider, b.Provider), cmp.Compare(b.Model, a.Model))
+	return cmp.Or(a.Start.Compare(b.Start), a.End.Compare(b.End), cmp.Compare(a.Provider, b.Provider), cmp.Compare(b.Model, a.Model), compareBatch(a.Batch, b.Batch))
+}
+
+// compareBatch puts a batch after the other usage.
+func compareBatch(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
 }
 
 // merged adds up the rows of each period and model, and keeps one without usage only for an idle period. They must be in order.
@@ -167,11 +178,16 @@ func merged(rows []Line) (lines []Line) {
 		if len(lines) > 0 {
 			last := &lines[len(lines)-1]
 			if compareLines(*last, row) == 0 {
-				last.Usage, last.LongCacheWrite = last.Usage.Plus(row.Usage), last.LongCacheWrite+row.LongCacheWrite
+				last.add(&row)
 				continue
 			}
 		}
 		lines = append(lines, row)
+	}
+	for _, l := range lines {
+		slices.SortFunc(l.rows(), func(a, b Row) int {
+			return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Charge.Input, b.Charge.Input), cmp.Compare(a.Charge.Output, b.Charge.Output))
+		})
 	}
 	var before Line
 	return slices.DeleteFunc(lines, func(l Line) bool {

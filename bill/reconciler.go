@@ -9,6 +9,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/modelname"
 	"github.com/genaiusage/genaiusage/internal/reconcile"
 	"github.com/genaiusage/genaiusage/internal/sampling"
+	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
 // Option configures [Reconcile].
@@ -68,7 +69,7 @@ type Reconciler struct {
 	incomplete bool
 	notes      []string
 	statements []*statement
-	routes     map[[2]string]*modelRoute
+	routes     map[origin]*modelRoute
 	cells      map[cellKey]*cell
 	models     map[modelKey]*model
 	// crossings has the tokens of the calls that ran from one period into another.
@@ -84,6 +85,9 @@ type Reconciler struct {
 type modelKey struct {
 	statement *statement
 	name      string
+	isBatch   bool
+	// provider is that of calls which are on no statement.
+	provider string
 }
 
 type modelRoute struct {
@@ -114,7 +118,7 @@ type cell struct {
 func NewReconciler(b Bill, opts ...Option) (*Reconciler, error) {
 	r := &Reconciler{
 		config: config{tolerance: reconcile.DefaultTolerance}, incomplete: b.Incomplete, notes: slices.Clone(b.Notes),
-		routes: map[[2]string]*modelRoute{}, cells: map[cellKey]*cell{}, models: map[modelKey]*model{}, crossings: map[crossing]pair{},
+		routes: map[origin]*modelRoute{}, cells: map[cellKey]*cell{}, models: map[modelKey]*model{}, crossings: map[crossing]pair{},
 	}
 	for _, o := range opts {
 		if o != nil {
@@ -153,7 +157,8 @@ func (c *config) check(lines []Line) error {
 
 func (r *Reconciler) addLine(l Line) {
 	name, _ := modelname.Canonical(l.Model)
-	key := modelKey{r.statements[slices.IndexFunc(r.statements, func(s *statement) bool { return s.provider == l.Provider })], name}
+	at := slices.IndexFunc(r.statements, func(s *statement) bool { return s.provider == l.Provider })
+	key := modelKey{statement: r.statements[at], name: name, isBatch: l.Batch}
 	c := r.cell(cellKey{key, periodOfLine(&l)})
 	c.lines, c.isExpected = append(c.lines, l), true
 	r.model(key).billed.add(pairOf(&l.Usage), 1)
@@ -179,7 +184,7 @@ func (r *Reconciler) Add(d genaiusage.Details) {
 		if i == 0 || d.Calls[i].TraceID != d.Calls[i-1].TraceID {
 			r.traces++
 		}
-		r.addCall(&call{Call: &d.Calls[i]})
+		r.addCall(&call{Call: &d.Calls[i], usdForSize: r.usdForSize(&d.Calls[i])})
 	}
 	for i := range d.Copies {
 		r.addCall(&call{Call: &d.Copies[i], isCopy: true})
@@ -226,11 +231,11 @@ func (r *Reconciler) cellsOf(to *modelRoute, c *call) (in, last *cell) {
 }
 
 func (r *Reconciler) routeOf(c *genaiusage.Call) *modelRoute {
-	key := [2]string{c.Provider, c.Model}
+	key := origin{c.Provider, c.Host, c.Model, c.Charge != nil && c.Charge.Tier == usageblock.Batch}
 	to := r.routes[key]
 	if to == nil {
-		to = &modelRoute{route: routeOf(r.statements, c.Provider, c.Model)}
-		to.model = r.model(modelKey{to.statement, to.name})
+		to = &modelRoute{route: routeOf(r.statements, key)}
+		to.model = r.model(to.modelKey)
 		if to.name != "" {
 			to.spelling = c.Model
 		}
@@ -242,7 +247,7 @@ func (r *Reconciler) routeOf(c *genaiusage.Call) *modelRoute {
 func (r *Reconciler) cellAt(to *modelRoute, t time.Time) *cell {
 	if now := t.Unix(); to.last == nil || now < to.last.start || now >= to.last.end {
 		p, isCovered := to.statement.periodAt(t)
-		to.last = r.cell(cellKey{modelKey{to.statement, to.name}, p})
+		to.last = r.cell(cellKey{to.modelKey, p})
 		to.last.isExpected, to.last.isUnnamed = to.isExpected && isCovered, to.isUnnamed
 		to.last.spelling = max(to.last.spelling, to.spelling)
 	}

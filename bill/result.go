@@ -20,6 +20,8 @@ type Result struct {
 	Lines []Check
 	// Models sets each model against the whole bill, if the traces are sampled. Its lines may each have too few to tell.
 	Models []Check
+	// Untraced has the tokens that were never traced by their owner, largest first. It is nil if the bill names no owners.
+	Untraced []Untraced
 	// Incomplete and Notes are those of the bill. The explanation of Total has the notes too.
 	Incomplete bool
 	Notes      []string
@@ -29,7 +31,10 @@ type Result struct {
 type Check struct {
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
-	Model string    `json:"model,omitempty"`
+	// Provider is that of the bill, or that of calls which are on no bill. It is empty if there are several, or none is named.
+	Provider string `json:"provider,omitempty"`
+	Model    string `json:"model,omitempty"`
+	Batch    bool   `json:"batch,omitempty"`
 
 	Verdict genaiusage.BillVerdict `json:"verdict"`
 	// Mismatch is whether the line is off by more than the tolerance. It is false for calls

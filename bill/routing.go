@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/genaiusage/genaiusage/internal/modelname"
+	"github.com/genaiusage/genaiusage/internal/seller"
 )
 
 // This file finds the line of a bill that a call belongs on.
@@ -32,6 +33,7 @@ type statement struct {
 	periods  []period
 	// models holds the undated names on it, and makers the makers of those.
 	models, makers map[string]bool
+	hasBatches     bool
 }
 
 func statementsOf(lines []Line) (list []*statement) {
@@ -39,13 +41,13 @@ func statementsOf(lines []Line) (list []*statement) {
 		l := &lines[i]
 		at := slices.IndexFunc(list, func(s *statement) bool { return s.provider == l.Provider })
 		if at < 0 {
-			at, list = len(list), append(list, &statement{l.Provider, nil, map[string]bool{}, map[string]bool{l.Provider: l.Provider != ""}})
+			at, list = len(list), append(list, &statement{provider: l.Provider, models: map[string]bool{}, makers: map[string]bool{l.Provider: l.Provider != ""}})
 		}
 		s := list[at]
 		s.periods = append(s.periods, periodOfLine(l))
 		if l.size() > 0 {
 			name, _ := modelname.Canonical(l.Model)
-			s.models[name], s.makers[makerOf(name)] = true, true
+			s.models[name], s.makers[makerOf(name)], s.hasBatches = true, true, s.hasBatches || l.Batch
 		}
 	}
 	for _, s := range list {
@@ -74,40 +76,51 @@ func (s *statement) periodAt(t time.Time) (p period, isCovered bool) {
 	return p, 0 < i && i < len(s.periods)
 }
 
-var (
-	// These send a bill of their own for other makers' models.
-	reseller = regexp.MustCompile(`^(az\.|azure|aws|amazon|bedrock|gcp\.vertex_ai|vertex|openrouter|groq|together|fireworks|ollama|vllm)`)
-	// Embeddings are in a report of their own, so an export of completions need not have them.
-	openAIModel = regexp.MustCompile(`^(ft:)?(gpt-|chatgpt|codex|o\d)`)
-)
+// Embeddings are in a report of their own, so an export of completions need not have them.
+var openAIModel = regexp.MustCompile(`^(ft:)?(gpt-|chatgpt|codex|o\d)`)
 
 // makerOf returns who makes a model, or else the start of its name.
 func makerOf(name string) string {
 	switch {
 	case strings.HasPrefix(name, "claude"):
 		return anthropic
-	case openAIModel.MatchString(name):
+	case openAIModel.MatchString(name) && !strings.HasPrefix(name, "gpt-oss"):
 		return openAI
 	}
 	maker, _, _ := strings.Cut(name, "-")
 	return maker
 }
 
-// route says where the calls of one provider and model go.
+// origin is what tells the line of a call, beside its time.
+type origin struct {
+	provider, host, model string
+	isBatch               bool
+}
+
+// isResold reports whether another than its maker bills for a call.
+func (o *origin) isResold() bool {
+	prefix, _, hasPrefix := strings.Cut(o.model, "/")
+	isOnOwnServer := o.host != "" && seller.OfHost(o.host) == "" && modelname.IsKnown(o.model) && !modelname.IsClosed(o.model)
+	return seller.Resells(o.provider) || hasPrefix && seller.Resells(prefix) || modelname.IsBedrockID(o.model) || isOnOwnServer
+}
+
+// route says where the calls of one origin go.
 type route struct {
-	statement *statement
-	// name is that of their lines, without a date. It is empty for lines that are for all models.
-	name, date string
+	// The name is that of their lines, without a date. It is empty for lines that are for all models.
+	modelKey
+	date string
 	// isExpected is whether the statement should have them, and isUnnamed whether it cannot be told on which line.
 	isExpected, isUnnamed bool
 }
 
 var noStatement statement
 
-func routeOf(statements []*statement, provider, model string) route {
-	provider = strings.ToLower(provider)
-	name, date := modelname.Canonical(model)
-	isResold := reseller.MatchString(provider) || reseller.MatchString(strings.ToLower(model))
+func routeOf(statements []*statement, o origin) route {
+	provider, isResold := strings.ToLower(o.provider), o.isResold()
+	name, date := modelname.Canonical(o.model)
+	on := func(s *statement, name string) modelKey {
+		return modelKey{statement: s, name: name, isBatch: o.isBatch && s.hasBatches}
+	}
 	find := func(test func(*statement) bool) *statement {
 		if i := slices.IndexFunc(statements, func(s *statement) bool { return (s.provider == "" || !isResold) && test(s) }); i >= 0 {
 			return statements[i]
@@ -121,13 +134,13 @@ func routeOf(statements []*statement, provider, model string) route {
 		return s.makers[makerOf(name)]
 	}
 	if s := find(func(s *statement) bool { return name != "" && s.models[name] }); s != nil {
-		return route{s, name, date, true, false}
+		return route{on(s, name), date, true, false}
 	}
 	if s := find(func(s *statement) bool { return s.models[""] && (s.provider == "" || sells(s)) }); s != nil {
-		return route{statement: s, isExpected: true}
+		return route{modelKey: on(s, ""), isExpected: true}
 	}
 	if s := find(sells); s != nil {
-		return route{s, name, date, true, name == ""}
+		return route{on(s, name), date, true, name == ""}
 	}
-	return route{statement: &noStatement, name: name, date: date}
+	return route{modelKey: modelKey{statement: &noStatement, name: name, provider: o.provider}, date: date}
 }

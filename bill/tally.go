@@ -33,17 +33,18 @@ type tally struct {
 	calls  int
 	sample sums
 	scaled struct {
-		flat, unresolved  pair
-		cache             reconcile.Cache
-		unknownCalls, usd float64
+		flat, unresolved              pair
+		cache                         reconcile.Cache
+		unknownCalls, usd, usdForSize float64
 	}
 }
 
 // call is a call of a report, or a copy of one.
 type call struct {
 	*genaiusage.Call
-	trace  sampling.Trace
-	isCopy bool
+	trace      sampling.Trace
+	isCopy     bool
+	usdForSize float64
 }
 
 func (t *tally) add(c *call) {
@@ -56,6 +57,7 @@ func (t *tally) add(c *call) {
 	t.calls++
 	t.sample.add(c.trace, pairOf(&c.Usage))
 	shown.Counted, shown.Cost, scaled.usd = shown.Counted.Plus(c.Usage), shown.Cost.Plus(c.Cost), scaled.usd+c.Cost.USD*weight
+	scaled.usdForSize += c.usdForSize * weight
 	scaled.cache.Read += float64(number(c.Usage.CacheRead)) * weight
 	scaled.cache.Write += float64(number(c.Usage.CacheWrite)) * weight
 	if c.Unresolved != (genaiusage.Usage{}) {

@@ -1,44 +1,87 @@
 package price
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/genaiusage/genaiusage/internal/modelname"
+	"github.com/genaiusage/genaiusage/internal/seller"
 	"github.com/genaiusage/genaiusage/internal/sheet"
+	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
-// ownRates holds a team's rates by a model's canonical name and its date, which may be empty.
-type ownRates map[[2]string]*model
+// ownRates holds the rows of a team's CSV.
+type ownRates map[ownKey]*model
 
+// ownKey has a model's canonical name. Its date and its provider are empty in a row that is for all.
+type ownKey struct{ provider, undated, date string }
+
+// find takes the closest row for each tier. The provider of a row must be that of the call.
 func (own ownRates) find(n name) *model {
 	undated, date := modelname.Canonical(n.model)
-	if m := own[[2]string{undated, date}]; m != nil {
-		return m
+	bare, _ := modelname.Canonical(modelname.Bare(n.model))
+	provider := sellerOf(n)
+	var found *model
+	// Only a row that names its provider takes in Bedrock's names for a model, whose prices are not the maker's.
+	for _, key := range [...]ownKey{{provider, undated, date}, {provider, undated, ""}, {provider, bare, ""}, {"", undated, date}, {"", undated, ""}} {
+		if m := own[key]; m != nil {
+			found = cmp.Or(found, &model{ID: undated})
+			found.Prices, found.Variants = append(slices.Clip(m.Prices), found.Prices...), append(found.Variants, m.Variants...)
+		}
 	}
-	return own[[2]string{undated, ""}]
+	return found
 }
 
+// sellerOf goes by the host, then by the provider's name, and then by the model's, as a framework's spans need.
+func sellerOf(n name) string {
+	id, known := seller.ID(cmp.Or(seller.OfHost(n.host), n.provider)), builtinList().Providers
+	prefix, _, hasPrefix := strings.Cut(n.model, "/")
+	switch {
+	case seller.OfHost(n.host) != "" || seller.Resells(id):
+		return id
+	case modelname.IsBedrockID(n.model):
+		return seller.ID(seller.Bedrock)
+	case hasPrefix && isSeller(prefix):
+		return seller.ID(prefix)
+	}
+	maker := known.first(func(p *provider) bool { return p.ModelMatch.matches(strings.ToLower(n.model)) })
+	if maker != nil && modelname.IsClosed(n.model) {
+		return maker.ID
+	}
+	return id
+}
+
+func isSeller(name string) bool {
+	id := seller.ID(name)
+	return seller.Resells(id) || seller.IsCommonClient(id)
+}
+
+var errNoRates = errors.New("want the JSON of genai-prices, or CSV with the columns model,input,output,cache_read,cache_write")
+
 func parseCSV(text []byte) (ownRates, error) {
-	s, err := sheet.Parse(text, func(s *sheet.Sheet) bool {
-		return s.Column("model") != sheet.Absent && s.Column("input") != sheet.Absent && s.Column("output") != sheet.Absent
-	})
+	s, err := sheet.Parse(text, func(s *sheet.Sheet) bool { return s.Column(modelNames...) != sheet.Absent && len(s.Names()) > 2 })
 	if errors.Is(err, sheet.ErrNoHeader) {
-		return nil, errors.New("want the JSON of genai-prices, or CSV with the columns model,input,output,cache_read,cache_write")
+		return nil, errNoRates
 	} else if err != nil {
 		return nil, err
 	}
+	c, err := columnsOf(s)
+	if err != nil {
+		return nil, s.Wrap(err)
+	}
 	own := ownRates{}
 	for i := range s.Rows {
-		row, column := &s.Rows[i], s.Column("model")
-		name, err := row.Name(column)
+		row := &s.Rows[i]
+		name, err := row.Name(c.model)
 		if err != nil {
 			return nil, err
 		}
-		if isCommentedOut := strings.HasPrefix(name, "#"); isCommentedOut || row.IsSumLabel(column) {
+		if isCommentedOut := strings.HasPrefix(name, "#") || strings.HasPrefix(row.Text(0), "#"); isCommentedOut || row.IsSumLabel(c.model) {
 			continue
 		}
-		if err := own.add(s, row); err != nil {
+		if err := own.add(c, row); err != nil {
 			return nil, err
 		}
 	}
@@ -48,29 +91,70 @@ func parseCSV(text []byte) (ownRates, error) {
 	return own, nil
 }
 
-func (own ownRates) add(s *sheet.Sheet, row *sheet.Row) error {
-	m := &model{Prices: make(schedule, 1)}
-	r := &m.Prices[0].Prices
-	for i, to := range []**rate{&r.Input, &r.Output, &r.CacheRead, &r.CacheWrite, &r.LongCacheWrite} {
-		amount, present, err := row.Amount(s.Column([...]string{"input", "output", "cache_read", "cache_write", "cache_write_1h"}[i]))
+func (own ownRates) add(c *columns, row *sheet.Row) error {
+	r, err := c.ratesOf(row)
+	if err != nil {
+		return err
+	}
+	key, err := c.keyOf(row)
+	if err != nil {
+		return err
+	}
+	tier := usageblock.ServiceOf(row.Text(c.tier), "", "").Tier
+	m, when := cmp.Or(own[key], new(model)), conditionOfTier(tier)
+	own[key] = m
+	switch {
+	case !usageblock.IsTier(tier):
+		return row.Fail(c.tier, "is no tier: write standard, batch, flex, priority or fast")
+	case tier == "" && m.Prices != nil, slices.ContainsFunc(m.Variants, func(v variant) bool { return v.When[when.key] == tier && tier != "" }):
+		return row.Fail(c.model, "has rates on an earlier line too")
+	case tier == "":
+		m.Prices = schedule{{Prices: r}}
+	default:
+		m.Variants = append(m.Variants, variant{map[string]string{when.key: tier}, period{Prices: r}, true})
+	}
+	if tier == usageblock.Fast { // which is a tier at OpenAI, and a speed at Anthropic
+		m.Variants = append(m.Variants, variant{map[string]string{"speed": tier}, period{Prices: r}, true})
+	}
+	return nil
+}
+
+func (c *columns) ratesOf(row *sheet.Row) (r rates, err error) {
+	for k := range kinds {
+		column, ok := c.rates[k]
+		if !ok {
+			continue
+		}
+		amount, present, err := row.Amount(column)
 		if err != nil {
-			return err
+			return r, err
 		}
 		if present {
-			*to = &rate{Base: amount}
+			r[k] = &rate{Base: amount}
 		}
 	}
-	column := s.Column("model")
-	undated, date := modelname.Canonical(row.Text(column))
-	switch key := [2]string{undated, date}; {
-	case undated == "":
-		return row.Fail(column, "names no model")
-	case r.Input == nil:
-		return row.Fail(s.Column("input"), "is no rate: write 0 for a model that is free")
-	case own[key] != nil:
-		return row.Fail(column, "has rates on an earlier line too")
-	default:
-		own[key] = m
-		return nil
+	if r[input] == nil {
+		return r, row.Fail(c.rates[input], "is no rate: write 0 for a model that is free")
 	}
+	return r, nil
+}
+
+// keyOf takes the provider from its column, or from before the model's name, as in "azure/gpt-4o".
+func (c *columns) keyOf(row *sheet.Row) (key ownKey, err error) {
+	provider, err := row.Name(c.provider)
+	if prefix, _, hasPrefix := strings.Cut(row.Text(c.model), "/"); hasPrefix && provider == "" && isSeller(prefix) && !isMakerOf(prefix, row.Text(c.model)) {
+		provider = prefix
+	}
+	key.provider = seller.ID(provider)
+	key.undated, key.date = modelname.Canonical(row.Text(c.model))
+	if key.undated == "" {
+		return key, row.Fail(c.model, "names no model")
+	}
+	return key, err
+}
+
+// isMakerOf reports whether a prefix is a part of an open model's name wherever it is served, as in "openai/gpt-oss-120b".
+func isMakerOf(prefix, model string) bool {
+	maker := builtinList().Providers.named(seller.ID(prefix))
+	return maker != nil && !modelname.IsClosed(model) && maker.ModelMatch.matches(strings.ToLower(modelname.Bare(model)))
 }

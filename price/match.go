@@ -46,6 +46,27 @@ func (c *clause) matches(name string) bool {
 	return slices.ContainsFunc(c.Or, func(part *clause) bool { return part.matches(name) })
 }
 
+// names is like matches, but what a name has beyond the text of a clause must not make another model of it.
+func (c *clause) names(name string) bool {
+	switch part := string(c.StartsWith + c.Contains); {
+	case !c.matches(name):
+		return false
+	case part != "":
+		_, rest, _ := strings.Cut(name, part)
+		return openEnd.MatchString(part) || sameModel.MatchString(rest)
+	case len(c.Or) > 0:
+		return slices.ContainsFunc(c.Or, func(part *clause) bool { return part.names(name) })
+	}
+	return true
+}
+
+var (
+	// openEnd matches the end of a clause that is written to have more after it: a separator, or the start of a date.
+	openEnd = regexp.MustCompile(`([^a-z0-9]|-20\d{0,4}|-0)$`)
+	// sameModel matches dates, serial numbers, and the words that providers put after a model's name.
+	sameModel = regexp.MustCompile(`^([-@:_](\d{3,}(-\d\d)*|(preview|exp)(-\d\d)*|\d\d-\d{4}|v\d+(:\d+)*(:\d+k)?|latest|default|beta|instruct|it|chat|maas|thinking|customtools)|\[1m\]|:\d+)*$`)
+)
+
 // pattern is a regular expression of Python's. Go's have no lookahead, so one that begins
 // with ^(?!...) is taken apart. genai-prices has no other kind.
 type pattern struct{ wanted, unwanted *regexp.Regexp }

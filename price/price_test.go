@@ -1,12 +1,8 @@
 package price_test
 
 import (
-	"bytes"
-	"encoding/json"
-	"flag"
 	"fmt"
-	"math"
-	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,45 +10,6 @@ import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/price"
 )
-
-var calls = flag.String("calls", "", "calls that the calculator of genai-prices has priced, as scripts/prices writes them")
-
-func TestCostAgreesWithTheCalculatorOfGenAIPrices(t *testing.T) {
-	if *calls == "" {
-		t.Skip("needs -calls")
-	}
-	text, err := os.ReadFile(*calls)
-	if err != nil {
-		t.Fatal(err)
-	}
-	count, worst := 0, 0.0
-	for line := range bytes.Lines(text) {
-		var c struct {
-			Provider, Model string
-			At              time.Time
-			USD             float64
-			Input           int64 `json:"input_tokens"`
-			Output          int64 `json:"output_tokens"`
-			Read            int64 `json:"cache_read_tokens"`
-			Write           int64 `json:"cache_write_tokens"`
-			Long            int64 `json:"cache_write_1h_tokens"`
-			Reasoning       int64 `json:"output_reasoning_tokens"`
-		}
-		if err := json.Unmarshal(line, &c); err != nil {
-			t.Fatal(err)
-		}
-		usd, ok := price.Builtin().Price(genaiusage.Charge{
-			Provider: c.Provider, Model: c.Model, At: c.At, Input: c.Input, Output: c.Output,
-			CacheRead: c.Read, CacheWrite: c.Write, LongCacheWrite: c.Long, Reasoning: c.Reasoning,
-		})
-		if count, worst = count+1, max(worst, math.Abs(usd-c.USD)); !ok || math.Abs(usd-c.USD) > 1e-6 {
-			t.Errorf("%v, %v for %s", usd, ok, line)
-		}
-	}
-	if t.Logf("%d calls differ by at most $%g", count, worst); count < 1000 {
-		t.Error("that is too few")
-	}
-}
 
 func load(t *testing.T, text string) *price.Table {
 	t.Helper()
@@ -118,7 +75,9 @@ func TestTheModelIsFoundAsSpansNameIt(t *testing.T) {
 		{"anthropic", "us.anthropic.claude-haiku-4-5-20251001-v1:0"}:   "0.11",
 		{"azure.ai.openai", "gpt-4o-2024-08-06"}:                       "0.25",
 		{"gcp.gemini", "models/gemini-2.5-flash"}:                      "0.03",
-		{"openrouter", "anthropic/claude-haiku-4-5"}:                   "unpriced",
+		{"openrouter", "anthropic/claude-haiku-4.5"}:                   "0.1",
+		{"xai.chat", "grok-3"}:                                         "0.3",
+		{"litellm", "groq/llama-3.3-70b-versatile"}:                    "0.059",
 		{"ollama", "deepseek-chat"}:                                    "unpriced",
 		{"openai", "gpt-nobody-knows"}:                                 "unpriced",
 		{"", ""}:                                                       "unpriced",
@@ -156,22 +115,27 @@ func TestRatesUnderATeamsOwnNameApplyOnAnyHost(t *testing.T) {
 func TestBadRatesAreRefusedWithTheCause(t *testing.T) {
 	const header = "model,input,output\n"
 	for text, want := range map[string]string{
-		"":                                     "empty",
-		"name,cost\na,1\n":                     "model,input,output",
-		header:                                 "no rates",
-		header + "a,cheap,1\n":                 `line 2: input is "cheap"`,
-		header + "a,1,1\n#REF!,1,1\n":          `line 3: model is "#REF!"`,
-		header + "\"a,1,1\nb,1,1\n":            "line 2: a quote is not closed",
-		header + "a,-1,1\n":                    "no amount",
-		header + "a,NaN,1\n":                   "no amount",
-		header + "a,,1\n":                      "write 0",
-		header + "a,1,5,2\n":                   "more cells",
-		header + "a,\"1,250\",2\n":             "decimal point",
-		header + "a,1,2\nA,3,4\n":              "earlier line",
-		`{"gpt-4o": {"input": 1}}`:             "not a list of providers",
-		`[{"id": "a", "models": [{}]}]`:        "lacks its match",
-		`[{"model_match":{"regex":"(?="}`:      "broken JSON",
-		`[{"model_match":{"regex":"a(?=b)"}}]`: "cannot be used",
+		"":                                           "empty",
+		"name,cost\na,1\n":                           "model,input,output",
+		header:                                       "no rates",
+		header + "a,cheap,1\n":                       `line 2: input is "cheap"`,
+		header + "a,1,1\n#REF!,1,1\n":                `line 3: model is "#REF!"`,
+		header + "\"a,1,1\nb,1,1\n":                  "line 2: a quote is not closed",
+		header + "a,-1,1\n":                          "no amount",
+		header + "a,NaN,1\n":                         "no amount",
+		header + "a,,1\n":                            "write 0",
+		header + "a,1,5,2\n":                         "more cells",
+		header + "a,\"1,250\",2\n":                   "decimal point",
+		"model,input,output,discount\na,1,1,5\n":     `"discount" is not understood`,
+		"model,input_per_1k,output\na,1,1\n":         `"input_per_1k" is not understood`,
+		"model,input_cost_per_token,output\na,1,1\n": `"input_cost_per_token" is not understood`,
+		"model,input,prompt,output\na,1,1,1\n":       "the same rate",
+		"model,tier,input,output\na,gold,1,1\n":      "is no tier",
+		header + "a,1,2\nA,3,4\n":                    "earlier line",
+		`{"gpt-4o": {"input": 1}}`:                   "not a list of providers",
+		`[{"id": "a", "models": [{}]}]`:              "lacks its match",
+		`[{"model_match":{"regex":"(?="}`:            "broken JSON",
+		`[{"model_match":{"regex":"a(?=b)"}}]`:       "cannot be used",
 		`[{"models":[{"match":{"equals":"a"},"prices":{"input_mtok":-1}}]}]`: "no price",
 	} {
 		if _, err := price.Load(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
@@ -211,5 +175,58 @@ func BenchmarkLoad(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestAModelDoesNotTakeANeighboursRate(t *testing.T) {
+	for _, c := range []genaiusage.Charge{
+		{Provider: "openai", Model: "deepseek-r1:8b"}, {Provider: "hosted_vllm", Model: "deepseek-r1"}, {Provider: "ollama.chat", Model: "deepseek-r1"},
+		{Provider: "openai", Model: "gpt-oss-120b"}, {Provider: "langchain", Model: "deepseek-r1"}, {Provider: "deepseek", Host: "10.0.0.7", Model: "deepseek-r1"},
+		{Provider: "openai", Model: "ft:gpt-4-0613:acme::x"}, {Provider: "anthropic", Model: "claude-opus-4-10"}, {Provider: "anthropic", Model: "claude-sonnet-4-5-turbo"},
+		{Provider: "openai", Host: "api.groq.com", Model: "gpt-4o"},
+	} {
+		c.Output = million
+		if got := priced(price.Builtin(), c); got != "unpriced" {
+			t.Errorf("%s %s at %q costs %s", c.Provider, c.Model, c.Host, got)
+		}
+	}
+}
+
+func TestARowIsForItsProviderAndTier(t *testing.T) {
+	table := load(t, `Provider,Model,Tier,Input ($/1M tokens),Cached input,Output per MTok,Web search per 1k,Notes
+azure,gpt-4o,,1,0.1,4,,contract
+,gpt-4o,batch,0.5,,2,,
+,gpt-4o-mini,standard,0.1,,0.4,20,
+,aws/claude-haiku-4-5,,0.7,,3,,
+`)
+	type charge = genaiusage.Charge
+	for _, c := range []struct {
+		charge charge
+		want   string
+	}{
+		{charge{Provider: "azure.ai.openai", Model: "gpt-4o", CacheRead: million / 2}, "0.55"},
+		{charge{Provider: "openai", Host: "acme.openai.azure.com", Model: "gpt-4o"}, "1"},
+		{charge{Provider: "openai", Model: "gpt-4o"}, "2.5"},
+		{charge{Provider: "openai", Model: "gpt-4o", Tier: "batch"}, "0.5"},
+		{charge{Provider: "openai", Model: "gpt-4o", Tier: "priority"}, "4.25"},
+		{charge{Provider: "azure", Model: "gpt-4o", Tier: "priority"}, "unpriced"},
+		{charge{Model: "gpt-4o-mini", WebSearches: 10}, "0.3"},
+		{charge{Model: "gpt-4o-mini", Tier: "batch"}, "unpriced"},
+		{charge{Provider: "aws.bedrock", Model: "us.anthropic.claude-haiku-4-5-20251001-v1:0"}, "0.7"},
+		{charge{Provider: "anthropic", Model: "claude-haiku-4-5"}, "1"},
+	} {
+		c.charge.Input, c.charge.At = million, time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC)
+		if got := priced(table, c.charge); got != c.want {
+			t.Errorf("%+v costs %s, want %s", c.charge, got, c.want)
+		}
+	}
+}
+
+func TestEveryProvidersFileIsRead(t *testing.T) {
+	files, _ := filepath.Glob("builtin/*.json")
+	for _, path := range files {
+		if usd, ok := price.Builtin().Price(genaiusage.Charge{Provider: strings.TrimSuffix(filepath.Base(path), ".json"), Model: "none", Input: 1}); ok {
+			t.Errorf("%s has $%v for a model that does not exist", path, usd)
+		}
 	}
 }

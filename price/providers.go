@@ -8,6 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/genaiusage/genaiusage/internal/modelname"
+	"github.com/genaiusage/genaiusage/internal/seller"
 )
 
 // This file reads the format of genai-prices, and finds a model in it.
@@ -22,12 +25,15 @@ type provider struct {
 	Models        []model
 	// isAnyHost is whether its rates are for its models wherever they are called.
 	isAnyHost bool
+	// builtinModels is set in place of Models in the built-in table.
+	builtinModels func() []model
 }
 
 type model struct {
-	ID     string
-	Match  *clause
-	Prices schedule
+	ID       string
+	Match    *clause
+	Prices   schedule
+	Variants []variant `json:"price_variants"`
 }
 
 func parseProviders(text []byte) (providers, error) {
@@ -42,7 +48,7 @@ func parseProviders(text []byte) (providers, error) {
 	for i := range list {
 		// A team may file its rates under a name that no span has.
 		p := &list[i]
-		p.isAnyHost = p.ProviderMatch == nil && p.ModelMatch == nil && builtinFile().Providers.first(func(q *provider) bool { return q.ID == p.ID }) == nil
+		p.isAnyHost = p.ProviderMatch == nil && p.ModelMatch == nil && builtinList().Providers.first(func(q *provider) bool { return q.ID == p.ID }) == nil
 	}
 	return list, list.check()
 }
@@ -63,35 +69,62 @@ func (list providers) check() error {
 	return nil
 }
 
-// These run a model on the user's own machine, so its maker's price is not what it costs.
-var localHosts = []string{"ollama", "vllm", "lmstudio", "lm_studio", "llama.cpp", "llamacpp"}
-
-// These providers' names are also given to whatever is reached through their clients.
-var commonClients = []string{"openai", "anthropic"}
-
-var bedrockID = regexp.MustCompile(`^(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mistral|cohere)\.`)
-
-// find goes by the provider. If that is a framework or a common client, the model's name says who serves it.
 func (list providers) find(n name) *model {
-	host, ref := strings.ToLower(strings.TrimSpace(n.provider)), strings.ToLower(n.model)
-	p := list.named(host)
+	ref := strings.ToLower(n.model)
+	id := seller.ID(cmp.Or(seller.OfHost(n.host), n.provider))
+	p := cmp.Or(list.withID(strings.TrimSpace(n.provider)), list.named(id))
+	if seller.OfHost(n.host) != "" {
+		p = list.named(id)
+	}
 	anyHost := list.first(func(q *provider) bool { return q.isAnyHost && q.model(ref) != nil })
+	if list[0].builtinModels != nil && !hasListPrice(id, n.host, ref) {
+		return nil
+	}
 	if m := cmp.Or(list.modelOf(p, ref), list.modelOf(anyHost, ref)); m != nil {
 		return m
 	}
-	hasOwnPrices := p != nil && !slices.Contains(commonClients, p.ID)
+	return list.findByName(p, id, n)
+}
+
+// hasListPrice is false for a model with open weights, unless its provider is known. It may run on the user's own server.
+func hasListPrice(id, host, ref string) bool {
+	prefix, _, hasPrefix := strings.Cut(ref, "/")
+	switch {
+	case id == seller.Local:
+		return false
+	case host != "":
+		return seller.OfHost(host) != "" || modelname.IsClosed(ref)
+	case seller.IsCommonClient(id):
+		return modelname.IsOnlyInAPI(ref) || !modelname.IsKnown(ref)
+	}
+	return builtinList().Providers.named(id) != nil || modelname.IsOnlyInAPI(ref) || !modelname.IsKnown(ref) ||
+		hasPrefix && builtinList().Providers.named(seller.ID(prefix)) != nil || modelname.IsBedrockID(ref)
+}
+
+// findByName is for a provider that is a framework, a gateway or a common client. The model's name then says who serves it.
+func (list providers) findByName(p *provider, id string, n name) *model {
+	ref := strings.ToLower(n.model)
+	hasOwnPrices := p != nil && !seller.IsCommonClient(p.ID) || seller.OfHost(n.host) != "" || seller.Resells(id)
 	prefix, rest, hasPrefix := strings.Cut(ref, "/")
 	switch {
-	case slices.Contains(localHosts, host):
-		return nil
-	case hasPrefix && (!hasOwnPrices || list.named(prefix) == p || prefix == "models"):
-		return list.find(name{prefix, rest})
+	case hasPrefix && (seller.ID(prefix) == id || prefix == "models"):
+		return list.find(name{n.provider, n.host, rest})
 	case hasOwnPrices:
-		return nil // the maker's price is not this host's
-	case bedrockID.MatchString(ref):
+		return nil // the maker's price is not this provider's
+	case hasPrefix:
+		return list.find(name{prefix, n.host, rest})
+	case modelname.IsBedrockID(ref):
 		return list.modelOf(list.named("aws"), ref)
 	}
-	return list.modelOf(list.first(func(q *provider) bool { return q.ModelMatch.matches(ref) || host == "" && list.isOnly(q) }), ref)
+	return list.modelOf(cmp.Or(list.first(func(q *provider) bool { return q.ModelMatch.matches(ref) || id == "" && list.isOnly(q) }), list.makerOf(ref)), ref)
+}
+
+// makerOf knows those of OpenAI's models that its own match leaves out.
+func (list providers) makerOf(ref string) *provider {
+	if modelname.IsClosed(ref) {
+		return list.named(seller.OpenAI)
+	}
+	return nil
 }
 
 // isOnly holds for a team's file that has one provider, and so need not say how to know its models.
@@ -106,14 +139,12 @@ func (list providers) first(test func(*provider) bool) *provider {
 	return nil
 }
 
-func (list providers) named(host string) *provider {
-	if strings.HasPrefix(host, "az") {
-		host = "azure" // the conventions have azure.ai.openai, and had az.ai.openai
-	}
-	if p := list.first(func(p *provider) bool { return strings.EqualFold(p.ID, host) }); p != nil {
-		return p
-	}
-	return list.first(func(p *provider) bool { return p.ProviderMatch.matches(host) })
+func (list providers) withID(id string) *provider {
+	return list.first(func(p *provider) bool { return strings.EqualFold(p.ID, id) })
+}
+
+func (list providers) named(id string) *provider {
+	return cmp.Or(list.withID(id), list.first(func(p *provider) bool { return p.ProviderMatch.matches(id) }))
 }
 
 var compactDate = regexp.MustCompile(`-(20\d\d)([01]\d)([0-3]\d)($|[-:])`)
@@ -123,19 +154,32 @@ func (list providers) modelOf(p *provider, ref string) *model {
 		return nil
 	}
 	for _, spelling := range slices.Compact([]string{ref, compactDate.ReplaceAllString(ref, "-$1-$2-$3$4")}) {
-		for _, id := range slices.Concat([]string{p.ID}, p.Fallbacks) {
-			if m := list.first(func(q *provider) bool { return q.ID == id }).model(spelling); m != nil {
-				return m
+		if m := p.model(spelling); m != nil {
+			return m
+		}
+		for _, id := range p.Fallbacks {
+			if m := list.withID(id).model(spelling); m != nil {
+				return &model{ID: m.ID, Prices: m.Prices} // the maker's tiers are not this provider's
 			}
 		}
 	}
 	return nil
 }
 
+// model takes a team's own matches as they are written. The built-in ones often take in names that came after them.
 func (p *provider) model(ref string) *model {
-	for i := 0; p != nil && i < len(p.Models); i++ {
-		if p.Models[i].Match.matches(ref) {
-			return &p.Models[i]
+	if p == nil {
+		return nil
+	}
+	models, fits := p.Models, func(m *model) bool { return m.Match.matches(ref) }
+	if p.builtinModels != nil {
+		models, fits = p.builtinModels(), func(m *model) bool {
+			return (m.Match.names(ref) || strings.EqualFold(m.ID, ref) && m.Match.matches(ref)) && modelname.IsFineTune(ref) == modelname.IsFineTune(m.ID)
+		}
+	}
+	for i := range models {
+		if fits(&models[i]) {
+			return &models[i]
 		}
 	}
 	return nil

@@ -3,22 +3,18 @@ package price
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
-	"time"
-
-	"github.com/genaiusage/genaiusage"
 )
 
-// rate is dollars a million tokens.
+// rate is dollars a million tokens, or a thousand uses.
 type rate struct {
 	Base  float64
-	Tiers []tier
+	Tiers []step
 }
 
-// tier is the rate of all of a call's tokens, once its input is above Start.
-type tier struct {
+// step is the rate of all of a call's tokens, once its input is above Start.
+type step struct {
 	Start int64
 	Price float64
 }
@@ -34,8 +30,8 @@ func (r *rate) UnmarshalJSON(text []byte) error {
 			r.Base, err = base.Float64()
 		}
 	}
-	slices.SortFunc(r.Tiers, func(a, b tier) int { return cmp.Compare(a.Start, b.Start) })
-	if err != nil || r.Base < 0 || slices.ContainsFunc(r.Tiers, func(t tier) bool { return t.Price < 0 }) {
+	slices.SortFunc(r.Tiers, func(a, b step) int { return cmp.Compare(a.Start, b.Start) })
+	if err != nil || r.Base < 0 || slices.ContainsFunc(r.Tiers, func(t step) bool { return t.Price < 0 }) {
 		return fmt.Errorf("%.40s is no price", text)
 	}
 	return nil
@@ -50,110 +46,63 @@ func (r *rate) at(input int64) float64 {
 	return r.Base
 }
 
-// rates are those of a model at one time. A part that has none costs as much as its whole.
-type rates struct {
-	Input           *rate `json:"input_mtok"`
-	Output          *rate `json:"output_mtok"`
-	CacheRead       *rate `json:"cache_read_mtok"`
-	CacheWrite      *rate `json:"cache_write_mtok"`
-	LongCacheWrite  *rate `json:"cache_write_1h_mtok"`
-	AudioInput      *rate `json:"input_audio_mtok"`
-	AudioOutput     *rate `json:"output_audio_mtok"`
-	Reasoning       *rate `json:"output_reasoning_mtok"`
-	ThousandOfCalls *rate `json:"requests_kcount"`
+// kind is what a rate is for.
+type kind int
+
+const (
+	input kind = iota
+	output
+	cacheRead
+	cacheWrite
+	longCacheWrite
+	halfDayCacheWrite
+	audioInput
+	audioOutput
+	audioCacheRead
+	imageInput
+	imageOutput
+	imageCacheRead
+	videoInput
+	videoOutput
+	reasoning
+	// These are by the thousand.
+	requests
+	webSearches
+	fileSearches
+	// unmetered is a rate for what no span or receipt counts, such as hours of audio or pages.
+	unmetered
+	kinds
+)
+
+// kindsByKey has the keys of genai-prices.
+var kindsByKey = map[string]kind{
+	"input_mtok": input, "output_mtok": output, "output_reasoning_mtok": reasoning,
+	"cache_read_mtok": cacheRead, "cache_write_mtok": cacheWrite, "cache_write_1h_mtok": longCacheWrite, "cache_write_12h_mtok": halfDayCacheWrite,
+	"input_audio_mtok": audioInput, "output_audio_mtok": audioOutput, "cache_audio_read_mtok": audioCacheRead,
+	"input_image_mtok": imageInput, "output_image_mtok": imageOutput, "cache_image_read_mtok": imageCacheRead,
+	"input_video_mtok": videoInput, "output_video_mtok": videoOutput,
+	"requests_kcount": requests, "web_searches_kcount": webSearches, "storage_searches_kcount": fileSearches,
 }
 
-func (r *rates) price(c *genaiusage.Charge) (usd float64, ok bool) {
-	size := c.Input
-	if c.IsTotal {
-		size = 0
-	}
-	input, output := max(c.Input, 0), max(c.Output, 0)
-	// take prices as much of a part as its whole still has.
-	take := func(whole *int64, part int64, rate *rate) {
-		part = min(max(part, 0), *whole)
-		if rate != nil {
-			usd, *whole = usd+float64(part)*rate.at(size)/1e6, *whole-part
+// rates are those of a model at one time and tier. Each is nil if there is none.
+type rates [kinds]*rate
+
+func (r *rates) UnmarshalJSON(text []byte) error {
+	var byKey map[string]*rate
+	err := json.Unmarshal(text, &byKey)
+	for key, rate := range byKey {
+		k, ok := kindsByKey[key]
+		if !ok {
+			k = unmetered
 		}
+		r[k] = cmp.Or(rate, r[k])
 	}
-	long := min(max(c.LongCacheWrite, 0), c.CacheWrite)
-	take(&input, c.CacheRead, r.CacheRead)
-	take(&input, long, cmp.Or(r.LongCacheWrite, r.CacheWrite))
-	take(&input, c.CacheWrite-long, r.CacheWrite)
-	take(&input, c.AudioInput, r.AudioInput)
-	take(&input, input, r.Input)
-	take(&output, c.Reasoning, r.Reasoning)
-	take(&output, c.AudioOutput, r.AudioOutput)
-	take(&output, output, r.Output)
-	if r.ThousandOfCalls != nil {
-		usd += r.ThousandOfCalls.at(size) / 1e3
-	}
-	if input+output > 0 {
-		return 0, false
-	}
-	return usd, true
-}
-
-// schedule lists a model's rates. The last that applies at a time wins, or else the first.
-type schedule []period
-
-type period struct {
-	Constraint struct {
-		StartDate day   `json:"start_date"`
-		StartTime clock `json:"start_time"`
-		EndTime   clock `json:"end_time"`
-	}
-	Prices rates
-}
-
-func (s *schedule) UnmarshalJSON(text []byte) error {
-	if text[0] == '[' {
-		return json.Unmarshal(text, (*[]period)(s))
-	}
-	*s = make(schedule, 1)
-	return json.Unmarshal(text, &(*s)[0].Prices)
-}
-
-func (m *model) ratesAt(t time.Time) *rates {
-	for i := range slices.Backward(m.Prices) {
-		if m.Prices[i].appliesAt(t) {
-			return &m.Prices[i].Prices
-		}
-	}
-	return &m.Prices[0].Prices
-}
-
-func (p *period) appliesAt(t time.Time) bool {
-	c := &p.Constraint
-	if c.StartTime == c.EndTime {
-		return !t.Before(time.Time(c.StartDate))
-	}
-	now := clockOf(t)
-	if c.StartTime < c.EndTime {
-		return c.StartTime <= now && now < c.EndTime
-	}
-	return c.StartTime <= now || now < c.EndTime
-}
-
-type day time.Time
-
-func (d *day) UnmarshalText(text []byte) error {
-	t, err := time.Parse(time.DateOnly, string(text))
-	*d = day(t)
 	return err
 }
 
-// clock is a time of day in UTC.
-type clock time.Duration
-
-func clockOf(t time.Time) clock { return clock(t.Sub(t.Truncate(24 * time.Hour))) }
-
-func (c *clock) UnmarshalText(text []byte) error {
-	for _, layout := range []string{"15:04:05Z07:00", time.TimeOnly} {
-		if t, err := time.Parse(layout, string(text)); err == nil {
-			*c = clockOf(t.AddDate(2000, 0, 0))
-			return nil
-		}
+// fill takes from other the rates that r lacks.
+func (r *rates) fill(other *rates) {
+	for k := range r {
+		r[k] = cmp.Or(r[k], other[k])
 	}
-	return errors.New(string(text) + " is no time of day")
 }

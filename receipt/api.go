@@ -1,5 +1,7 @@
 package receipt
 
+import "github.com/genaiusage/genaiusage/internal/seller"
+
 // api is a kind of endpoint.
 type api struct {
 	// name is stored in receipts.
@@ -51,27 +53,27 @@ var (
 	anthropicMessages = &api{"anthropic.messages", chat, "", 0}
 	anthropicComplete = &api{"anthropic.complete", textCompletion, "", 0}
 
-	geminiGenerate     = &api{"gemini.generate", generateContent, gemini, 0}
-	geminiStream       = &api{"gemini.generate", generateContent, gemini, streams}
-	geminiEmbed        = &api{"gemini.embed", embeddings, gemini, 0}
-	geminiLive         = &api{"gemini.live", generateContent, gemini, 0}
-	geminiInteractions = &api{"gemini.interactions", generateContent, gemini, 0}
-	geminiInteraction  = &api{"gemini.interactions", generateContent, gemini, fetches}
-	vertexRawPredict   = &api{"vertex.raw_predict", chat, vertex, 0}
-	vertexEmbed        = &api{"vertex.predict", embeddings, vertex, 0}
+	geminiGenerate     = &api{"gemini.generate", generateContent, seller.Gemini, 0}
+	geminiStream       = &api{"gemini.generate", generateContent, seller.Gemini, streams}
+	geminiEmbed        = &api{"gemini.embed", embeddings, seller.Gemini, 0}
+	geminiLive         = &api{"gemini.live", generateContent, seller.Gemini, 0}
+	geminiInteractions = &api{"gemini.interactions", generateContent, seller.Gemini, 0}
+	geminiInteraction  = &api{"gemini.interactions", generateContent, seller.Gemini, fetches}
+	vertexRawPredict   = &api{"vertex.raw_predict", chat, seller.Vertex, 0}
+	vertexEmbed        = &api{"vertex.predict", embeddings, seller.Vertex, 0}
 
-	bedrockConverse       = &api{"bedrock.converse", chat, bedrock, 0}
-	bedrockConverseStream = &api{"bedrock.converse", chat, bedrock, streams}
-	bedrockInvoke         = &api{"bedrock.invoke", chat, bedrock, metered}
-	bedrockInvokeStream   = &api{"bedrock.invoke", chat, bedrock, metered | streams}
-	bedrockEmbed          = &api{"bedrock.invoke", embeddings, bedrock, metered}
+	bedrockConverse       = &api{"bedrock.converse", chat, seller.Bedrock, 0}
+	bedrockConverseStream = &api{"bedrock.converse", chat, seller.Bedrock, streams}
+	bedrockInvoke         = &api{"bedrock.invoke", chat, seller.Bedrock, metered}
+	bedrockInvokeStream   = &api{"bedrock.invoke", chat, seller.Bedrock, metered | streams}
+	bedrockEmbed          = &api{"bedrock.invoke", embeddings, seller.Bedrock, metered}
 
-	cohereChat  = &api{"cohere.chat", chat, cohere, 0}
-	cohereEmbed = &api{"cohere.embed", embeddings, cohere, 0}
+	cohereChat  = &api{"cohere.chat", chat, seller.Cohere, 0}
+	cohereEmbed = &api{"cohere.embed", embeddings, seller.Cohere, 0}
 
-	ollamaChat     = &api{"ollama.chat", chat, ollama, 0}
-	ollamaGenerate = &api{"ollama.generate", textCompletion, ollama, 0}
-	ollamaEmbed    = &api{"ollama.embed", embeddings, ollama, 0}
+	ollamaChat     = &api{"ollama.chat", chat, seller.Ollama, 0}
+	ollamaGenerate = &api{"ollama.generate", textCompletion, seller.Ollama, 0}
+	ollamaEmbed    = &api{"ollama.embed", embeddings, seller.Ollama, 0}
 
 	otherGeneration = &api{"other", chat, "", unlisted}
 	otherEmbedding  = &api{"other", embeddings, "", unlisted}

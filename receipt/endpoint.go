@@ -3,6 +3,8 @@ package receipt
 import (
 	"net/http"
 	"strings"
+
+	"github.com/genaiusage/genaiusage/internal/seller"
 )
 
 // endpoint is what a request's method and path tell. Its api is nil if no model can be billed for the request.
@@ -81,20 +83,20 @@ func listedAPI(req *http.Request, p path) *api {
 
 // apiOfWord knows the endpoints whose names other services use too.
 func apiOfWord(word, host string) *api {
-	switch provider := providerOfHost(host); {
+	switch provider := seller.OfHost(host); {
 	case word == "completions":
 		return openAICompletions
 	case word == "responses":
 		return openAIResponses
 	case word == "embeddings":
 		return openAIEmbeddings
-	case word == "complete" && provider == anthropic:
+	case word == "complete" && provider == seller.Anthropic:
 		return anthropicComplete
-	case word == "interactions" && (provider == gemini || provider == vertex):
+	case word == "interactions" && (provider == seller.Gemini || provider == seller.Vertex):
 		return geminiInteractions
-	case (word == "chat" || word == "generate") && provider == cohere:
+	case (word == "chat" || word == "generate") && provider == seller.Cohere:
 		return cohereChat
-	case word == "embed" && provider == cohere:
+	case word == "embed" && provider == seller.Cohere:
 		return cohereEmbed
 	}
 	return nil

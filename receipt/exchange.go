@@ -14,6 +14,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/internal/reply"
+	"github.com/genaiusage/genaiusage/internal/seller"
 	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
@@ -42,7 +43,7 @@ func (t *Transport) begin(req *http.Request, to endpoint, modelInBody string) *e
 		isGenAI: t.genAISpans && !to.api.is(fetches) && !isWithinCall(ctx),
 	}
 	x.receipt.Request = receiptspan.Request{
-		Transport: t.ownName(), Host: host, API: to.api.name, Provider: providerOf(host, to.api), Kind: receiptspan.Generation,
+		Transport: t.ownName(), Host: host, API: to.api.name, Provider: cmp.Or(seller.OfHost(host), to.api.provider), Kind: receiptspan.Generation,
 	}
 	if to.api.operation == embeddings {
 		x.receipt.Kind = receiptspan.Embedding
@@ -134,7 +135,7 @@ func (x *exchange) endRead(r reply.Reply, ifUnfinished receiptspan.Outcome) {
 	if r.State == reply.UnderWay && !r.IsBackground {
 		x.transport.background.add(r.ID)
 	}
-	if x.api.provider == bedrock {
+	if x.api.provider == seller.Bedrock {
 		to.Billed[0].Model = cmp.Or(r.RoutedTo, bedrockModel(x.asked, to.Billed[0].Model))
 	}
 	x.endSpan()

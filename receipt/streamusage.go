@@ -9,12 +9,14 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/genaiusage/genaiusage/internal/seller"
 )
 
 // mayAskForUsage is false if the body is signed, and for the providers that tell without being asked.
 func mayAskForUsage(req *http.Request) bool {
-	switch providerOfHost(req.URL.Hostname()) {
-	case groq, mistral, openRouter:
+	switch seller.OfHost(req.URL.Hostname()) {
+	case seller.Groq, seller.Mistral, seller.OpenRouter:
 		return false
 	}
 	for _, name := range [...]string{"X-Amz-Date", "X-Amz-Content-Sha256", "Content-Digest", "Content-Md5", "Digest", "Signature"} {

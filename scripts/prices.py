@@ -1,31 +1,28 @@
-"""Takes the figures of genai-prices for the built-in table, or prices random calls with its calculator."""
+"""Takes the figures of genai-prices for the built-in table, or prices calls with its calculator."""
 
 import dataclasses
 import datetime
 import decimal
 import importlib.metadata
 import json
+import pathlib
 import random
 import sys
 
 import genai_prices
 from genai_prices import data, types
 
-MAIN = ["anthropic", "aws", "azure", "cohere", "deepseek", "google", "groq", "mistral", "openai", "perplexity", "x-ai"]
-RATES = {
-    *("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok"),
-    *("input_audio_mtok", "output_audio_mtok", "output_reasoning_mtok", "requests_kcount"),
-}
 FIELDS = {
     types.Provider: ["id", "model_match", "provider_match", "fallback_model_providers"],
-    types.ModelInfo: ["id", "match", "prices"],
+    types.ModelInfo: ["id", "match", "prices", "price_variants"],
 }
+compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def plain(value):
     """Returns JSON that has the figures and the matches, and no prose."""
     if isinstance(value, types.ModelPrice):
-        return {key: plain(rate) for key, rate in vars(value).items() if key in RATES and rate is not None}
+        return {key: plain(rate) for key, rate in vars(value).items() if rate is not None}
     if dataclasses.is_dataclass(value):
         names = FIELDS.get(type(value)) or [field.name for field in dataclasses.fields(value)]
         return {name.rstrip("_"): plain(getattr(value, name)) for name in names if getattr(value, name) is not None}
@@ -36,51 +33,83 @@ def plain(value):
     return float(value) if isinstance(value, decimal.Decimal) else value
 
 
+def entry(model: types.ModelInfo) -> dict:
+    """A model with no rates may be free, or be billed in another way. Only its name tells."""
+    figures = plain(model)
+    if not figures["prices"] and model.id.endswith(":free"):
+        figures["prices"] = {"input_mtok": 0, "output_mtok": 0}
+    return figures
+
+
+def lines(items) -> str:
+    return "[\n" + ",\n".join(compact(item) for item in items) + "]"
+
+
 def table():
-    """The other providers are listed with no models, so that their calls stay unpriced."""
-    compact = json.JSONEncoder(separators=(",", ":")).encode
-    providers = [
-        compact(plain(p))[:-1] + ',"models":[' + ",".join("\n" + compact(plain(m)) for m in models) + "]}"
-        for p in data.providers
-        for models in [p.models if p.id in MAIN else []]
-    ]
+    folder = pathlib.Path("price/builtin")
+    for old in folder.glob("*.json"):
+        old.unlink()
+    for p in data.providers:
+        (folder / f"{p.id}.json").write_text(lines(entry(m) for m in p.models) + "\n")
     source = f"genai-prices {importlib.metadata.version('genai-prices')}, (c) Pydantic Services Inc., MIT License"
-    print(f'{{"source":"{source}","date":"{datetime.date.today()}","providers":[')
-    print(",\n".join(providers) + "]}")
+    providers = lines(plain(p) for p in data.providers)
+    index = f'{{"source":"{source}","date":"{datetime.date.today()}","providers":{providers}}}\n'
+    (folder / "providers.json").write_text(index)
 
 
-def has_token_rates(prices: types.ModelPrice) -> bool:
-    return prices.input_mtok is not None and prices.output_mtok is not None
+TEXT = {"input_tokens": 9000, "output_tokens": 700}
+KINDS = {
+    "text": {},
+    "long": {"input_tokens": 400_000, "cache_read_tokens": 50_000},
+    "cache": {"cache_read_tokens": 3000, "cache_write_tokens": 2000, "output_reasoning_tokens": 300},
+    "hour": {"cache_write_tokens": 2000, "cache_write_1h_tokens": 1500},
+    "audio in": {"input_audio_tokens": 4000},
+    "audio out": {"output_audio_tokens": 500},
+    "cached audio": {"input_audio_tokens": 4000, "cache_read_tokens": 3000, "cache_audio_read_tokens": 2500},
+    "image in": {"input_image_tokens": 4000},
+    "image out": {"output_image_tokens": 500},
+    "cached image": {"input_image_tokens": 4000, "cache_read_tokens": 3000, "cache_image_read_tokens": 2500},
+    "video in": {"input_video_tokens": 4000},
+    "video out": {"output_video_tokens": 500},
+    "web search": {"web_searches": 3},
+    "file search": {"storage_searches": 2},
+}
+TIERS = [{}, {"processing": "batch"}, {"speed": "fast"}]
+TIERS += [{"service_tier": tier} for tier in ("flex", "priority", "fast", "ultrafast")]
+
+
+def names(clause) -> list[str]:
+    """Returns the texts of a match, each of which may be a name of its model."""
+    figures = plain(clause)
+    parts = getattr(clause, "or_", None) or getattr(clause, "and_", [])
+    texts = [figures[key] for key in ("equals", "starts_with", "contains", "ends_with") if key in figures]
+    return texts + [name for part in parts for name in names(part)]
 
 
 def calls():
+    """Prints every entry at every tier and kind of token, today and at a random time."""
     chance = random.Random(1)
-    models = [(p, m) for p in data.providers if p.id in MAIN for m in p.models if m.is_match(m.id)]
-    varied = [(p, m) for p, m in models if isinstance(m.prices, list) or "tiers" in json.dumps(plain(m))]
-    count = 0
-    while count < 1000:
-        provider, model = chance.choice(chance.choice([models, varied]))
-        at = datetime.datetime(2025, 1, 1, tzinfo=datetime.UTC) + datetime.timedelta(seconds=chance.randrange(65_000_000))
-        size = chance.choice([chance.randrange(1, 5000), chance.randrange(1, 600_000), 200_000, 200_001, 272_001])
-        read = chance.choice([0, chance.randrange(size)])
-        write = chance.choice([0, chance.randrange(size - read)])
-        output = chance.randrange(1, 8000)
-        usage = {
-            "input_tokens": size,
-            "output_tokens": output,
-            "cache_read_tokens": read,
-            "cache_write_tokens": write,
-            "cache_write_1h_tokens": chance.choice([0, chance.randint(0, write)]),
-            "output_reasoning_tokens": chance.choice([0, chance.randrange(output)]),
-        }
-        cost = genai_prices.calc_price(
-            types.Usage(**usage), model.id, provider_id=provider.id, genai_request_timestamp=at
-        )
-        # The calculator takes tokens that have no rate to be free, where we call them unpriced.
-        if has_token_rates(cost.model_price) and any(cost.model is m for p, m in models):
-            count += 1
-            call = {"provider": provider.id, "model": model.id, "at": at.isoformat(), "usd": float(cost.total_price)}
-            print(json.dumps(call | usage))
+    today = datetime.datetime.now(datetime.UTC)
+    for p in data.providers:
+        for m in p.models:
+            name = next((n for n in [m.id, *names(m.match)] if p.find_model(n) is m), m.id)
+            prices = m.get_prices(today)
+            by_token = any(key.endswith("_mtok") and rate is not None for key, rate in vars(prices).items())
+            past = datetime.datetime(2025, 1, 1, tzinfo=datetime.UTC) + datetime.timedelta(seconds=chance.randrange(65_000_000))
+            tiers = TIERS if m.price_variants else TIERS[:2]
+            cases = [(today, tier, kind) for tier in tiers for kind in KINDS] + [(past, {}, "long"), (past, {}, "cache")]
+            for at, tier, kind in cases:
+                usage = TEXT | ({} if prices.output_mtok is not None else {"output_tokens": 0}) | KINDS[kind]
+                try:
+                    cost = genai_prices.calc_price(
+                        types.Usage(**usage), name, provider_id=p.id, genai_request_timestamp=at, price_context=tier
+                    )
+                except (ValueError, LookupError):  # it refuses parts that exceed their whole, and names that it lacks
+                    continue
+                has_tier = not tier or any(v.when == tier for v in m.price_variants or ())
+                call = {"provider": p.id, "model": name, "at": at.isoformat(), "usd": float(cost.total_price)}
+                facts = {"kind": kind, "by_token": by_token, "has_tier": has_tier}
+                print(json.dumps(call | facts | tier | usage))
 
 
 if __name__ == "__main__":

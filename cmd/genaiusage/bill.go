@@ -73,12 +73,13 @@ func (o *options) toleranceOrDefault() float64 {
 // billReport is the part of a report that is about the bill.
 type billReport struct {
 	genaiusage.BillCheck
-	Matches    bool         `json:"matches"`
-	Incomplete bool         `json:"incomplete,omitempty"`
-	Notes      []string     `json:"notes,omitempty"`
-	Total      bill.Check   `json:"total"`
-	Lines      []bill.Check `json:"lines"`
-	Models     []bill.Check `json:"models,omitempty"`
+	Matches    bool            `json:"matches"`
+	Incomplete bool            `json:"incomplete,omitempty"`
+	Notes      []string        `json:"notes,omitempty"`
+	Total      bill.Check      `json:"total"`
+	Lines      []bill.Check    `json:"lines"`
+	Models     []bill.Check    `json:"models,omitempty"`
+	Untraced   []bill.Untraced `json:"untraced,omitempty"`
 }
 
 func newBillReport(result *bill.Result, counted *genaiusage.Report, tolerance float64) *billReport {
@@ -86,7 +87,7 @@ func newBillReport(result *bill.Result, counted *genaiusage.Report, tolerance fl
 	onBill := genaiusage.Report{Total: total.Counted, FlatSum: total.FlatSum, Layers: counted.Layers, Turns: counted.Turns}
 	check, _ := genaiusage.ReconcileBill(onBill, total.Billed, genaiusage.WithTolerance(tolerance)) // for its figures: the lines have the verdict
 	check.Verdict = result.Verdict
-	return &billReport{check, result.Matches, result.Incomplete, result.Notes, result.Total, result.Lines, result.Models}
+	return &billReport{check, result.Matches, result.Incomplete, result.Notes, result.Total, result.Lines, result.Models, result.Untraced}
 }
 
 func (b *billReport) isTyped() bool { return b.Total.Start.IsZero() }
@@ -132,7 +133,7 @@ var verdictTitles = map[genaiusage.BillVerdict]string{
 	genaiusage.BillSampleTooSmall: "sample too small to tell", genaiusage.BillUnexplained: "unexplained",
 }
 
-// billGroup is the lines of a bill that have one verdict.
+// billGroup is the lines of a bill that have one provider and one verdict.
 type billGroup struct {
 	Title, Explanation string
 	IsMismatch         bool
@@ -146,14 +147,14 @@ func (b *billReport) groups(most int) (groups []billGroup) {
 		return nil
 	}
 	type kind struct {
-		noun       string
-		verdict    genaiusage.BillVerdict
-		isMismatch bool
+		noun, provider string
+		verdict        genaiusage.BillVerdict
+		isMismatch     bool
 	}
 	lines := map[kind][]*bill.Check{}
 	for noun, checks := range map[string][]bill.Check{"line": b.Lines, "model": b.Models} {
 		for i := range checks {
-			k := kind{noun, checks[i].Verdict, checks[i].Mismatch}
+			k := kind{noun, checks[i].Provider, checks[i].Verdict, checks[i].Mismatch}
 			lines[k] = append(lines[k], &checks[i])
 		}
 	}
@@ -162,6 +163,7 @@ func (b *billReport) groups(most int) (groups []billGroup) {
 		if b.Incomplete && (k.verdict == genaiusage.BillMatches || k.verdict == genaiusage.BillDuplication) {
 			g.Title, g.Explanation = english.Plural(len(checks), k.noun)+": in agreement", "The rest of the bill was not compared."
 		}
+		g.Title += cellIf(k.provider != "", " ("+k.provider+")")
 		groups = append(groups, g)
 	}
 	slices.SortFunc(groups, func(a, b billGroup) int {
@@ -228,5 +230,20 @@ func nameOf(c *bill.Check) string {
 	case length > 24*time.Hour:
 		period += " to " + strings.TrimPrefix(c.End.Add(-time.Second).Format(time.DateOnly), c.Start.Format("2006-01-"))
 	}
-	return period + " " + cmp.Or(c.Model, cellIf(size(c.Billed) > 0, "(all models)"), "(no model)")
+	return period + " " + cmp.Or(c.Model, cellIf(size(c.Billed) > 0, "(all models)"), "(no model)") + cellIf(c.Batch, " (batch)")
+}
+
+// untraced returns nil unless the bill names the owners of such tokens.
+func (b *billReport) untraced() *section {
+	if b == nil || b.Untraced == nil {
+		return nil
+	}
+	t := &table{Title: "workspace, project or key", Columns: []string{"input", "output", "cost"}}
+	for _, u := range b.Untraced[:min(len(b.Untraced), maxLines)] {
+		t.add(cmp.Or(u.Owner, "(none)"), tokens(u.Usage.Input), tokens(u.Usage.Output), dollars(u.USD))
+	}
+	if rest := len(b.Untraced) - maxLines; rest > 0 {
+		t.add(more(rest))
+	}
+	return &section{Title: "Whose tokens were never traced", Table: t.withoutEmptyCosts()}
 }

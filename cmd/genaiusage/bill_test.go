@@ -224,3 +224,11 @@ func TestTheReportSaysWhatABillLeavesOut(t *testing.T) {
 		}
 	}
 }
+
+func TestAMonthComesToItsDollars(t *testing.T) {
+	runs := month.Priced(2, 3000, 5)
+	r, _ := auditJSON(t, otlp(runs), "-")
+	if want := month.USD(runs...); math.Abs(r.Cost.USD-want) > 1e-4 || r.Cost.UnpricedCalls > 0 {
+		t.Errorf("the cost is %v, for a ledger of $%v", r.Cost, want)
+	}
+}

@@ -1,12 +1,8 @@
 package main
 
 import (
-	"slices"
-	"time"
-
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/bill"
-	"github.com/genaiusage/genaiusage/price"
 )
 
 // gatherer takes what a report needs from each trace in turn, since keeping them all would take more memory than the spans do.
@@ -17,6 +13,7 @@ type gatherer struct {
 	breakdowns []*breakdown
 	sample     estimator
 	unverified unverifiedCalls
+	pricing    pricing
 	// receipts is nil if there are none.
 	receipts *receiptGatherer
 	// These are nil unless they were asked for.
@@ -38,6 +35,7 @@ func (g *gatherer) add(d genaiusage.Details) {
 	for i := range d.Calls {
 		c := &d.Calls[i]
 		g.unverified.add(c)
+		g.pricing.add(c)
 		l := line{Usage: c.Usage, Unresolved: c.Unresolved, FlatSum: c.FlatSum, Cost: c.Cost, FlatCost: c.FlatCost, calls: 1}
 		if c.Unknown {
 			l.Unknown = 1
@@ -90,7 +88,7 @@ func newReport(o *options, l *loader, csv *output) *report {
 		ByModel: usual.countedBy("model"), ByProvider: usual.countedBy("provider"), ByAgent: usual.countedBy("agent"), ByTool: usual.countedBy("tool"),
 		days: g.days, missingKeys: l.keys.missing(o.attributes(), g.breakdowns),
 	}
-	r.Exact, r.Prices = counted.Exact() && !r.Incomplete && r.Sampling == nil, priceSourceOf(o, r, usual)
+	r.Exact, r.Prices = counted.Exact() && !r.Incomplete && r.Sampling == nil, g.pricing.source(o, r)
 	r.NoReceipts, r.Unverified = l.noReceipts, g.unverified.largestFirst()
 	r.UncapturedScopes = uncapturedScopes(r.Unverified)
 	if g.receipts != nil {
@@ -104,26 +102,4 @@ func newReport(o *options, l *loader, csv *output) *report {
 		r.Bill = newBillReport(&result, &counted, o.toleranceOrDefault())
 	}
 	return r
-}
-
-// priceSourceOf returns nil if there was nothing to price, or no prices.
-func priceSourceOf(o *options, r *report, usual *breakdown) *priceSource {
-	if r.Cost == (genaiusage.Cost{}) {
-		return nil
-	}
-	source := &priceSource{Date: price.Builtin().Date().Format(time.DateOnly), File: o.pricesFile}
-	for _, l := range r.ByModel {
-		if l.Cost.UnpricedCalls > 0 {
-			source.UnpricedModels = append(source.UnpricedModels, l.Name)
-		}
-	}
-	own, _ := o.prices.(*price.Table)
-	for _, l := range usual.sums.Lines {
-		if model, provider := l.Values[0], l.Values[1]; o.pricesFile != "" && l.Sum.Cost.PricedCalls > 0 && !own.HasOwnRate(provider, model) {
-			source.AtListPrice = append(source.AtListPrice, model)
-		}
-	}
-	slices.Sort(source.AtListPrice)
-	source.AtListPrice = slices.Compact(source.AtListPrice)
-	return source
 }

@@ -64,15 +64,6 @@ type report struct {
 	missingKeys []string
 }
 
-// priceSource says where the rates are from.
-type priceSource struct {
-	Date           string   `json:"list_date"`
-	File           string   `json:"file,omitempty"`
-	UnpricedModels []string `json:"unpriced_models,omitempty"`
-	// AtListPrice names the models that File lacks.
-	AtListPrice []string `json:"models_at_list_price,omitempty"`
-}
-
 func audit(o *options, s streams) (status int, err error) {
 	l, err := loadFiles(o, s)
 	if err != nil {

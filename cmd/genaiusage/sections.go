@@ -12,7 +12,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
 
-// section is a part of the report on receipts. The text and the page show the same sections.
+// section is a part of the report. The text and the page show the same sections.
 type section struct {
 	Title      string
 	Table      *table
@@ -25,10 +25,10 @@ type snippet struct{ Use, Code string }
 
 // sections leaves out those that have nothing to say.
 func (r *report) sections() []*section {
-	if r.Receipts == nil {
-		return nil
+	all := []*section{r.Bill.untraced()}
+	if r.Receipts != nil {
+		all = append(all, r.Receipts.differences(), r.Receipts.settings(r), r.Receipts.gaps(), r.notVerified())
 	}
-	all := []*section{r.Receipts.differences(), r.Receipts.settings(r), r.Receipts.gaps(), r.notVerified()}
 	return slices.DeleteFunc(all, func(s *section) bool { return s == nil })
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/genaiusage/genaiusage"
@@ -81,24 +80,6 @@ func (r *report) restsOnReceipts() bool {
 // isVerified reports whether the whole count rests on the providers' responses, with nothing in doubt.
 func (r *report) isVerified() bool {
 	return r.Exact && r.VerifiedCalls > 0 && r.restsOnReceipts()
-}
-
-func (r *report) pricing() string {
-	p, listPrices := r.Prices, "the list prices of "+r.Prices.Date
-	text := "Costs are at " + listPrices + "."
-	switch {
-	case r.Cost.PricedCalls == 0:
-		return "There is no cost, because " + listPrices + cellIf(p.File != "", " and "+p.File) + " have nothing for " + listModels(p.UnpricedModels) + ". Give your rates with --prices."
-	case p.AtListPrice != nil:
-		text = "Costs are at the rates in " + p.File + ". It has none for " + listModels(p.AtListPrice) + ", so " + listPrices + " fill in."
-	case p.File != "":
-		text = "Costs are at the rates in " + p.File + "."
-	}
-	if r.Cost.UnpricedCalls > 0 {
-		return text + fmt.Sprintf(" A cost with a + leaves out unpriced tokens, which %s of %s had. Give your rates with --prices.",
-			english.Plural(r.Cost.UnpricedCalls, "call"), listModels(p.UnpricedModels))
-	}
-	return text + cellIf(r.Bill != nil && strings.HasSuffix(r.Bill.billedCost(), "+"), " The billed cost has a + because some models on the bill have no rate.")
 }
 
 func listModels(names []string) string {

@@ -83,7 +83,7 @@ func (r *report) answer() *table {
 	add := func(name string, u genaiusage.Usage, cost string) *tableRow {
 		return t.add(name, tokens(u.Input), tokens(u.Output), cost)
 	}
-	add("Counted total", r.Total, cost(r.Cost))
+	add("Counted total", r.Total, cost(r.Cost)).Note = cellIf(r.Cost.StatedUSD > 0, "the spans say "+english.Dollars(r.Cost.StatedUSD))
 	for i, part := range [...]genaiusage.Count{r.Total.CacheRead, r.Total.CacheWrite, r.Total.Reasoning} {
 		if float(part) > 0 {
 			t.add([...]string{"cache read", "cache write", "reasoning"}[i], cellIf(i < 2, tokens(part)), cellIf(i == 2, tokens(part))).IsDetail = true

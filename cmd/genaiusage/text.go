@@ -62,7 +62,7 @@ func (p printer) report(r *report, by []string) {
 		p.paragraph("", text)
 	}
 	for _, g := range r.Bill.groups(maxBillLines) {
-		p.printf("\n%s\n", p.paint(cmp.Or(cellIf(g.IsMismatch, red), bold), "Bill, "+g.Title))
+		p.printf("\n%s\n", p.paint(cmp.Or(cellIf(g.IsMismatch, red), bold), "Bill, "+render.Escape(g.Title)))
 		p.paragraph("  ", g.Explanation)
 		p.table(g.narrow())
 	}

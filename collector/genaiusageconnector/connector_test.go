@@ -30,6 +30,7 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
+	"github.com/genaiusage/genaiusage/internal/testkit/month"
 	"github.com/genaiusage/genaiusage/internal/testkit/sim"
 )
 
@@ -72,13 +73,19 @@ func (h harness) send(spans []genaiusage.Span, size int) {
 
 func (h harness) stop() { must(0, h.Shutdown(context.Background())) }
 
+// latest returns the counters as they were last sent.
+func (h harness) latest() pmetric.MetricSlice {
+	all := h.sink.AllMetrics()
+	if len(all) == 0 {
+		return pmetric.NewMetricSlice()
+	}
+	return all[len(all)-1].ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics()
+}
+
 // sums adds up the latest value of a counter, by one attribute.
 func (h harness) sums(name, by string) map[string]int64 {
-	sums, all := map[string]int64{}, h.sink.AllMetrics()
-	if len(all) == 0 {
-		return sums
-	}
-	for _, m := range all[len(all)-1].ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().All() {
+	sums := map[string]int64{}
+	for _, m := range h.latest().All() {
 		for _, point := range m.Sum().DataPoints().All() {
 			if value, _ := point.Attributes().AsRaw()[by].(string); m.Name() == "genaiusage."+name {
 				sums[value] += point.IntValue() + int64(math.Round(point.DoubleValue()))
@@ -370,5 +377,20 @@ func TestRunsThatAreCountedAtOneTimeAreTakenInTheirOrder(t *testing.T) {
 		if got := countInTime(t, spans).Sum().Total; got != [2]int64{1500, 150} {
 			t.Errorf("with trace ids that begin with %d: counted %v, want 1500 and 150", id, got)
 		}
+	}
+}
+
+func TestAMonthComesToItsDollars(t *testing.T) {
+	runs, h := month.Priced(3, 1500, 3), newHarness(newConfig())
+	h.send(month.Spans(runs), 100)
+	h.stop()
+	var usd float64
+	for _, m := range h.latest().All() {
+		for _, point := range m.Sum().DataPoints().All() {
+			usd += point.DoubleValue() // only the cost has a fraction
+		}
+	}
+	if want := month.USD(runs...); math.Abs(usd-want) > 1e-4 {
+		t.Errorf("the cost is $%v, for a ledger of $%v", usd, want)
 	}
 }

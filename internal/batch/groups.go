@@ -5,6 +5,8 @@ import (
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/group"
+	"github.com/genaiusage/genaiusage/internal/match"
+	"github.com/genaiusage/genaiusage/internal/rules"
 )
 
 // grouping reads the attributes that calls are grouped by.
@@ -49,4 +51,12 @@ func (t *Trace) inheritedGroups() []string {
 
 func (t *Trace) groupsAt(values []string, node int32) group.Values {
 	return values[int(node)*t.groupKeys:][:t.groupKeys]
+}
+
+// payerOf returns the span whose values a call has. That is e, unless e is a gateway's record of a client's call.
+func (t *Trace) payerOf(c *match.Call, e *rules.Entry) int32 {
+	if c.Caller != nil {
+		return t.index.Find(c.Caller.Span)
+	}
+	return e.Node
 }

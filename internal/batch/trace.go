@@ -60,17 +60,26 @@ func (t *Trace) Calls(within period.Period, prices tariff.Tariff) iter.Seq[*Call
 			}
 			*c = Call{Flat: flat, Threshold: threshold}
 			e.Describe(&c.Call)
-			c.Groups = t.groupsAt(groups, e.Node)
+			c.Groups = t.groupsAt(groups, t.payerOf(&c.Call, e))
 			if e.Matched != nil && e.Matched.HasTwins() {
 				c.Call = *e.Matched
 			}
 			c.TakeOwner()
 			c.price(e, prices)
-			if !yield(c) {
+			if !c.yieldByModel(prices, yield) {
 				return
 			}
 		}
 	}
+}
+
+func (c *Call) yieldByModel(prices tariff.Tariff, yield func(*Call) bool) bool {
+	for _, part := range prices.Divide(&c.Call) {
+		if !yield(&Call{Call: part, Threshold: c.Threshold}) {
+			return false
+		}
+	}
+	return yield(c)
 }
 
 // price sets the costs of c. A dashboard prices a figure as it stands on the span.
@@ -78,13 +87,14 @@ func (c *Call) price(e *rules.Entry, prices tariff.Tariff) {
 	c.Sum.Cost = prices.CostOf(&c.Call, c.Sum.Total)
 	if c.Flat == c.Sum.Total.Pair() && c.Sum.Total == e.Usage {
 		c.FlatCost = c.Sum.Cost
+		c.FlatCost.Stated = c.FlatCost.Nanodollars
 		return
 	}
 	own, shown := c.Attribution, e.Usage
 	shown[figure.Input], shown[figure.Output] = c.Flat.In, c.Flat.Out
 	e.Repeating(&c.Attribution)
 	if c.Flat.Any() {
-		c.FlatCost = prices.Price(&c.Call, &shown)
+		c.FlatCost = prices.FlatCostOf(&c.Call, &shown)
 	}
 	if c.Sum.Total.Any() || c.Sum.Unresolved.Any() {
 		c.Attribution = own

@@ -60,6 +60,7 @@ func (a *Attributes) setUsageJSON(key, written string, as []block) {
 // blockCounts is what one block says.
 type blockCounts struct {
 	counts
+	text   string
 	senses sense // of all its keys
 	// toolUse is input that the provider's own tools added, and parts is the sum
 	// of the other qualified counts.
@@ -79,6 +80,7 @@ func (a *Attributes) readJSON(role Role) (disjoint bool) {
 		var b blockCounts
 		b.read(a.json.key, a.text(usageJSON), &from)
 		if b.senses != 0 {
+			a.takeRawTerms(b.text)
 			return a.takeBlock(&b, from.layout)
 		}
 	}
@@ -124,6 +126,7 @@ func (b *blockCounts) read(key, text string, from *block) {
 		outer = 0
 	}
 	if isJSON(text) {
+		b.text = text
 		b.readObject(key, gjson.Parse(text), outer, 0)
 	}
 }

@@ -1,8 +1,6 @@
 package dialect
 
 import (
-	"cmp"
-
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/genaiusage/genaiusage/internal/figure"
@@ -14,7 +12,7 @@ type counts struct {
 	ranks   [numbers]uint32
 	// largest holds the largest count on each side that was read by its words.
 	largest [sides]Unread
-	priced  PricedParts
+	terms   *Terms
 }
 
 // Unread is a token count that may not be part of a span's figure.
@@ -66,20 +64,9 @@ func (c *counts) add(key string, s sense, count figure.Count, keyLength int) {
 	}
 	if !s.has(saysAggregated | saysCounting) {
 		c.note(Unread{key, count.N(), s.side()})
-		c.priced.add(s, figure.Positive(count.N()))
 	}
-}
-
-func (p *PricedParts) add(s sense, count figure.Count) {
-	switch {
-	case s.has(saysCumulative | saysAdvisor):
-	case s.has(saysHour) && s.has(saysCache):
-		p.LongCacheWrite = count
-	case !s.has(saysAudio) || s.has(saysCache):
-	case s.has(saysInput):
-		p.Audio.In = count
-	case s.has(saysOutput):
-		p.Audio.Out = count
+	if s.has(saysTerms) && !s.has(saysAggregated|saysCounting) && count.N() > 0 {
+		c.addTerms(s, count)
 	}
 }
 
@@ -96,7 +83,7 @@ func (c *counts) fill(other *counts) {
 			c.numbers[f], c.ranks[f] = count, other.ranks[f]
 		}
 	}
-	c.priced = cmp.Or(c.priced, other.priced)
+	c.terms = c.terms.Or(other.terms)
 	for _, u := range other.largest {
 		c.note(u)
 	}

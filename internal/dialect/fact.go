@@ -63,6 +63,8 @@ type Scalars struct {
 	Usage figure.Figure
 	// Gap is what the span's total holds beyond its input and output.
 	Gap int64
+	// StatedCost is what a gateway or a framework has worked out, in nanodollars.
+	StatedCost figure.Count
 
 	ResponseID, CallID ID
 }
@@ -75,8 +77,8 @@ type Details struct {
 	Links []Link
 	// Unread is set with the flag HasUnread.
 	Unread Unread
-	// PricedParts is nil unless the span has one.
-	PricedParts *PricedParts
+	// Terms is nil for a call that is priced as most are.
+	Terms *Terms
 	// Receipt is set with the flag IsReceipt.
 	Receipt *Receipt
 }
@@ -89,13 +91,6 @@ type Content struct {
 	Messages *Messages
 	// ResultSize is the length of a tool's result, if its span has that.
 	ResultSize int32
-}
-
-// PricedParts are parts of a span's usage that have rates of their own.
-type PricedParts struct {
-	// LongCacheWrite is kept for an hour.
-	LongCacheWrite figure.Count
-	Audio, Advisor figure.Pair
 }
 
 // Link names a span of any trace.
@@ -195,6 +190,9 @@ const (
 	MayOverstate          // its producer counts the first output of a stream twice
 	MayHoldEarlierRuns    // its producer may give an agent's lifetime total for one run's
 	MayRunTotals          // its producer may add earlier calls into each call
+
+	NamesTier   // says at which tier it was served
+	AsksForTier // asked for a tier that the provider may not have served it at
 
 	MCP         // is an MCP client or server span
 	Batch       // names several tools or call ids

@@ -60,6 +60,7 @@ var fromConventions = []producer{{
 		firstChunk:       {semconv.GenAIResponseTimeToFirstChunkKey},
 		finishReason:     {semconv.GenAIResponseFinishReasonsKey},
 		requestURL:       {semconv.URLFullKey, "http.url"},
+		serverAddress:    {semconv.ServerAddressKey},
 		usageScope:       {"gen_ai.usage.scope"},
 		mcpMethod:        {semconv.McpMethodNameKey},
 		retryIndex:       {"genaiusage.retry_index"},
@@ -79,5 +80,5 @@ var fromConventions = []producer{{
 		"delete_memory": isStep, "create_memory_store": isStep, "delete_memory_store": isStep,
 		"fetch_response": isReadBack, "count_tokens": isUnbilled,
 	}},
-	common: []attribute.Key{semconv.ErrorTypeKey, semconv.URLFullKey, "http.url"},
+	common: []attribute.Key{semconv.ErrorTypeKey, semconv.URLFullKey, "http.url", semconv.ServerAddressKey},
 }}

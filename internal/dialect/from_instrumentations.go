@@ -45,6 +45,10 @@ var fromInstrumentations = []producer{
 	{ // LiteLLM's span of the provider's raw reply, which has no kind.
 		keys: keys{model: {"llm.openai.model", "llm.azure.model", "llm.anthropic.model"}},
 	},
+	{ // LiteLLM's proxy.
+		keys:   keys{modelAlias: {"litellm.model_group"}},
+		common: []attribute.Key{"litellm.model_group"},
+	},
 	{ // AGNTCY's Observe SDK.
 		keys:  keys{entity: {"ioa_observe.entity.name"}},
 		kinds: kinds{"ioa_observe.span.kind": {"tool": isTool, "agent": isAgent, "workflow": isWorkflow, "task": isStep}},

@@ -13,6 +13,7 @@ import (
 // Labels are the names on a span. Spans that are alike share them.
 type Labels struct {
 	Names
+	Served Served
 	// Subject identifies the tool of a tool span, and otherwise the model, without its date.
 	Subject ID
 	// Reporter identifies the agent whose total this span may show.
@@ -36,19 +37,13 @@ type Names struct {
 	Threshold uint64
 
 	// asked is the request's model, if Model is the response's. responded is whether it is.
-	asked     string
-	responded bool
-	isTool    bool
+	asked, host string
+	responded   bool
+	// isAlias is whether the span says that Model is a gateway's own name for a group of models.
+	isAlias           bool
+	isTool, isReceipt bool
 	// style stands for the keys that the span is written with. It is zero unless the scope was lost.
 	style uint32
-}
-
-// Models returns the model that was asked for, and the one that answered. A model that is not said to be either is the former.
-func (n *Names) Models() (request, response string) {
-	if n.responded {
-		return n.asked, n.Model
-	}
-	return n.Model, ""
 }
 
 // ScopeIsLost reports whether an export dropped the scope of the span.
@@ -79,7 +74,7 @@ func BoundedName(name string) string { return Bounded(name, maxName) }
 
 func newLabels(n *Names) *Labels {
 	l := &Labels{Names: *n}
-	for _, name := range [...]*string{&l.Name, &l.Scope, &l.ScopeVersion, &l.Service, &l.Model, &l.Provider, &l.Agent, &l.asked} {
+	for _, name := range [...]*string{&l.Name, &l.Scope, &l.ScopeVersion, &l.Service, &l.Model, &l.Provider, &l.Agent, &l.asked, &l.host} {
 		*name = BoundedName(*name)
 	}
 	l.Tool = Bounded(n.Tool, maxToolName)
@@ -89,6 +84,7 @@ func newLabels(n *Names) *Labels {
 		verb, _, _ := strings.Cut(l.Name, " ") // the rest is a model or a tool
 		l.Recorder = IDOf(strings.Map(dropDigit, verb)) + ID(n.style)
 	}
+	l.Served = servedOf(&l.Names)
 	l.route = routeOf(l.Model, l.Provider)
 	l.habits = habitsByNames(n, l.route)
 	if n.isTool {

@@ -52,6 +52,10 @@ const (
 	maxTokens
 	choices
 	retryIndex
+	halfDayWrite
+	webSearches
+	fileSearches
+	statedCost
 	numbers // the fields above are numbers, and those below are texts
 )
 
@@ -79,6 +83,14 @@ const (
 	finishReason
 	modelContent // what was sent to a model, or came from it
 	requestURL
+	serverAddress
+	baseURL
+	modelAlias // a gateway's own name for a group of models
+	tier
+	askedTier
+	speed
+	region
+	parameters // those of the request, as JSON
 	mcpMethod
 	repaired
 	lookalike

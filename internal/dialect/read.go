@@ -13,6 +13,7 @@ import (
 
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/period"
+	"github.com/genaiusage/genaiusage/internal/seller"
 )
 
 // ReadWhole reads all that s says into f, which must be zero. Unlike [Table.Read]
@@ -91,7 +92,10 @@ func (a *Attributes) readRole(f *Fact, n *Names) {
 	f.CallID = IDOf(a.callID(f.Role))
 	n.Model, n.Provider, n.Agent = a.text(model), a.text(provider), a.text(agent)
 	if a.has(answeredModel) && a.text(answeredModel) == n.Model {
-		n.asked, n.responded = a.text(askedModel), true
+		n.asked, n.responded, n.isAlias = a.text(askedModel), true, a.text(modelAlias) == n.Model
+	}
+	if n.Model != "" {
+		n.host = seller.HostOf(cmp.Or(a.text(serverAddress), a.text(baseURL), a.text(requestURL)))
 	}
 	switch f.Role {
 	case Tool:

@@ -18,6 +18,8 @@ type Receipt struct {
 	Transport ID
 	// IsFetch is whether it fetched the result of work in the background. Its span is then dated at that work.
 	IsFetch bool
+	// Terms is nil for a call that is priced as most are.
+	Terms *Terms
 }
 
 // IsFinal reports whether the provider has answered with usage.
@@ -39,25 +41,29 @@ func readReceipt(s *Span, f *Fact, n *Names) {
 	if receipt.IsFetch {
 		f.Start = min(f.Start, period.Of(stored.Created, stored.Created).Start)
 	}
-	n.Provider = cmp.Or(stored.Provider, n.Provider)
+	n.Provider, n.host, n.isReceipt = cmp.Or(stored.Provider, n.Provider), stored.Host, true
 	if len(stored.Billed) > 0 && stored.Billed[0].Model != "" {
-		n.asked, _ = n.Models()
+		if !n.responded {
+			n.asked = n.Model
+		}
 		n.Model, n.responded = stored.Billed[0].Model, true
 	}
-	if parts := pricedPartsOf(stored.Billed); parts != (PricedParts{}) {
-		f.Details.PricedParts = &parts
-	}
+	receipt.Terms = termsOf(&stored)
 }
 
-func pricedPartsOf(billed []usageblock.Usage) (p PricedParts) {
-	if len(billed) == 0 {
-		return p
+func termsOf(r *receiptspan.Receipt) *Terms {
+	t := Terms{Service: usageblock.ServiceOf(r.Tier, r.Speed, r.Region), Charged: r.Cost.Plus(r.UpstreamCost)}
+	if len(r.Billed) > 0 {
+		t.Parts = r.Billed[0].Parts
 	}
-	parts := &billed[0].Parts
-	p.LongCacheWrite = figure.Positive(parts[usageblock.CacheWrite1h].N())
-	p.Audio = figure.Pair{In: figure.Positive(parts[usageblock.AudioInput].N()), Out: figure.Positive(parts[usageblock.AudioOutput].N())}
-	for i := range billed[1:] {
-		p.Advisor = p.Advisor.Plus(billed[1+i].Tokens.Pair())
+	for i := 1; i < len(r.Billed); i++ {
+		other := r.Billed[i]
+		other.Model = BoundedName(other.Model)
+		t.Others = append(t.Others, other)
 	}
-	return p
+	if t.isUsual() {
+		return nil
+	}
+	kept := t
+	return &kept
 }

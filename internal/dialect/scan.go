@@ -74,17 +74,23 @@ func (t *Table) scan(list []attribute.KeyValue, a *Attributes) {
 
 // noteStrange takes a quick look at an attribute that no row has.
 func (a *Attributes) noteStrange(kv *attribute.KeyValue) {
-	key := string(kv.Key)
-	switch kv.Value.Type() {
-	case attribute.INT64, attribute.FLOAT64:
+	key, of := string(kv.Key), kv.Value.Type()
+	isNumber := of == attribute.INT64 || of == attribute.FLOAT64
+	if !isNumber && of != attribute.STRING {
+		return
+	}
+	text := unquoted(kv.Value.AsString())
+	switch f := fieldByEnding(key); {
+	case f < numbers:
+		a.setAmount(f, kv)
+	case isNumber:
 		a.strange = a.strange || mentionsUsage(key)
-	case attribute.STRING:
-		text := unquoted(kv.Value.AsString())
-		if f := textFieldOf(key); f != noField {
-			a.keepText(f, text, uint32(max(byWords-len(key), 1)))
-		} else if text != "" && (isDigit(text[0]) || mayBeObject(text)) {
-			a.strange = a.strange || mentionsUsage(key) || namesMetrics(key)
-		}
+	case f == tier, f == speed:
+		a.setService(f, key, text)
+	case f != noField:
+		a.keepText(f, text, uint32(max(byWords-len(key), 1)))
+	case text != "" && (isDigit(text[0]) || mayBeObject(text)):
+		a.strange = a.strange || mentionsUsage(key) || namesMetrics(key)
 	}
 }
 

@@ -39,6 +39,6 @@ func NewTable(c Custom) *Table {
 
 // Reads reports whether [Table.Read] has a use for the attribute of that key.
 func (t *Table) Reads(key string) bool {
-	return t.lookup(attribute.Key(key)) != nil || textFieldOf(key) != noField || clueOf(attribute.Key(key)) != noClue ||
+	return t.lookup(attribute.Key(key)) != nil || fieldByEnding(key) != noField || clueOf(attribute.Key(key)) != noClue ||
 		mentionsAny(key) || strings.HasPrefix(key, ReportedPrefix) || strings.HasPrefix(key, receiptspan.Prefix)
 }

@@ -44,10 +44,8 @@ func (t *Table) readUsage(a *Attributes, f *Fact) {
 			f.Usage[input] = 0 // no prompt is empty, so it has not been recorded
 		}
 	}
-	a.priced.Advisor = figure.Pair{In: figure.Positive(n[advisorInput].N()), Out: figure.Positive(n[advisorOutput].N())}
-	if a.priced != (PricedParts{}) && !f.Has(IsReceipt) {
-		parts := a.priced
-		f.ownDetails().PricedParts = &parts
+	if !f.Has(IsReceipt) {
+		a.readTerms(f)
 	}
 	if mayHaveUnread {
 		a.noteUnread(f)

@@ -30,7 +30,12 @@ const (
 
 	saysPart
 	saysHour
+	saysHalfOfDay
 	saysAudio
+	saysImage
+	saysVideo
+	saysPriority
+	saysFlex
 	saysToolUse
 	saysCompaction
 	saysAdvisor
@@ -63,9 +68,14 @@ var countWords = newLexicon(saysInput|saysOutput, map[sense]string{
 	saysReasoning:   "reasoning thoughts thought thinking",
 	saysRawCache:    "read_input creation_input write_input",
 
-	saysPart:       "audio text image images video document ephemeral 5m 1h accepted rejected system tool tools",
+	saysPart:       "audio text image images video document ephemeral 5m 30m 1h 12h accepted rejected system tool tools",
 	saysHour:       "1h",
+	saysHalfOfDay:  "12h",
 	saysAudio:      "audio",
+	saysImage:      "image",
+	saysVideo:      "video",
+	saysPriority:   "priority",
+	saysFlex:       "flex",
 	saysToolUse:    "tool_use",
 	saysCompaction: "compaction",
 	saysAdvisor:    "advisor",
@@ -101,6 +111,9 @@ func namesMetrics(key string) bool { return endsWith(key, "metrics") }
 func (s sense) namesUsage() bool { return s.has(saysUsage|saysTokens) && !s.has(saysOther) }
 
 const saysOther = saysNotUsage | saysCost | saysLimit
+
+// saysTerms are the senses that may change the price of a count.
+const saysTerms = saysHour | saysHalfOfDay | saysAudio | saysImage | saysVideo | saysPriority | saysFlex
 
 const saysKind = saysInput | saysOutput | saysTotal | saysCache | saysUncached | saysReasoning
 
@@ -177,7 +190,7 @@ func (s sense) side() Side {
 	return EitherSide
 }
 
-// endings gives the fields that a text is known for by the last words of its key.
+// endings gives the fields that an attribute is known for by the last words of its key.
 // They are listed under their last letter, which rules out most keys at once.
 var endings = func() (byLetter [256][]ending) {
 	for f, list := range map[field]string{
@@ -189,6 +202,15 @@ var endings = func() (byLetter [256][]ending) {
 		responseID:   "responseid",
 		finishReason: "finishreason finishreasons stopreason",
 		modelContent: "llminput llmoutput",
+		baseURL:      "apibase baseurl",
+		tier:         "servicetier traffictype",
+		speed:        "speed",
+		region:       "inferencegeo",
+		parameters:   "invocationparameters modelparameters",
+		halfDayWrite: "ttl12htokens",
+		webSearches:  "websearchrequests websearches websearchcount websearchcalls searchqueries",
+		fileSearches: "filesearchrequests filesearches filesearchcount filesearchcalls",
+		statedCost:   "usagecost totalcost costtotal costusd operationcost responsecost llmcost genaicost costamount costdetails",
 	} {
 		for words := range strings.FieldsSeq(list) {
 			last := words[len(words)-1]
@@ -203,8 +225,8 @@ type ending struct {
 	field field
 }
 
-// textFieldOf returns the field of a text by the words of its key, or noField.
-func textFieldOf(key string) field {
+// fieldByEnding returns the field of an attribute by the last words of its key, or noField.
+func fieldByEnding(key string) field {
 	if key == "" {
 		return noField
 	}

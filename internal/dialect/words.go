@@ -3,10 +3,10 @@ package dialect
 import "strings"
 
 // sense is what words mean, as a set of bits. Each lexicon has bits of its own.
-type sense uint32
+type sense uint64
 
 // strangeWord is the sense of any word that a lexicon lacks.
-const strangeWord sense = 1 << 31
+const strangeWord sense = 1 << 63
 
 func (s sense) has(anyOf sense) bool { return s&anyOf != 0 }
 

@@ -1,5 +1,7 @@
 package figure
 
+import "math"
+
 // Sum is usage with its doubt.
 type Sum struct {
 	Total      Figure
@@ -20,9 +22,8 @@ func (s *Sum) Add(t *Sum) {
 
 // Beyond returns what s holds beyond t, part by part.
 func (s *Sum) Beyond(t *Sum) Sum {
-	cost := Cost{s.Cost.Nanodollars.Beyond(t.Cost.Nanodollars), max(s.Cost.Priced-t.Cost.Priced, 0), max(s.Cost.Unpriced-t.Cost.Unpriced, 0)}
 	return Sum{
-		Total: s.Total.Beyond(&t.Total), Unresolved: s.Unresolved.Beyond(t.Unresolved), Cost: cost,
+		Total: s.Total.Beyond(&t.Total), Unresolved: s.Unresolved.Beyond(t.Unresolved), Cost: s.Cost.Beyond(t.Cost),
 		Calls: max(s.Calls-t.Calls, 0), Verified: max(s.Verified-t.Verified, 0), Unknown: max(s.Unknown-t.Unknown, 0),
 	}
 }
@@ -35,11 +36,34 @@ func (s *Sum) IsNothing() bool {
 
 // Cost is in whole numbers, so that a sum does not depend on its order.
 type Cost struct {
-	Nanodollars      Count
+	Nanodollars Count
+	// Stated is what Nanodollars would be with the costs that gateways and frameworks wrote on the spans.
+	Stated           Count
 	Priced, Unpriced int
+	// FromSpans counts the priced calls that have such a cost, for lack of a rate.
+	FromSpans int
 }
 
 // Plus returns c+d.
 func (c Cost) Plus(d Cost) Cost {
-	return Cost{c.Nanodollars.Plus(d.Nanodollars), c.Priced + d.Priced, c.Unpriced + d.Unpriced}
+	return Cost{c.Nanodollars.Plus(d.Nanodollars), c.Stated.Plus(d.Stated), c.Priced + d.Priced, c.Unpriced + d.Unpriced, c.FromSpans + d.FromSpans}
 }
+
+// Beyond returns what c holds beyond d, part by part.
+func (c Cost) Beyond(d Cost) Cost {
+	return Cost{
+		c.Nanodollars.Beyond(d.Nanodollars), c.Stated.Beyond(d.Stated),
+		max(c.Priced-d.Priced, 0), max(c.Unpriced-d.Unpriced, 0), max(c.FromSpans-d.FromSpans, 0),
+	}
+}
+
+// Nanodollars rounds an amount of dollars. It is absent if that is negative, or no number.
+func Nanodollars(usd float64) Count {
+	if usd >= 0 {
+		return Of(int64(math.Round(min(usd, 9e9) * 1e9)))
+	}
+	return 0
+}
+
+// Dollars is the inverse of [Nanodollars].
+func (c Count) Dollars() float64 { return float64(c.N()) / 1e9 }

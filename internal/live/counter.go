@@ -6,6 +6,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/slab"
+	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
 // counter sets the calls that have settled against those of other traces, and keeps
@@ -72,6 +73,9 @@ func (t *Tracker) addCall(log *traceLog, c *match.Call, counted figure.Sum, node
 
 // attribute gives a call its groups, and the names on spans that are still open. Its results are those of [traceLog.inherited].
 func (t *traceLog) attribute(c *match.Call, node int32) (own group.Values, openAbove int32) {
+	if c.Caller != nil && t.index.Find(c.Caller.Span) != tree.None {
+		node = t.index.Find(c.Caller.Span)
+	}
 	own, openAbove = t.inherited(node)
 	c.Groups = own.Or(t.origin(node).Resource)
 	if t.open > 0 {

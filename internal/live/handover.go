@@ -39,7 +39,9 @@ func (t *Tracker) post(c *match.Call, due *figure.Sum) {
 	}
 	box := t.openOutbox()
 	box.calls = append(box.calls, *c)
-	box.calls[len(box.calls)-1].Sum = *due
+	posted := &box.calls[len(box.calls)-1]
+	posted.Sum = *due
+	box.calls = append(box.calls, t.opts.Tariff.Divide(posted)...)
 }
 
 // unlock releases the tracker, and then tells the sink what has been counted.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
-	"github.com/genaiusage/genaiusage/internal/group"
 	"github.com/genaiusage/genaiusage/internal/period"
 )
 
@@ -34,7 +33,9 @@ type Call struct {
 	Kind Kind
 	// IsOneCall is false for a figure that may be of several.
 	IsOneCall bool
-	Rank      Rank
+	// IsSum is whether a span that passes for one call seems to add up several. IsPart is set by [Call.PartFor].
+	IsSum, IsPart bool
+	Rank          Rank
 	// Resumes is whether other calls of its trace were counted before it was judged.
 	Resumes bool
 	// IsEarly is whether its trace may have more to come.
@@ -56,7 +57,9 @@ type Call struct {
 	flags   dialect.Flags
 	records [maxRecords]record
 	links   []dialect.Link
-	parts   *dialect.PricedParts
+	terms   *dialect.Terms
+	// termsSize is that of the figure which the terms are of.
+	termsSize int64
 	// twin is the call that it gives way to.
 	twin     *Call
 	hasTwins bool
@@ -131,7 +134,8 @@ func (c *Call) AddRecord(span trace.SpanID, f *dialect.Fact) {
 	}
 	c.keep(r)
 	c.flags |= f.Flags
-	c.links, c.parts = append(c.links, f.More().Links...), cmp.Or(c.parts, f.More().PricedParts)
+	c.links = append(c.links, f.More().Links...)
+	c.addTerms(f)
 }
 
 // keep adds a record. If there is no room, a new id takes the place of a record that has none.
@@ -184,11 +188,6 @@ func (c *Call) Kept() *Call {
 	return c
 }
 
-var noPricedParts dialect.PricedParts
-
-// PricedParts returns those of any record of c.
-func (c *Call) PricedParts() *dialect.PricedParts { return cmp.Or(c.parts, &noPricedParts) }
-
 // absorb makes c stand for its twin too, which then counts for nothing but its doubt.
 func (c *Call) absorb(twin *Call, verdict Verdict) {
 	own, other := &c.Sum, twin.Sum
@@ -213,9 +212,9 @@ func (c *Call) absorb(twin *Call, verdict Verdict) {
 		c.keep(r)
 	}
 	c.flags, c.hasTwins = c.flags|twin.flags, true
-	c.links, c.parts = append(slices.Clip(c.links), twin.links...), cmp.Or(c.parts, twin.parts)
-	c.Fill(&twin.Attribution)
-	c.Groups = c.Groups.Or(twin.Groups)
+	c.links = append(slices.Clip(c.links), twin.links...)
+	c.terms, c.stated = c.terms.Or(twin.terms), cmp.Or(c.stated, twin.stated)
+	c.takeAttribution(twin)
 }
 
 // takeUsage gives c the fuller figure, and what doubt the other record leaves.
@@ -231,22 +230,4 @@ func (c *Call) takeUsage(twin *Call, other *figure.Sum) {
 		}
 	}
 	own.Unresolved, own.Unknown = most.Beyond(own.Total.Pair()), min(own.Unknown, other.Unknown)
-}
-
-// Attribution is what a call is counted under. Model is the response's model, or else the request's.
-type Attribution struct {
-	Provider, Model, RequestModel, ResponseModel, Agent, Tool string
-	Groups                                                    group.Values
-}
-
-// Fill takes from other the provider and the models that a lacks.
-func (a *Attribution) Fill(other *Attribution) {
-	a.Provider, a.Model = cmp.Or(a.Provider, other.Provider), cmp.Or(a.Model, other.Model)
-	a.RequestModel, a.ResponseModel = cmp.Or(a.RequestModel, other.RequestModel), cmp.Or(a.ResponseModel, other.ResponseModel)
-}
-
-// FillFrom is like Fill, with the names on a span.
-func (a *Attribution) FillFrom(l *dialect.Labels) {
-	request, response := l.Models()
-	a.Fill(&Attribution{Provider: l.Provider, Model: l.Model, RequestModel: request, ResponseModel: response})
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/genaiusage/genaiusage/internal/finding"
 	"github.com/genaiusage/genaiusage/internal/group"
 	"github.com/genaiusage/genaiusage/internal/match"
-	"github.com/genaiusage/genaiusage/internal/tariff"
 )
 
 // Scope is the instrumentation scope of the library's own spans and metrics.
@@ -178,7 +177,7 @@ func (m *Meter) add(sum *figure.Sum, to []metric.AddOption) {
 		}
 	}
 	if sum.Cost.Nanodollars.OK() {
-		m.cost.Add(context.Background(), tariff.Dollars(sum.Cost.Nanodollars), to...)
+		m.cost.Add(context.Background(), sum.Cost.Nanodollars.Dollars(), to...)
 	}
 }
 

@@ -2,6 +2,7 @@
 package modelname
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -31,8 +32,22 @@ func Bare(name string) string {
 
 var hyphens = strings.NewReplacer(".", "-", " ", "-")
 
+var (
+	// snapshot matches the short dates and the serial numbers of "gpt-4-0613" and "gemini-2.0-flash-001".
+	snapshot = regexp.MustCompile(`^(.*[a-z].*)-([0-2]\d{3}|0\d\d)$`)
+	// claudeVersion matches both "claude-4-5-sonnet" and "claude-sonnet-4-0".
+	claudeVersion = regexp.MustCompile(`^claude-(?:(\d(?:-\d)?)-([a-z]+)|([a-z]+-\d)-0)$`)
+)
+
 // Canonical is like [Split], and also evens out how people and providers spell a name.
 func Canonical(name string) (undated, day string) {
 	undated, day = Split(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(name)), "-latest"))
-	return hyphens.Replace(undated), day
+	undated = hyphens.Replace(undated)
+	if found := snapshot.FindStringSubmatch(undated); found != nil && day == "" {
+		undated, day = found[1], found[2]
+	}
+	if found := claudeVersion.FindStringSubmatch(undated); found != nil {
+		undated = "claude-" + cmp.Or(found[3], found[2]+"-"+found[1])
+	}
+	return undated, day
 }

@@ -2,6 +2,7 @@ package reply
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/genaiusage/genaiusage/internal/figure"
@@ -53,7 +54,7 @@ func (t *tally) reply(isWhole bool) Reply {
 		Billed: usage.Billed(cmp.Or(t.model, t.hints.Model)),
 	}
 	own := &r.Billed[0]
-	own.Parts[usageblock.WebSearches] = cmp.Or(own.Parts[usageblock.WebSearches], figure.Positive(t.searches.N()))
+	own.Parts[usageblock.WebSearches] = cmp.Or(own.Parts[usageblock.WebSearches], billedSearches(own.Model, t.searches.N()))
 	if t.hints.Embeds {
 		own.Tokens[figure.Output] = figure.Positive(own.Tokens[figure.Output].N())
 	}
@@ -68,6 +69,14 @@ func (t *tally) reply(isWhole bool) Reply {
 	}
 	r.State = t.stateWithoutFigure(isWhole)
 	return r
+}
+
+// billedSearches allows for Gemini before version 3, which has one fee for a prompt however often it searches.
+func billedSearches(model string, searches int64) figure.Count {
+	if strings.HasPrefix(model, "gemini-1") || strings.HasPrefix(model, "gemini-2") {
+		searches = min(searches, 1)
+	}
+	return figure.Positive(searches)
 }
 
 // isWholeFigure needs no output from a model that writes none, which Bedrock's metrics tell by leaving it out.

@@ -3,11 +3,13 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/slab"
+	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
 // This file gives the calls of a trace to the matcher, and takes back what that has found.
@@ -60,6 +62,7 @@ func (e *Entry) Describe(c *match.Call) {
 	c.Sum, c.Kind = e.Sum(), e.Kind()
 	e.nameByReceipt(&c.Attribution)
 	e.describe(c)
+	c.IsSum = e.sumsUnmeteredCalls()
 	if c.Kind == match.Total {
 		c.Usage, c.Excess = e.Usage, newClaim(e).excess()
 	}
@@ -100,9 +103,13 @@ func (e *Entry) describeRecords(c *match.Call) {
 	for _, record := range records {
 		c.FillFrom(record.Labels)
 	}
-	above := e.claimAbove
+	above, outer := e.claimAbove, slices.MaxFunc(records, func(a, b *Entry) int { return cmp.Compare(b.Depth, a.Depth) })
 	if above != nil && e.reach == direct && above.mayBeBareLayerOf(e) {
 		c.AddRecord(above.ID, above.Fact)
+		outer = above
+	}
+	if outer.Service != e.Service && outer.Service != "" && outer.Depth < e.Depth {
+		c.Caller = &match.Caller{Span: outer.ID, Service: outer.Service}
 	}
 	for steps := 0; above != nil && steps < maxRecords && above.Kind() != match.Total; steps++ {
 		above = above.claimAbove
@@ -110,6 +117,18 @@ func (e *Entry) describeRecords(c *match.Call) {
 	if above != nil {
 		c.Cover = above.ID
 	}
+}
+
+// sumsUnmeteredCalls reports whether e took no time, and follows a call of its model that shows no usage.
+func (e *Entry) sumsUnmeteredCalls() bool {
+	if !e.IsCall || !e.Usage.Any() || e.IsTimeless() || !isWrittenAfterwards(e.Fact) {
+		return false
+	}
+	calls := e.Account.calls
+	earlier := calls[:sort.Search(len(calls), func(i int) bool { return calls[i].End >= e.End })]
+	return slices.ContainsFunc(tree.Last(earlier, MaxPeers), func(c *Entry) bool {
+		return c.Subject == e.Subject && c.Parent == e.Parent && !c.Group.Full.Any() && !c.Has(dialect.Failed)
+	})
 }
 
 // mayBeBareLayerOf reports whether e is no record, but may be where another trace links to a call, or where its receipt ran.
@@ -197,7 +216,7 @@ func (e *Entry) Repeating(a *match.Attribution) {
 // nameByReceipt takes the model that answered, so that a span is listed with the requests that it stands for.
 func (e *Entry) nameByReceipt(a *match.Attribution) {
 	if last := e.Check().Last; last != nil {
-		a.Fill(&match.Attribution{Provider: last.Provider, Model: last.Model, ResponseModel: last.Model})
+		a.FillFrom(last.Labels)
 	}
 }
 

@@ -72,6 +72,6 @@ func partsByModality(input, output, cached modalities) [Parts]figure.Count {
 	return [Parts]figure.Count{
 		AudioInput: input.audio, AudioOutput: output.audio, AudioCacheRead: cached.audio,
 		ImageInput: input.image, ImageOutput: output.image, ImageCacheRead: cached.image,
-		VideoInput: input.video,
+		VideoInput: input.video, VideoOutput: output.video,
 	}
 }

@@ -30,8 +30,10 @@ const (
 	ImageOutput
 	ImageCacheRead
 	VideoInput
-	// WebSearches counts requests, and not tokens.
+	VideoOutput
+	// These count the uses of a hosted tool, and not tokens.
 	WebSearches
+	FileSearches
 	Parts
 )
 

@@ -25,6 +25,17 @@ func NewCounters() Counters {
 // Sums adds up a counter, named without its prefix, by the values of some attributes, which are joined by spaces.
 func (c Counters) Sums(tb testing.TB, name string, by ...attribute.Key) map[string]int64 {
 	tb.Helper()
+	return c.scaledSums(tb, name, 1, by)
+}
+
+// Dollars returns the cost that has been counted.
+func (c Counters) Dollars(tb testing.TB) float64 {
+	tb.Helper()
+	return float64(c.scaledSums(tb, "cost", 1e9, nil)[""]) / 1e9
+}
+
+func (c Counters) scaledSums(tb testing.TB, name string, scale int64, by []attribute.Key) map[string]int64 {
+	tb.Helper()
 	var all metricdata.ResourceMetrics
 	if err := c.reader.Collect(context.Background(), &all); err != nil {
 		tb.Fatal(err)
@@ -37,16 +48,16 @@ func (c Counters) Sums(tb testing.TB, name string, by ...attribute.Key) map[stri
 			}
 			switch sum := m.Data.(type) {
 			case metricdata.Sum[int64]:
-				addPoints(sums, sum.DataPoints, by)
+				addPoints(sums, sum.DataPoints, scale, by)
 			case metricdata.Sum[float64]:
-				addPoints(sums, sum.DataPoints, by)
+				addPoints(sums, sum.DataPoints, scale, by)
 			}
 		}
 	}
 	return sums
 }
 
-func addPoints[N int64 | float64](sums map[string]int64, points []metricdata.DataPoint[N], by []attribute.Key) {
+func addPoints[N int64 | float64](sums map[string]int64, points []metricdata.DataPoint[N], scale int64, by []attribute.Key) {
 	for _, point := range points {
 		var values []string
 		for _, key := range by {
@@ -54,7 +65,7 @@ func addPoints[N int64 | float64](sums map[string]int64, points []metricdata.Dat
 				values = append(values, value.String())
 			}
 		}
-		sums[strings.Join(values, " ")] += int64(point.Value)
+		sums[strings.Join(values, " ")] += int64(point.Value * N(scale))
 	}
 }
 

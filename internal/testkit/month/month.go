@@ -42,12 +42,15 @@ type Run struct {
 	// These say how it is traced. IsDoubled is whether the agent's span repeats the usage.
 	IsDoubled, HidesCache bool
 	TraceState            string
+	// Offer is set by [Priced].
+	Offer *Offer
 }
 
 // Call is as the provider bills it. Input holds the cache.
 type Call struct {
 	Start                                time.Time
 	Input, Output, CacheRead, CacheWrite int64
+	ImageOutput, Searches                int64
 	// IsCancelled is whether its span has no usage.
 	IsCancelled bool
 }
@@ -115,6 +118,7 @@ func (r *Run) appendSpans(spans []genaiusage.Span) []genaiusage.Span {
 		chat := r.span(2*i+2, "example.com/client", "chat", r.Model.Requested, c.Start, c.Start.Add(callTime))
 		chat.Attributes = append(chat.Attributes, attribute.String("gen_ai.provider.name", r.Model.Provider), attribute.String("gen_ai.request.model", r.Model.Requested),
 			attribute.String("gen_ai.response.id", fmt.Sprintf("resp_%x_%d", r.ID, i)))
+		chat.Attributes = append(chat.Attributes, r.Offer.attributes(&c)...)
 		if c.IsCancelled {
 			chat.Status, chat.StatusDescription = codes.Error, "context canceled"
 		} else {

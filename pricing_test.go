@@ -1,0 +1,151 @@
+package genaiusage_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
+	"github.com/genaiusage/genaiusage/internal/testkit/month"
+	"github.com/genaiusage/genaiusage/internal/testkit/sketch"
+	"github.com/genaiusage/genaiusage/price"
+)
+
+var listPrices = genaiusage.WithPrices(price.Builtin())
+
+func TestReportedCasesCostWhatWasBilled(t *testing.T) {
+	wants, _ := filepath.Glob("testdata/costs/*.want.json")
+	for _, path := range wants {
+		var want struct {
+			USD float64 `json:"billed_usd"`
+		}
+		text, err := os.ReadFile(path)
+		if err != nil || json.Unmarshal(text, &want) != nil {
+			t.Fatal(path, err)
+		}
+		got := genaiusage.Analyze(corpus.ReadFile(t, strings.Replace(path, ".want.json", ".otlp.jsonl", 1)), listPrices).Cost
+		if math.Abs(got.USD-want.USD) > 1e-6 || got.UnpricedCalls > 0 {
+			t.Errorf("%s costs %v, and was billed at $%v", path, got, want.USD)
+		}
+	}
+	if len(wants) == 0 {
+		t.Error("there are no cases")
+	}
+}
+
+// describeCost has a + if the cost is incomplete.
+func describeCost(c genaiusage.Cost) string {
+	text := fmt.Sprintf("%.6g", c.USD) + strings.Repeat("+", min(c.UnpricedCalls, 1))
+	if c.StatedUSD > 0 {
+		text += fmt.Sprintf(" stated %.6g", c.StatedUSD)
+	}
+	return text
+}
+
+// Each call has 100,000 tokens in and 10,000 out. At the standard tier, that is $0.225 for gpt-5 and $0.75 for claude-opus-5.
+func TestWhatASpanSaysOfItsPrice(t *testing.T) {
+	const gpt, opus, openAI = "model=gpt-5 ", "model=claude-opus-5 ", "gen_ai.provider.name=openai "
+	for keys, want := range map[string]string{
+		gpt + "openai.response.service_tier=flex":                                               "0.1125",
+		gpt + "gen_ai.openai.response.service_tier=PRIORITY":                                    "0.45",
+		gpt + "openai.request.service_tier=priority openai.response.service_tier=default":       "0.225",
+		gpt + "openai.request.service_tier=priority":                                            "0+",
+		gpt + "openai.request.service_tier=flex":                                                "0.1125",
+		gpt + "openai.request.service_tier=auto":                                                "0.225",
+		gpt + "openai.response.service_tier=turbo":                                              "0+",
+		gpt + "customer.service_tier=gold":                                                      "0.225",
+		gpt + `llm.invocation_parameters={"service_tier":"flex"}`:                               "0.1125",
+		gpt + `ai.response.providerMetadata={"openai":{"serviceTier":"priority"}}`:              "0.45",
+		gpt + "gen_ai.usage.web_search_requests=3 tool.file_search_calls=2":                     "0.26",
+		gpt + "gen_ai.usage.image.input_tokens=5000":                                            "0.225",
+		gpt + "gen_ai.usage.image.output_tokens=5000":                                           "0.175+",
+		gpt + "llm.token_count.prompt_details.audio=20000":                                      "0.2+",
+		gpt + "write=20000 gen_ai.usage.cache_write.ttl_12h_tokens=20000":                       "0.2+",
+		gpt + openAI + "server.address=acme.openai.azure.com openai.response.service_tier=flex": "0+",
+		gpt + openAI + "server.address=127.0.0.1":                                               "0.225",
+		gpt + "gen_ai.response.model=fast":                                                      "0.225",
+		gpt + "gen_ai.response.model=prod-2 litellm.model_group=prod-2":                         "0.225",
+		gpt + "gen_ai.response.model=gpt-5-2027-01-01":                                          "0.225",
+		gpt + "gen_ai.response.model=gpt-9":                                                     "0+",
+		gpt + "gen_ai.response.model=ft:gpt-5:acme::x":                                          "0+",
+		gpt + "gen_ai.usage.cost=0.2251":                                                        "0.225",
+		gpt + "gen_ai.usage.cost=0.3":                                                           "0.225 stated 0.3",
+		gpt + "gen_ai.usage.cost=0 gen_ai.usage.input_cost_usd=0.1":                             "0.225",
+		"model=acme-1 operation.cost=0.3":                                                       "0.3",
+		`model=acme-1 langfuse.observation.cost_details={"input":0.1,"total":0.3}`:              "0.3",
+		"model=acme-1 gen_ai.usage.cost=0":                                                      "0+",
+		opus + "speed=fast":                                                                     "1.5",
+		opus + "speed=1.25":                                                                     "0.75",
+		opus + "anthropic.usage.inference_geo=us":                                               "0.825",
+		opus + "anthropic.usage.service_tier=priority":                                          "0+",
+		opus + `llm.anthropic.usage={"input_tokens":100000,"output_tokens":10000,"speed":"fast","server_tool_use":{"web_search_requests":2}}`: "1.52",
+		"model=llama-3.3-70b-versatile " + openAI + "url=https://api.groq.com/openai/v1/chat/completions":                                     "0.0669",
+		"model=llama-3.3-70b-versatile gen_ai.provider.name=groq server.address=llm.internal":                                                 "0+",
+		"model=deepseek-r1 " + openAI + "gen_ai.openai.api_base=http://localhost:11434/v1":                                                    "0+",
+		"model=us.anthropic.claude-haiku-4-5-20251001-v1:0 gen_ai.response.model=claude-haiku-4-5-20251001 gen_ai.provider.name=anthropic":    "0.165",
+	} {
+		if got := describeCost(genaiusage.Analyze(sketch.Spans("chat 0-900 100000/10000 "+keys), listPrices).Cost); got != want {
+			t.Errorf("%s costs %s, want %s", keys, got, want)
+		}
+	}
+}
+
+func TestTheRecordsOfACallEachTellOfItsPrice(t *testing.T) {
+	r := genaiusage.Analyze(sketch.Spans(`
+		chat 0-900 100000/10000 scope=client model=cheap gen_ai.response.model=cheap openai.request.service_tier=priority server.address=gateway
+		  chat 1-899 100000/10000 scope=gateway model=gpt-5 gen_ai.provider.name=openai openai.response.service_tier=default
+		    chat 2-898 100000/10000 scope=sdk server.address=acme.openai.azure.com model=deployment`), listPrices)
+	c := r.Calls[0]
+	if diff := cmp.Diff([]string{"azure.ai.openai", "gpt-5", "0.225"}, []string{c.Provider, c.Model, describeCost(r.Cost)}); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestACallThroughAGatewayBelongsToItsCaller(t *testing.T) {
+	for name, text := range map[string]string{
+		"in one trace": `
+			chat 0-900 100/10 service=shop scope=client
+			  POST 1-899 service=gateway team=platform
+			    chat 2-898 100/10 service=gateway scope=litellm cache=50 id=chatcmpl-8ade4e930002`,
+		"a client that shows no usage": `
+			chat 0-900 service=shop scope=client
+			  chat 2-898 100/10 service=gateway scope=litellm team=platform`,
+		"in two traces": `
+			chat 2-898 100/10 service=gateway scope=litellm team=platform id=chatcmpl-8ade4e930002
+			chat 0-900 100/10 service=shop scope=client id=chatcmpl-8ade4e930002`,
+	} {
+		spans := sketch.Spans(text)
+		for i := range spans {
+			if s := &spans[i]; s.Scope == "client" {
+				s.Resource = append(s.Resource, attribute.String("team", "sales"))
+			}
+		}
+		calls := genaiusage.Analyze(spans, genaiusage.WithGroupBy("team")).Calls
+		if len(calls) != 1 || calls[0].Service != "shop" || calls[0].Attributes["team"] != "sales" {
+			t.Errorf("%s: %+v", name, calls)
+		}
+	}
+}
+
+func TestTheCountersOfAMonthComeToItsDollars(t *testing.T) {
+	runs := month.Priced(1, 1500, 3)
+	c := newCounting(t, ways[0], corpus.KeepIDs(), listPrices)
+	for i := range runs {
+		corpus.Replay(c.TracerProvider, month.Spans(runs[i:i+1]))
+	}
+	var handled genaiusage.Cost
+	for _, call := range c.calls.take() {
+		handled = handled.Plus(call.Cost)
+	}
+	if want, counted := month.USD(runs...), c.Dollars(t); math.Abs(handled.USD-want) > 1e-4 || math.Abs(counted-want) > 1e-4 || handled.UnpricedCalls > 0 {
+		t.Errorf("the handler has %v and the counter $%v, for a ledger of $%v", handled, counted, want)
+	}
+}
