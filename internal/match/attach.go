@@ -34,7 +34,6 @@ var Steps = []func(*Receipts, *Seeker){
 	(*Receipts).attachBySum,
 	(*Receipts).attachByTime,
 	(*Receipts).attachLaterRequest,
-	(*Receipts).attachLaterUnknown,
 	(*Receipts).attachEarlierRounds,
 }
 
@@ -89,10 +88,8 @@ func (rs *Receipts) attachByCounts(s *Seeker) {
 	}
 	fits := func(r *Receipt) bool { return r.IsFinal() && s.Usage.Agrees(&r.Span.Usage) && s.mayStandFor(r) }
 	best := s.closest(rs.endedIn(period.Period{Start: s.Start - period.Slack, End: s.End}), fits)
-	for k := range s.countKey().steps(s.Start-maxDelay, s.End) {
-		if best == nil {
-			best = s.closest(rs.index.under(k), fits)
-		}
+	if best == nil {
+		best = s.closest(rs.withCountsOf(&s.Span, s.Start-maxDelay, s.End), fits)
 	}
 	if best != nil {
 		rs.attach(s, best, byCounts)
@@ -142,36 +139,16 @@ func (rs *Receipts) attachByTime(s *Seeker) {
 	}
 }
 
-// attachLaterRequest is for a span that is dated to end as it handed over a stream, and has the counts of that stream.
+// attachLaterRequest is for a span that is dated to end as it handed over a stream.
 func (rs *Receipts) attachLaterRequest(s *Seeker) {
-	if s.hasCalls() || !s.Usage.Whole() {
+	if s.hasCalls() {
 		return
 	}
 	fits := func(r *Receipt) bool {
-		isAlike := r.IsFinal() && s.Usage.Agrees(&r.Span.Usage) && s.mayShareModel(r) && s.isInReach(r) && s.mayTake(r)
-		return isAlike && r.Start >= s.Start && (r.Start < s.End || rs.isLeftOver(r, s))
+		return s.mayHaveHandedOver(r) && s.isInReach(r) && s.mayTake(r) && (r.Start < s.End || rs.isLeftOver(r, s))
 	}
-	var best *Receipt
-	for k := range s.countKey().steps(s.Start, s.End+maxDelay) {
-		best = cmp.Or(s.closest(rs.index.under(k), fits), best)
-	}
-	if best != nil {
+	if best := s.closest(rs.withCountsOf(&s.Span, s.Start, s.End+maxDelay), fits); best != nil {
 		rs.attach(s, best, byCounts)
-	}
-}
-
-// attachLaterUnknown is for such a span where the stream told no usage, so that one call is not unknown twice.
-func (rs *Receipts) attachLaterUnknown(s *Seeker) {
-	if s.hasCalls() || s.Usage.Any() || s.flags&dialect.Failed != 0 {
-		return
-	}
-	fits := func(r *Receipt) bool {
-		follows := r.Start >= s.End && r.Start-s.End < int64(time.Second)
-		return follows && !r.Span.Usage.Any() && rs.isLeftOver(r, s) && s.sharesModel(r) && s.isInReach(r) && s.mayTake(r)
-	}
-	_, later := tree.SplitAt(rs.timeline, s.End)
-	if best := s.closest(slices.Values(tree.First(later, maxRunning)), fits); best != nil {
-		rs.attach(s, best, byTime)
 	}
 }
 
@@ -210,6 +187,19 @@ func (s *Seeker) isCloserTo(r, other *Receipt) bool {
 		return isInReach
 	}
 	return s.Distance(r.Period) < s.Distance(other.Period)
+}
+
+// withCountsOf yields the receipts that may have the counts of s, and began about between two times.
+func (rs *Receipts) withCountsOf(s *Span, from, to int64) iter.Seq[*Receipt] {
+	return func(yield func(*Receipt) bool) {
+		for k := range s.countKey().steps(from, to) {
+			for r := range rs.index.under(k) {
+				if !yield(r) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // maxRunning bounds the receipts that are looked at among those that outlast a span.

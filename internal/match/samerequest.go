@@ -1,10 +1,6 @@
 package match
 
-import (
-	"iter"
-
-	"github.com/genaiusage/genaiusage/internal/figure"
-)
+import "github.com/genaiusage/genaiusage/internal/figure"
 
 // This file counts a request once that has several receipts: those of a client and
 // its gateway, or of work in the background and the fetches of its result.
@@ -12,7 +8,7 @@ import (
 // receiptPair is a receipt that is held, and one that is new.
 type receiptPair struct{ held, added *Receipt }
 
-// sameRequest answers whether two receipts are of one request. The first case that holds decides.
+// sameRequest answers whether two receipts are of one request. The first case that holds decides, and if none does they may be.
 var sameRequest = []struct {
 	holds   func(receiptPair) bool
 	verdict Verdict
@@ -23,7 +19,6 @@ var sameRequest = []struct {
 	{receiptPair.cannotBeTwins, Unmatched},
 	{receiptPair.shareID, Alike},
 	{receiptPair.matchInOneTrace, Alike},
-	{func(receiptPair) bool { return true }, MayBeSame},
 }
 
 func (p receiptPair) verdict() Verdict {
@@ -32,7 +27,7 @@ func (p receiptPair) verdict() Verdict {
 			return c.verdict
 		}
 	}
-	return Unmatched
+	return MayBeSame
 }
 
 func (p receiptPair) shareUniqueID() bool {
@@ -104,27 +99,13 @@ func (rs *Receipts) findTwin(r *Receipt) {
 			consider(held)
 		}
 	}
-	for held := range rs.ofOtherTransportsLike(r) {
-		consider(held)
+	if rs.hasSeveralTransports {
+		for held := range rs.withCountsOf(&r.Span, r.Start-maxLead, r.End) {
+			consider(held)
+		}
 	}
 	if twin != nil {
 		twin.Kept().join(r, best)
-	}
-}
-
-// ofOtherTransportsLike yields the receipts of about the time of r that have its output.
-func (rs *Receipts) ofOtherTransportsLike(r *Receipt) iter.Seq[*Receipt] {
-	return func(yield func(*Receipt) bool) {
-		if !rs.hasSeveralTransports {
-			return
-		}
-		for k := range r.countKey().steps(r.Start-maxLead, r.End) {
-			for held := range rs.index.under(k) {
-				if held.Transport != r.Transport && !yield(held) {
-					return
-				}
-			}
-		}
 	}
 }
 

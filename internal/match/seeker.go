@@ -2,9 +2,11 @@ package match
 
 import (
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/period"
 	"github.com/genaiusage/genaiusage/internal/tree"
@@ -75,6 +77,16 @@ func (s *Seeker) mayTotal(r *Receipt) bool {
 
 func (s *Seeker) mayBeNoteOn(r *Receipt) bool {
 	return s.MayLookBack && r.Start <= s.Start && r.End <= s.End+period.Slack
+}
+
+// mayHaveHandedOver reports whether r began after s did, and has its counts. If neither
+// has any, r must follow at once. One call is then not unknown twice.
+func (s *Seeker) mayHaveHandedOver(r *Receipt) bool {
+	if s.Usage.Any() {
+		return s.Usage.Whole() && r.IsFinal() && s.Usage.Agrees(&r.Span.Usage) && s.mayShareModel(r) && r.Start >= s.Start
+	}
+	follows := r.Start >= s.End && r.Start-s.End < int64(time.Second)
+	return follows && !r.Span.Usage.Any() && s.sharesModel(r) && s.flags&dialect.Failed == 0
 }
 
 // mayTake reports whether r could be of the call: an instrumentation records a request once.
