@@ -20,6 +20,12 @@ func (c *Call) isLoose() bool { return c.Rank == Standalone || c.links != nil ||
 // isNewToItsTrace reports whether the rules have not compared c, with the usage that it has now, to all the calls of its trace.
 func (c *Call) isNewToItsTrace() bool { return c.Resumes || !c.Usage.Any() && c.Sum.Total.Any() }
 
+// mayHaveTwinOfItsRecorder also holds where a record without usage may have been given to the wrong call of a batch.
+func (c *Call) mayHaveTwinOfItsRecorder() bool {
+	mayBeMisplaced := (c.IsEarly || c.Resumes) && !c.records[0].metered
+	return c.links != nil || c.flags&dialect.ReadBack != 0 || mayBeMisplaced
+}
+
 // countKeys returns keys of which two figures that agree have one in common.
 func countKeys(t topic, f *figure.Figure) [2]key {
 	whole, part := f[figure.Output].N(), f[figure.Reasoning].N()
@@ -36,8 +42,8 @@ func (m *Matcher) file(c *Call) {
 	m.count()
 	recorder := c.Labels.Recorder
 	switch {
-	case c.links != nil || c.flags&dialect.ReadBack != 0:
-		recorder = 0 // its twin may be of its own instrumentation
+	case c.mayHaveTwinOfItsRecorder():
+		recorder = 0
 	case slices.Contains(m.recorders, recorder):
 	case len(m.recorders) < maxRecorders:
 		m.recorders = append(m.recorders, recorder)
@@ -49,6 +55,9 @@ func (m *Matcher) file(c *Call) {
 			m.calls.add(keyOf(byID, r.id), c)
 		} else if r.id != 0 {
 			m.calls.add(keyOf(byIDAndTime, r.id).by(recorder).at(c.Start), c)
+		}
+		if c.IsEarly || c.Resumes {
+			m.calls.add(spanKey(bySpan, c.Trace, r.span), c) // its trace may forget it, and get it again
 		}
 	}
 	if c.IsEarly {
@@ -139,8 +148,13 @@ func (s *twinSearch) byCount() {
 	}
 }
 
-// inOwnTrace considers the calls of its trace that no count leads to, since one of the two has none.
+// inOwnTrace considers the calls of its trace that have one of its spans, and those that no count leads to, since one of the two has none.
 func (s *twinSearch) inOwnTrace() {
+	for _, r := range s.sought.known() {
+		for other := range s.held.calls.under(spanKey(bySpan, s.sought.Trace, r.span)) {
+			s.consider(other)
+		}
+	}
 	t := earlyByTrace
 	if s.sought.figure().Any() {
 		t = unmeteredByTrace
@@ -153,7 +167,7 @@ func (s *twinSearch) inOwnTrace() {
 // around considers the calls under a key that may overlap the one that is sought.
 func (s *twinSearch) around(k key) {
 	c := s.sought
-	ownToo := c.links != nil || c.flags&dialect.ReadBack != 0 || c.Labels.ScopeIsLost() || c.Resumes
+	ownToo := c.mayHaveTwinOfItsRecorder() || c.Labels.ScopeIsLost()
 	s.during(k.by(0))
 	for _, recorder := range s.held.recorders {
 		if recorder != 0 && (ownToo || recorder != c.Labels.Recorder) {

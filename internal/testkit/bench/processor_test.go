@@ -12,6 +12,7 @@ import (
 	"time"
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
 )
@@ -120,10 +121,11 @@ func BenchmarkTrace(b *testing.B) {
 	for _, w := range append(workloads[:3:3], workloads[len(workloads)-1]) {
 		for _, way := range []string{"sdk", "recorder", "processor", "wrap", "repair", "rival", "counters"} {
 			b.Run(w.name+"/"+way, func(b *testing.B) {
-				tracer := tracersFor(b, way)
+				tracer, own, lastID := tracersFor(b, way), w.script.clone(), 0
 				b.ReportAllocs()
 				for b.Loop() {
-					w.script.emit(context.Background(), tracer)
+					own.renumber(&lastID)
+					own.emit(context.Background(), tracer)
 				}
 			})
 		}
@@ -151,4 +153,25 @@ func BenchmarkUsageSoFar(b *testing.B) {
 			})
 		}
 	}
+}
+
+// BenchmarkEqualCalls times each of so many parallel calls of one trace, which all have the same counts and no id.
+func BenchmarkEqualCalls(b *testing.B) {
+	const calls = 100_000
+	call := agent(false).children[0]
+	start := cpuTime(b)
+	for b.Loop() {
+		tracer := tracersFor(b, "processor")[0]
+		ctx, root := tracer.Start(context.Background(), "request")
+		spans := make([]trace.Span, calls)
+		for i := range spans {
+			_, spans[i] = tracer.Start(ctx, call.name, call.start)
+		}
+		for _, span := range spans {
+			span.SetAttributes(call.end[1:]...)
+			span.End()
+		}
+		root.End()
+	}
+	b.ReportMetric(float64(cpuTime(b)-start)/float64(b.N*calls), "cpu-ns/call")
 }
