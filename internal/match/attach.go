@@ -72,7 +72,7 @@ func (rs *Receipts) attachAsBefore(s *Seeker) {
 		for r := range rs.index.latest(spanKey(byTaker, s.Trace, own.span), math.MaxInt) {
 			switch t := r.takerOf(own.span); {
 			case t == nil || s.hasRequestOf(r):
-			case t.proof == byContext || hasEnough || t.proof == byItsID && s.isToldFrom(r):
+			case t.proof == byContext || hasEnough:
 				r.release(t)
 			default:
 				rs.attach(s, r, t.proof)

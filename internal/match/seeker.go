@@ -173,14 +173,26 @@ func (s *Seeker) Last() *Receipt {
 
 // IsSure reports whether no span that has yet to come can have a better claim to the receipts of s.
 func (s *Seeker) IsSure() bool {
-	if s.hasRecordOfAnother() {
+	stated := s.Stated()
+	switch {
+	case s.hasRecordOfAnother():
 		return false
+	case s.Usage.Agrees(&stated):
+		return true
+	case s.hasUnlikeReceipts():
+		return false
+	case s.proof == byContext && s.mayShareModel(s.Last()):
+		return true
 	}
-	stated, last := s.Stated(), s.Last()
-	isUnlikeLast := func(r *Receipt) bool {
+	return s.isFilledByReceipts()
+}
+
+// hasUnlikeReceipts reports whether they are of several models or transports, as when one is of a guardrail or a gateway.
+func (s *Seeker) hasUnlikeReceipts() bool {
+	last := s.Last()
+	return slices.ContainsFunc(s.Receipts, func(r *Receipt) bool {
 		return r.Labels.Subject.Conflicts(last.Labels.Subject) || r.Transport != last.Transport
-	}
-	return s.Usage.Agrees(&stated) || !slices.ContainsFunc(s.Receipts, isUnlikeLast) && (s.proof == byContext && s.mayShareModel(last) || s.isFilledByReceipts())
+	})
 }
 
 // hasRecordOfAnother reports whether one record of s names a receipt, and another has the id of some other reply.

@@ -145,9 +145,6 @@ func (e *Entry) isLayerOf(inner *Entry) bool {
 // reach, with or without the last of those that are near it, or else just one of those.
 func (c claim) equalReceipts(beneath *receiptSums, near []*match.Receipt) (sum receiptSum, more []*match.Receipt, ok bool) {
 	near = slices.DeleteFunc(slices.Clone(near), func(r *match.Receipt) bool { return r.Kind != c.kind().ofCall() })
-	if own := beneath[direct][c.kind()]; c.Role == dialect.Call && c.equalsPair(own.all.Beyond(own.owned)) {
-		return receiptSum{all: own.all.Beyond(own.owned)}, nil, true // it is a call of its own, over others
-	}
 	for r := direct; r <= c.all; r++ {
 		own := beneath[r][c.kind()]
 		for _, sum := range [...]receiptSum{own, own.plus(beneath[r][c.kind().other()])} {
