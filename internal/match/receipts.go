@@ -173,7 +173,8 @@ func (rs *Receipts) AddTotal(s Span) { rs.totals.add(keyOf(byReporter, s.Labels.
 func (rs *Receipts) MayHoldEarlierRun(s *Span) bool {
 	for run := range rs.totals.under(keyOf(byReporter, s.Labels.Reporter)) {
 		isEarlierRun := run.Labels.Scope == s.Labels.Scope && run.Labels.Subject == s.Labels.Subject && run.End <= s.Start+period.Slack
-		if earlier, later := run.Usage.Pair(), s.Usage.Pair(); isEarlierRun && earlier.In < later.In && earlier.Out < later.Out {
+		earlier, later := run.Usage.Pair(), s.Usage.Pair()
+		if isEarlierRun && earlier.In < later.In && earlier.Out < later.Out {
 			return true
 		}
 	}
