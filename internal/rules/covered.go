@@ -65,7 +65,7 @@ func (a *Account) coverFigures(receipts *match.Receipts) {
 		if !e.IsCall && !e.refused && e.stands() {
 			e.cover(beneath, receipts)
 		}
-		if e.isTotal() && (beneath[viaTool] != [kinds]receiptSum{} || e.Check().Stated.Pair().Any()) {
+		if e.isTotalWithReceipts(beneath) {
 			receipts.AddTotal(e.asSpan(e.Usage))
 		}
 		if e.Unseen&(NeverRecorded|UnmeteredAgent) != 0 && receipts.HasRun() {
@@ -77,6 +77,10 @@ func (a *Account) coverFigures(receipts *match.Receipts) {
 			a.receiptSums[e.Parent.Node].take(e)
 		}
 	}
+}
+
+func (e *Entry) isTotalWithReceipts(beneath *receiptSums) bool {
+	return e.isTotal() && (beneath[viaTool] != [kinds]receiptSum{} || e.Check().Stated.Pair().Any())
 }
 
 // excuseMissingCalls takes the doubt off an agent or a tool that shows no calls, if the command's proxy has seen those.
