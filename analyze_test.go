@@ -15,6 +15,7 @@ import (
 	"weak"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.opentelemetry.io/otel/attribute"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
@@ -486,7 +487,7 @@ func TestCalls(t *testing.T) {
 		call(5, "a", 200, 700, genaiusage.Call{Kind: genaiusage.KindTotal, Agent: "helper", Tool: "ask", Usage: usage(200, 20), FlatSum: usage(200, 20)}),
 		call(6, "a", 810, 890, genaiusage.Call{Agent: "lead", Unknown: true}),
 	}
-	if diff := cmp.Diff(want, genaiusage.Analyze(spans, genaiusage.WithGroupBy("tenant", "unset")).Calls); diff != "" {
+	if diff := cmp.Diff(want, genaiusage.Analyze(spans, genaiusage.WithGroupBy("tenant", "unset")).Calls, cmpopts.IgnoreFields(genaiusage.Call{}, "ID")); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -3,6 +3,8 @@ package genaiusage_test
 import (
 	"context"
 	"flag"
+	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
@@ -18,6 +20,7 @@ import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
 	"github.com/genaiusage/genaiusage/internal/testkit/sim"
+	"github.com/genaiusage/genaiusage/internal/testkit/sketch"
 )
 
 var soak = flag.Bool("soak", false, "run the heap tests with 10 million spans and the default cap")
@@ -174,5 +177,24 @@ func TestOnlyTracesThatAreForgottenWithinAMinuteAreCounted(t *testing.T) {
 				t.Errorf("with a pause of %v, stats %+v", pause, s)
 			}
 		})
+	}
+}
+
+// An inner record whose own outer span is still open must not be taken for a layer of the equal call before it.
+func TestEqualRunsSideBySideInOneTraceAreAllCounted(t *testing.T) {
+	text, random := "plain 0-100000\n", rand.New(rand.NewPCG(1, 2))
+	for range 100 {
+		at := random.IntN(20)
+		text += fmt.Sprintf("  agent %d-%d 600/60\n", at, at+900)
+		for k := 1; k <= 3; k++ {
+			end := at + 20 + random.IntN(200)
+			text += fmt.Sprintf("    chat %d-%d %d/%d\n      chat %d-%d %[3]d/%[4]d scope=sdk\n", at, end, 100*k, 10*k, at, end-random.IntN(15))
+			at = end
+		}
+	}
+	c := newCounting(t, ways[0], corpus.KeepIDs())
+	corpus.ReplayInTime(c.TracerProvider, sketch.Spans(text))
+	if got := c.handledBill(); got != usage(60_000, 6000) {
+		t.Errorf("counted %v, for a bill of 60000 in / 6000 out", got)
 	}
 }

@@ -63,10 +63,10 @@ const (
 )
 
 // WithPrices puts a [Cost] beside the tokens: in a report and its breakdowns, in each
-// [Call], and in the counters. It is an error where there is none of those.
+// [Call], in the counters and in a [Budget]. It is an error where there can be none of those.
 // The default, and nil, is no prices.
 func WithPrices(prices Prices) RuleOption {
-	return limited("WithPrices", need.Calls.If(prices != nil), func(c *config) {
+	return limited("WithPrices", need.Costs.If(prices != nil), func(c *config) {
 		c.tariff = nil
 		if prices != nil {
 			c.tariff = func(charge tariff.Charge) (usd float64, ok bool) {
@@ -122,12 +122,16 @@ type costJSON struct {
 
 // MarshalJSON leaves out "usd" if no call is priced.
 func (c Cost) MarshalJSON() ([]byte, error) {
+	return json.Marshal(costJSON{c.dollars(), c.PricedCalls, c.UnpricedCalls, figure.Nanodollars(c.StatedUSD).Dollars()})
+}
+
+// dollars is nil if no call is priced. Rounding drops the noise of a sum.
+func (c Cost) dollars() *float64 {
 	if c.PricedCalls == 0 {
-		return json.Marshal(costJSON{UnpricedCalls: c.UnpricedCalls})
+		return nil
 	}
-	// Rounding drops the noise of a sum.
-	usd, stated := figure.Nanodollars(c.USD).Dollars(), figure.Nanodollars(c.StatedUSD).Dollars()
-	return json.Marshal(costJSON{&usd, c.PricedCalls, c.UnpricedCalls, stated})
+	usd := figure.Nanodollars(c.USD).Dollars()
+	return &usd
 }
 
 // UnmarshalJSON reads what [Cost.MarshalJSON] writes.

@@ -44,8 +44,9 @@ func WithMaxSeries(n int) ProcessorOption {
 }
 
 // WithCallHandler calls handle with each model call, when [WithMeterProvider] would count it.
+// A verified call comes sooner: within a tenth of a second, once its agent, tool and group values are known.
 // The calls add up to the total. If a late span shows that a call used more, the rest comes
-// as a further Call.
+// as a further Call, with IsAddition. Package ledger has a handler that stores them.
 //
 // It runs on a goroutine that starts or ends a span, on a timer's, or during ForceFlush and
 // Shutdown, which wait for it. It may call them itself, and they then do not wait for calls. No lock
@@ -80,6 +81,13 @@ func (p *Provider) UsageSoFar(ctx context.Context) Usage {
 		return Usage{}
 	}
 	return p.processor.UsageSoFar(ctx)
+}
+
+// hurry spares a handler the wait for a verified call, which a crash would lose. Counters alone do not gain by that.
+func (p *Processor) hurry(id live.ID, fact *dialect.Fact) {
+	if p.config.callHandler != nil {
+		p.tracker.Hurry(id, fact)
+	}
 }
 
 // counter takes the calls that have settled. Either of its two ends may be nil.
@@ -162,9 +170,9 @@ func (c *counter) originAtStart(s sdktrace.ReadOnlySpan) *live.Origin {
 	case operation == "chat" || operation == "generate_content" || operation == "embeddings":
 		return origin
 	case operation == "execute_tool" && subject != "":
-		return &live.Origin{Tool: dialect.BoundedName(subject)}
+		return &live.Origin{Tool: dialect.BoundedName(subject), IsWork: true}
 	}
-	return origin.WithOpen(c.keys, s.Attributes())
+	return origin.WithOpen(c.keys, s.Attributes(), c.handler != nil && (operation == "invoke_agent" || operation == "execute_tool"))
 }
 
 // originAtEnd also gives content, which has the attributes of s, its resource.

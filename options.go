@@ -73,7 +73,7 @@ func limited(name string, needs need.Need, set option) limitedOption {
 
 // The places that take an [Option].
 var (
-	inReport          = place("Analyze", need.Choice, need.Strictness, need.UsageFindings, need.ToolFindings, need.Ambiguity, need.Calls)
+	inReport          = place("Analyze", need.Choice, need.Strictness, need.UsageFindings, need.ToolFindings, need.Ambiguity, need.Calls, need.Costs)
 	inUsageValidation = place("ValidateUsageAttribution", need.Choice, need.Strictness, need.UsageFindings)
 	inToolValidation  = place("ValidateToolCalls", need.Choice, need.Strictness, need.ToolFindings, need.Ambiguity)
 	inAttribution     = place("AttributeTokens", need.Choice, need.Ambiguity)
@@ -95,7 +95,7 @@ func configureAnalysis(in need.Place, opts []Option) *config {
 // configureProcessor applies the options before it checks them, since some offer what others need.
 func configureProcessor(opts []ProcessorOption) *config {
 	c := configure(opts, ProcessorOption.applyProcessor)
-	in := place("this processor", need.Strictness, need.UsageFindings, need.ToolFindings, need.Ambiguity)
+	in := place("this processor", need.Strictness, need.UsageFindings, need.ToolFindings, need.Ambiguity, need.Costs)
 	if c.meterProvider != nil {
 		in.Offers = append(in.Offers, need.Counters)
 	}

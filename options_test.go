@@ -94,7 +94,7 @@ func TestAnOptionThatWouldDoNothingIsAnError(t *testing.T) {
 		{both(genaiusage.Ignore(genaiusage.RuleMissingCallID)), "Ignore does nothing", append(withoutFindings, "AttributeTokens", "ValidateUsageAttribution")},
 		{both(genaiusage.Ignore(genaiusage.RuleAmbiguousCallID)), "Ignore does nothing", append(withoutFindings, "ValidateUsageAttribution")},
 		{both(genaiusage.Ignore("nested")), `Ignore: unknown rule "nested"`, append(withoutCalls, "Analyze", "NewAnalyzer", "a call handler", "counters")},
-		{both(genaiusage.WithPrices(price.Builtin())), "WithPrices does nothing", withoutCalls},
+		{both(genaiusage.WithPrices(price.Builtin())), "WithPrices does nothing", slices.DeleteFunc(slices.Clone(withoutCalls), func(entry string) bool { return entry == "a processor" })},
 		{both(genaiusage.WithGroupBy(tenantKey)), "since it needs a report, a meter provider or a call handler", withoutCalls},
 		{typed{analysis: genaiusage.WithPeriod(time.Unix(1, 0), time.Time{})}, "WithPeriod does nothing in ReconcileParentUsage, since every span must count", list("ReconcileParentUsage")},
 		{typed{analysis: genaiusage.WithTraceFilter(func(trace.TraceID) bool { return true })}, "WithTraceFilter does nothing", list("ReconcileParentUsage")},

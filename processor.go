@@ -11,6 +11,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/genaiusage/genaiusage/internal/budget"
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/finding"
 	"github.com/genaiusage/genaiusage/internal/live"
@@ -24,6 +25,7 @@ import (
 // It is safe for concurrent use. The zero Processor does nothing.
 type Processor struct {
 	next    sdktrace.SpanProcessor
+	config  *config
 	table   *dialect.Table
 	tracker *live.Tracker
 	handler func(Finding)
@@ -32,6 +34,7 @@ type Processor struct {
 	tracers tracers
 	wrapped bool // whether a Provider may have judged a span before its end
 
+	teller          atomic.Pointer[budget.Teller] // nil until there is a budget
 	running, warned atomic.Bool
 	dropped         atomic.Int64
 	raisedSpans     atomic.Int64 // its own child spans, which are not counted as checked
@@ -69,7 +72,10 @@ func NewRepairProcessor(next sdktrace.SpanProcessor, opts ...ProcessorOption) *P
 func newProcessor(next sdktrace.SpanProcessor, repair bool, opts []ProcessorOption) *Processor {
 	c := configureProcessor(opts)
 	c.handleError()
-	p := &Processor{next: next, table: dialect.NewTable(c.custom), handler: c.handler, counter: newCounter(c)}
+	p := &Processor{next: next, config: c, table: dialect.NewTable(c.custom), handler: c.handler, counter: newCounter(c)}
+	if c.callHandler != nil {
+		p.table = p.table.WithResponseIDs()
+	}
 	tracking := live.Options{
 		Table: p.table, Policy: c.policy, MaxSpans: c.maxSpans, Repair: repair, Release: p.release,
 		WantsInfo: c.handler != nil || c.meterProvider != nil || c.logger != nil,
@@ -104,6 +110,9 @@ func (p *Processor) start(ctx context.Context, s sdktrace.ReadWriteSpan) {
 		p.tracers.prepare(host)
 	}
 	parentID := s.Parent().SpanID()
+	if teller := p.teller.Load(); teller != nil {
+		teller.Start(ctx, &id, parentID)
+	}
 	if !p.tracker.Start(&id, parentID, host, p.counter.originAtStart(s)) || sharesAttributes() {
 		return
 	}
@@ -135,6 +144,7 @@ func (p *Processor) end(s *sdktrace.ReadOnlySpan, out *live.Outcome) {
 	span := *s
 	state, export := readID(span, &id)
 	export.Span = span
+	p.charge(span, &id)
 	if p.wrapped && p.tracker.Ended(&id) {
 		return
 	}
@@ -148,6 +158,7 @@ func (p *Processor) end(s *sdktrace.ReadOnlySpan, out *live.Outcome) {
 		content.End = span.EndTime()
 		p.read(span, &a, state, &content, &fact)
 		p.tracker.End(&id, parent, &fact, export, out)
+		p.hurry(id, &fact)
 	} else {
 		p.tracker.End(&id, parent, nil, export, out)
 	}
@@ -229,6 +240,9 @@ func contain(what string) {
 func (p *Processor) Shutdown(ctx context.Context) error {
 	if !p.running.Swap(false) {
 		return nil
+	}
+	if teller := p.teller.Load(); teller != nil {
+		teller.Clear()
 	}
 	return p.then(ctx, p.tracker.Close(ctx), sdktrace.SpanProcessor.Shutdown)
 }

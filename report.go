@@ -2,7 +2,6 @@ package genaiusage
 
 import (
 	"strconv"
-	"time"
 
 	"go.opentelemetry.io/otel/trace"
 )
@@ -63,54 +62,6 @@ type Report struct {
 // nothing points to a bill that they do not show. It covers these spans, and not
 // calls that left none. Spans can be wrong with no sign of it, which only [Call.Verified] rules out.
 func (r Report) Exact() bool { return r.Unknown == 0 && r.Unresolved == Usage{} }
-
-// Call is one model call, however many spans record it. A figure that no call
-// span explains, such as an agent's total with no spans beneath it, is a Call too.
-// Each request that has a receipt is a Call of its own, so a span over a loop has several.
-// So is each further model that a request was billed for, such as an advisor.
-type Call struct {
-	Kind    CallKind
-	TraceID trace.TraceID
-	// Span is the record that the call is counted on. Start and End are its times.
-	Span       SpanRef
-	Start, End time.Time
-	// Service is the service.name of the span's resource. Agent is the nearest
-	// agent, and Tool the nearest enclosing tool call. Each is empty if there is none.
-	Service, Provider, Model, Agent, Tool string
-	// Attributes holds the value of each key of [WithGroupBy] that the call has.
-	Attributes map[string]string
-	// Usage is what the call adds to the total, and Unresolved what it may add on top.
-	Usage, Unresolved Usage
-	// Unknown is whether its usage is missing or suspect. That its trace was sampled is in SampleRate.
-	Unknown bool
-	// Verified is whether Usage is what the provider's response said. Start and End are then those of the request.
-	Verified bool
-	// Cost is that of Usage, and PricedBy says where it is from. They need [WithPrices].
-	Cost     Cost
-	PricedBy PriceSource
-	// Host is where the request went, if that is known.
-	Host string
-	// Charge has all that the price depends on. It is nil for most calls, which are of text at the usual tier.
-	Charge *Charge
-
-	// The rest is set in a report, and not for [WithCallHandler].
-
-	// FlatSum is what a flat sum takes from Span, and FlatCost is the cost of that.
-	FlatSum  Usage
-	FlatCost Cost
-	// SampleRate is the share of such traces that a sampler kept. It is zero unless the trace state says that some were dropped.
-	SampleRate float64
-}
-
-// CallKind says what a [Call] stands for.
-type CallKind string
-
-// The kinds.
-const (
-	KindRequest    CallKind = ""            // one model call
-	KindTotal      CallKind = "total"       // a figure, such as an agent's, as far as no call explains it
-	KindOtherModel CallKind = "other_model" // what a further model was billed for in a request
-)
 
 // Line is one line of a breakdown. Name is empty for usage that has no value.
 type Line struct {

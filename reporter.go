@@ -6,7 +6,6 @@ import (
 	"github.com/genaiusage/genaiusage/internal/batch"
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/finding"
-	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/slab"
 )
@@ -71,33 +70,6 @@ func reportedCallOf(c *batch.Call, groupBy []string) Call {
 	call.FlatSum, call.FlatCost = usageOfPair(c.Flat), costOf(&c.FlatCost)
 	if c.Threshold != 0 {
 		call.SampleRate = 1 - float64(c.Threshold)/(1<<56)
-	}
-	return call
-}
-
-func callOf(c *match.Call, groupBy []string) Call {
-	call := Call{
-		TraceID: c.Trace, Span: SpanRef{c.ID, c.Labels.Name, c.Labels.Scope},
-		Service: c.Service(), Provider: c.Provider, Host: c.Host, Model: c.Model, Agent: c.Agent, Tool: c.Tool,
-		Usage: usageOf(&c.Sum.Total), Unresolved: usageOfPair(c.Sum.Unresolved), Unknown: c.Sum.Unknown > 0,
-		Verified: c.Sum.Verified > 0 || c.IsPart && c.Receipt != nil,
-	}
-	switch {
-	case c.IsPart:
-		call.Kind = KindOtherModel
-	case !c.IsOneCall:
-		call.Kind = KindTotal
-	}
-	call.setPrice(c)
-	call.Start, call.End = c.Times()
-	for i, value := range c.Groups {
-		if value == "" {
-			continue
-		}
-		if call.Attributes == nil {
-			call.Attributes = map[string]string{}
-		}
-		call.Attributes[groupBy[i]] = value
 	}
 	return call
 }

@@ -40,7 +40,7 @@ type shadowSpan struct {
 
 func (s *shadowSpan) TracerProvider() trace.TracerProvider { return s.provider }
 
-// shadowingTracer also records the spans that the sampler drops.
+// shadowingTracer also records the spans that the sampler drops, if they are to be counted.
 type shadowingTracer struct {
 	*tracer
 	shadow trace.Tracer
@@ -51,6 +51,9 @@ type shadowingTracer struct {
 func (t *shadowingTracer) Start(ctx context.Context, name string, opts ...trace.SpanStartOption) (context.Context, trace.Span) {
 	if ctx == nil {
 		ctx = context.Background() // as the SDK does
+	}
+	if p := t.provider.processor; p.counter == nil && !p.isUnderBudget(ctx) {
+		return t.tracer.Start(ctx, name, opts...)
 	}
 	started, span := t.tracer.Start(withSDKSpan(ctx), name, opts...)
 	if _, isRecorded := span.(*wrappedSpan); !isRecorded && t.provider.processor.running.Load() {

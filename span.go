@@ -50,15 +50,22 @@ func FromReadOnly(spans []sdktrace.ReadOnlySpan) []Span {
 		if r := s.Resource(); r != last {
 			last, attrs = r, r.Attributes()
 		}
-		sc, scope, status := s.SpanContext(), s.InstrumentationScope(), s.Status()
-		converted = append(converted, Span{
-			TraceID: sc.TraceID(), SpanID: sc.SpanID(), ParentID: s.Parent().SpanID(),
-			Name: s.Name(), Scope: scope.Name, ScopeVersion: scope.Version, TraceState: sc.TraceState().String(), Resource: attrs,
-			Start: s.StartTime(), End: s.EndTime(), Status: status.Code, StatusDescription: status.Description,
-			Attributes: s.Attributes(), Events: s.Events(), Links: s.Links(), DroppedAttributes: s.DroppedAttributes(),
-		})
+		span := spanOf(s)
+		span.Resource = attrs
+		converted = append(converted, span)
 	}
 	return converted
+}
+
+// spanOf leaves out the resource.
+func spanOf(s sdktrace.ReadOnlySpan) Span {
+	sc, scope, status := s.SpanContext(), s.InstrumentationScope(), s.Status()
+	return Span{
+		TraceID: sc.TraceID(), SpanID: sc.SpanID(), ParentID: s.Parent().SpanID(),
+		Name: s.Name(), Scope: scope.Name, ScopeVersion: scope.Version, TraceState: sc.TraceState().String(),
+		Start: s.StartTime(), End: s.EndTime(), Status: status.Code, StatusDescription: status.Description,
+		Attributes: s.Attributes(), Events: s.Events(), Links: s.Links(), DroppedAttributes: s.DroppedAttributes(),
+	}
 }
 
 // SpanRef names a span. It is zero where there is none.

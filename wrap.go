@@ -24,7 +24,7 @@ type Provider struct {
 	embedded.TracerProvider
 	sdk       *sdktrace.TracerProvider
 	processor *Processor
-	shadow    *sdktrace.TracerProvider // nil unless calls are counted
+	shadow    *sdktrace.TracerProvider // records the spans that the sampler drops, if they are to be counted
 	limits    sdktrace.SpanLimits      // those of sdk
 }
 
@@ -33,8 +33,8 @@ type Provider struct {
 // findings as events, just before it ends. Any other span of tp, or one that is
 // at the SDK's limit of events, gets them on a child span, as with [NewProcessor].
 //
-// With [WithMeterProvider] or [WithCallHandler], a span that is started through the
-// result is counted even if the sampler drops it. It then records, keeps its span
+// With [WithMeterProvider] or [WithCallHandler], or under a [Budget], a span that is started
+// through the result is counted even if the sampler drops it. It then records, keeps its span
 // context, and reaches none of the processors of tp.
 func Wrap(tp *sdktrace.TracerProvider, opts ...ProcessorOption) *Provider {
 	if tp == nil {
@@ -44,9 +44,7 @@ func Wrap(tp *sdktrace.TracerProvider, opts ...ProcessorOption) *Provider {
 	// If the limits cannot be read they are zero, and every finding goes on a child span.
 	p.limits = settingOf(tp, "spanLimits", sdktrace.SpanLimits{})
 	p.processor.wrapped = true
-	if p.processor.counter != nil {
-		p.shadow = newShadow(tp, p.processor)
-	}
+	p.shadow = newShadow(tp, p.processor)
 	tp.RegisterSpanProcessor(p.processor)
 	return p
 }
@@ -68,7 +66,7 @@ func (p *Provider) Tracer(name string, opts ...trace.TracerOption) trace.Tracer 
 	}
 	checked := &tracer{p.sdk.Tracer(name, opts...), p}
 	// A provider that is shutting down makes no span, and hands back the parent in its place.
-	if _, isShutDown := checked.Tracer.(noop.Tracer); isShutDown || p.shadow == nil {
+	if _, isShutDown := checked.Tracer.(noop.Tracer); isShutDown {
 		return checked
 	}
 	return &shadowingTracer{checked, p.shadow.Tracer(name, opts...)}
@@ -173,6 +171,7 @@ func (s *wrappedSpan) check(opts []trace.SpanEndOption) []finding.Finding {
 	events := content.Events
 	p.noteEvents(&id, events)
 	p.tracker.EndEarly(&id, &fact, origin, &out)
+	p.hurry(id, &fact)
 	if out.Findings == nil {
 		return nil
 	}

@@ -21,8 +21,7 @@ type ownKey struct{ provider, undated, date string }
 // find takes the closest row for each tier. The provider of a row must be that of the call.
 func (own ownRates) find(n name) *model {
 	undated, date := modelname.Canonical(n.model)
-	bare, _ := modelname.Canonical(modelname.Bare(n.model))
-	provider := sellerOf(n)
+	bare, provider := modelname.Plain(n.model), sellerOf(n)
 	var found *model
 	// Only a row that names its provider takes in Bedrock's names for a model, whose prices are not the maker's.
 	for _, key := range [...]ownKey{{provider, undated, date}, {provider, undated, ""}, {provider, bare, ""}, {"", undated, date}, {"", undated, ""}} {

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/genaiusage/genaiusage/internal/budget"
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/internal/reply"
@@ -32,12 +33,13 @@ type exchange struct {
 	// span is nil as long as the request may turn out to be no call to a model.
 	span    trace.Span
 	isGenAI bool
+	budgets budget.Budgets
 }
 
 func (t *Transport) begin(req *http.Request, to endpoint, modelInBody string) *exchange {
 	ctx, host := req.Context(), strings.ToLower(req.URL.Hostname())
 	x := &exchange{
-		transport: t, ctx: ctx, start: time.Now(), wasDone: ctx.Err() != nil,
+		transport: t, ctx: ctx, start: time.Now(), wasDone: ctx.Err() != nil, budgets: budget.Of(ctx),
 		api: to.api, asked: dialect.BoundedName(cmp.Or(to.model, modelInBody)),
 		// Every fetch of one result has the same usage, and a backend would add them up.
 		isGenAI: t.genAISpans && !to.api.is(fetches) && !isWithinCall(ctx),
@@ -165,6 +167,7 @@ func bedrockModel(inPath, inBody string) string {
 }
 
 func (x *exchange) endSpan() {
+	x.charge()
 	if x.span.IsRecording() {
 		list := make([]attribute.KeyValue, 0, responseAttributes)
 		if x.isGenAI {

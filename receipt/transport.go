@@ -4,6 +4,8 @@ import (
 	"crypto/rand"
 	"net/http"
 	"sync"
+
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
 
 // Transport is an [http.RoundTripper] that records a receipt for each request to a model.
@@ -37,6 +39,9 @@ func NewTransport(base http.RoundTripper, opts ...Option) *Transport {
 //
 // The receipt ends before the caller is given the provider's last word on usage. If that never
 // comes, it ends when the body ends or is closed, or when the request's context is done.
+//
+// A request to a model is not sent if its context has a genaiusage.Budget that has been reached.
+// The error then wraps genaiusage.ErrOverBudget.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	to := endpointOf(req)
 	if to.api == nil {
@@ -44,6 +49,10 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	sent, asked := t.prepare(req, &to)
 	x := t.begin(req, to, asked.model)
+	if err := x.budgets.Err(); err != nil && !to.api.is(fetches|unlisted) {
+		x.endUnread(receiptspan.OverBudget)
+		return nil, refuse(sent, err)
+	}
 	resp, err := t.next().RoundTrip(sent)
 	if err != nil || resp == nil {
 		x.fail(err)

@@ -11,12 +11,13 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/genaiusage/genaiusage/ledger"
 	"github.com/genaiusage/genaiusage/tracefile"
 )
 
 // files are the outputs that flags name. The report goes to standard output unless it has a file, and the others may be nil.
 type files struct {
-	report, csv, html, save *output
+	report, csv, html, ledger, save *output
 }
 
 // openFiles opens the outputs before any work is done, so that a long run does not end in a typo.
@@ -28,7 +29,7 @@ func openFiles(o *options) (f files, err error) {
 	for _, named := range []struct {
 		flag, path string
 		into       **output
-	}{{"output", o.output, &f.report}, {"csv", o.csv, &f.csv}, {"html", o.html, &f.html}, {"save", o.save, &f.save}} {
+	}{{"output", o.output, &f.report}, {"csv", o.csv, &f.csv}, {"html", o.html, &f.html}, {"ledger", o.ledger, &f.ledger}, {"save", o.save, &f.save}} {
 		if named.path == "" {
 			continue
 		}
@@ -47,7 +48,7 @@ func openFiles(o *options) (f files, err error) {
 }
 
 func (f files) reports() []*output {
-	return slices.DeleteFunc([]*output{f.report, f.csv, f.html}, func(out *output) bool { return out == nil })
+	return slices.DeleteFunc([]*output{f.report, f.csv, f.html, f.ledger}, func(out *output) bool { return out == nil })
 }
 
 // commitReports puts the reports in their places, unless one of them could not be written.
@@ -120,12 +121,22 @@ func (out *output) checkHoldsNoTraces() error {
 		return out.failure(err)
 	}
 	defer func() { _ = f.Close() }() // it was only read
+	if ledger.Is(io.NewSectionReader(f, 0, out.file.Size())) {
+		return out.checkMayReplaceLedger()
+	}
 	for _, err := range tracefile.Read(out.path, f) {
 		if !errors.Is(err, tracefile.ErrNoTraces) {
 			return fmt.Errorf("--%s would overwrite %s, which seems to hold traces: name another file, or remove this one", out.flag, out.path)
 		}
 	}
 	return nil
+}
+
+func (out *output) checkMayReplaceLedger() error {
+	if out.flag == "ledger" {
+		return nil
+	}
+	return fmt.Errorf("--%s would overwrite %s, which is a ledger: name another file, or remove this one", out.flag, out.path)
 }
 
 // reportHead matches how the CSV and the JSON report begin, also once a spreadsheet or a formatter has saved them.

@@ -21,8 +21,8 @@ type options struct {
 	command string
 	args    []string
 	// These are paths.
-	save, output, csv, html, pricesFile string
-	bills, configFiles                  []string
+	save, output, csv, html, ledger, pricesFile string
+	bills, configFiles                          []string
 	// configured holds what is ignored, and configKeys the keys of each --config.
 	configured            []genaiusage.Option
 	configKeys            []genaiusage.Keys
@@ -73,6 +73,7 @@ func (o *options) flags() *pflag.FlagSet {
 	f.StringVar(&o.output, "output", "", "write the report to `FILE`")
 	f.StringVar(&o.html, "html", "", "also write the report to `FILE` as one web page")
 	f.StringVar(&o.csv, "csv", "", "also write the calls to `FILE`, one a row")
+	f.StringVar(&o.ledger, "ledger", "", "also write the calls to `FILE` as a ledger, which audit can sum with others")
 	f.StringVar(&o.save, "save", "", "with run or listen, keep the spans in `FILE` as OTLP/JSON")
 	f.BoolVar(&o.version, "version", false, "print the version")
 	return f
@@ -87,7 +88,7 @@ Usage:
   genaiusage listen [flags] [ADDRESS]
 
 audit reads OTLP, Jaeger, Zipkin, Langfuse, Phoenix, MLflow, console exporters
-and more. A folder means the trace files in it, and - is standard input.
+and ledgers. A folder means the files in it, and - is standard input.
 run starts a program that exports OTLP, and reports when it ends.
 listen receives OTLP on localhost:4317 and 4318, and reports on Ctrl-C.
 

@@ -19,18 +19,26 @@ type gatherer struct {
 	// These are nil unless they were asked for.
 	bill  *bill.Reconciler
 	sheet *callSheet
+	book  *callBook
 	days  days
 }
 
-func (g *gatherer) add(d genaiusage.Details) {
+// addSpans takes what a ledger does not have.
+func (g *gatherer) addSpans(d genaiusage.Details) {
 	g.findings.add(&d)
 	g.tools.add(d.ToolCalls)
+	if g.receipts != nil {
+		g.receipts.add(&d)
+	}
+}
+
+func (g *gatherer) addCalls(d genaiusage.Details) {
 	weight := g.sample.add(&d)
 	if g.bill != nil {
 		g.bill.Add(d)
 	}
-	if g.receipts != nil {
-		g.receipts.add(&d)
+	if g.book != nil {
+		g.book.add(&d)
 	}
 	for i := range d.Calls {
 		c := &d.Calls[i]
@@ -58,8 +66,8 @@ func (g *gatherer) addLine(c *genaiusage.Call, l *line, weight float64) {
 	g.days.add(c, weight)
 }
 
-// newReport also writes the calls to csv, unless that is nil.
-func newReport(o *options, l *loader, csv *output) *report {
+// newReport also writes the calls to the files that are for them.
+func newReport(o *options, l *loader, f files) (*report, error) {
 	usual := newBreakdown("model,provider,agent,tool")
 	g := gatherer{
 		findings: findingGroups{}, tools: toolRanking{}, breakdowns: []*breakdown{usual},
@@ -68,25 +76,34 @@ func newReport(o *options, l *loader, csv *output) *report {
 	for _, by := range o.by {
 		g.breakdowns = append(g.breakdowns, newBreakdown(by))
 	}
-	if csv != nil {
-		g.sheet = newCallSheet(csv, o.attributes())
+	if f.csv != nil {
+		g.sheet = newCallSheet(f.csv, o.attributes())
+	}
+	if f.ledger != nil {
+		g.book = newCallBook(f.ledger)
 	}
 	if o.html != "" {
 		g.days = days{}
 	}
-	counted := l.analyzer.Summary(g.add)
+	counted, err := l.count(o, g.addCalls, g.addSpans)
+	if err == nil && g.book != nil {
+		err = g.book.finish()
+	}
+	if err != nil {
+		return nil, err
+	}
 	if g.sheet != nil {
 		g.sheet.Flush() // the output keeps any error
 	}
 	r := &report{
 		Version: 1, Total: counted.Total, Unresolved: counted.Unresolved, FlatSum: counted.FlatSum, UnknownCalls: counted.Unknown,
 		Incomplete: l.gaps != nil, CutAt: l.cuts, Unread: l.gaps, UnreadCount: l.gapCount, Skipped: l.skipped,
-		Files: l.files, Requests: l.requests, Spans: counted.Spans, Traces: counted.GenAITraces, ExactTraces: counted.ExactTraces, SampledTraces: counted.SampledTraces,
+		Files: l.files, Ledgers: len(l.ledgers.paths), Requests: l.requests, Spans: counted.Spans, Traces: counted.GenAITraces, ExactTraces: counted.ExactTraces, SampledTraces: counted.SampledTraces,
 		ModelCalls: counted.ModelCalls, VerifiedCalls: counted.VerifiedCalls, ToolCalls: counted.ToolExecutions,
 		Since: o.since, Until: o.until, Cost: counted.Cost, FlatCost: counted.FlatCost, Sampling: g.sample.sample(counted.Cost),
 		Findings: g.findings.worstFirst(), ToolResults: g.tools.dearestFirst(), ByAttribute: map[string][]*line{},
 		ByModel: usual.countedBy("model"), ByProvider: usual.countedBy("provider"), ByAgent: usual.countedBy("agent"), ByTool: usual.countedBy("tool"),
-		days: g.days, missingKeys: l.keys.missing(o.attributes(), g.breakdowns),
+		days: g.days, missingKeys: l.keys.missing(o.attributes(), g.breakdowns, l.ledgers.paths != nil),
 	}
 	r.Exact, r.Prices = counted.Exact() && !r.Incomplete && r.Sampling == nil, g.pricing.source(o, r)
 	r.NoReceipts, r.Unverified = l.noReceipts, g.unverified.largestFirst()
@@ -101,5 +118,5 @@ func newReport(o *options, l *loader, csv *output) *report {
 		result := g.bill.Result()
 		r.Bill = newBillReport(&result, &counted, o.toleranceOrDefault())
 	}
-	return r
+	return r, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/english"
+	"github.com/genaiusage/genaiusage/ledger"
 	"github.com/genaiusage/genaiusage/tracefile"
 )
 
@@ -28,6 +30,7 @@ type loader struct {
 	keys     seenKeys
 	receipts receiptLog
 	again    recounter
+	ledgers  ledgers
 	progress
 	// noReceipts says why a run that was to take receipts has none.
 	noReceipts string
@@ -55,12 +58,16 @@ func newLoader(o *options) *loader {
 // loadFiles reads every file that was named.
 func loadFiles(o *options, s streams) (*loader, error) {
 	l := newLoader(o)
+	// Two exports may share a trace, while a request that repeats a span is a fault to report.
+	l.reading = append(l.reading, tracefile.WithoutOverlap())
+	l.again.reading = l.reading
 	if isTerminal(s.err) {
 		l.terminal, l.next = s.err, time.Now().Add(time.Second)
 	}
 	defer l.clear()
 	for _, arg := range o.args {
 		if err := l.load(arg, s.in); err != nil {
+			l.ledgers.removeTemporary()
 			return nil, err
 		}
 	}
@@ -137,11 +144,16 @@ func (l *loader) readFile(path string) error {
 
 // readOpen reads a file, which may be a pipe.
 func (l *loader) readOpen(f *os.File) error {
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
 		return l.readStream(f.Name(), f)
 	}
+	if ledger.Is(io.NewSectionReader(f, 0, info.Size())) {
+		l.ledgers.add(f.Name(), info.Size())
+		return nil
+	}
 	before := l.spans
-	err := l.read(f.Name(), f, false)
+	err = l.read(f.Name(), f, false)
 	if l.spans > before {
 		l.again.files = append(l.again.files, readFile{f.Name(), l.spans - before})
 	}
@@ -149,7 +161,15 @@ func (l *loader) readOpen(f *os.File) error {
 }
 
 // readStream reads what cannot be read again.
-func (l *loader) readStream(name string, in io.Reader) error { return l.read(name, in, true) }
+func (l *loader) readStream(name string, in io.Reader) error {
+	var head bytes.Buffer
+	isLedger := ledger.Is(io.TeeReader(in, &head))
+	in = io.MultiReader(&head, in)
+	if isLedger {
+		return l.ledgers.addStream(in)
+	}
+	return l.read(name, in, true)
+}
 
 func (l *loader) read(name string, in io.Reader, isStream bool) error {
 	for span, err := range tracefile.Read(name, in, l.reading...) {

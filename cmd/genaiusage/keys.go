@@ -34,10 +34,12 @@ func (s *seenKeys) noting(keep func(string) bool) func(string) bool {
 }
 
 // missing returns a message for each of the wanted keys that no call has.
-func (s *seenKeys) missing(wanted []string, breakdowns []*breakdown) (messages []string) {
+func (s *seenKeys) missing(wanted []string, breakdowns []*breakdown, hasLedgers bool) (messages []string) {
 	for _, key := range wanted {
 		switch {
 		case slices.ContainsFunc(breakdowns, func(b *breakdown) bool { return b.hasValue(key) }):
+		case hasLedgers:
+			messages = append(messages, fmt.Sprintf("No call has the attribute %q. A ledger has only those that its writer grouped by.", key))
 		case s.keys[key]:
 			messages = append(messages, fmt.Sprintf("The attribute %q is on no model call, nor on an ancestor or the resource of one.", key))
 		default:

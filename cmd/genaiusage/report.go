@@ -28,7 +28,9 @@ type report struct {
 	UnreadCount  int              `json:"unread_count,omitempty"`
 	Skipped      []string         `json:"skipped_files,omitempty"`
 
-	Files         int `json:"files"`
+	Files int `json:"files"`
+	// Ledgers counts those of the files that hold calls, and no spans.
+	Ledgers       int `json:"ledgers,omitempty"`
 	Requests      int `json:"requests,omitempty"`
 	Spans         int `json:"spans"`
 	Traces        int `json:"traces"`
@@ -69,14 +71,18 @@ func audit(o *options, s streams) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	defer l.ledgers.removeTemporary()
 	return conclude(o, l, s)
 }
 
 // conclude writes the report on what has been loaded, and returns the exit status.
 func conclude(o *options, l *loader, s streams) (status int, err error) {
-	r := newReport(o, l, s.csv)
+	r, err := newReport(o, l, s.files)
+	if err != nil {
+		return 0, err
+	}
 	switch period := describePeriod(o.since, o.until); {
-	case r.Traces == 0 && period != "" && l.spans > 0:
+	case r.Traces == 0 && period != "" && l.spans+r.Ledgers > 0:
 		return 0, fmt.Errorf("no GenAI span began %s", period)
 	case r.Traces == 0 && o.trace != "":
 		return 0, fmt.Errorf("no GenAI trace has an id that starts with %s", o.trace)

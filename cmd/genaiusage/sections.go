@@ -128,6 +128,7 @@ var endings = []ending{
 	{receiptspan.Background, "Work went on in the background for %s. That usage is known only if the result was fetched."},
 	{receiptspan.Refused, "The provider refused %s, which it does not bill."},
 	{receiptspan.Unsent, "The provider could not be reached for %s."},
+	{receiptspan.OverBudget, "A budget stopped %s."},
 }
 
 func (r *receiptReport) gaps() *section {

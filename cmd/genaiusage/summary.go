@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -38,6 +39,9 @@ func (r *report) sentences() []string {
 
 // certainty says what the count covers, and how much of it is in doubt.
 func (r *report) certainty() string {
+	if r.Exact && r.Spans == 0 {
+		return "The count is exact for these ledgers. It cannot cover calls that they lack."
+	}
 	if r.Exact && r.Receipts != nil {
 		return "The count is exact for these spans and receipts. It cannot cover calls that left neither."
 	}
@@ -74,7 +78,7 @@ func (r *report) verification() string {
 }
 
 func (r *report) restsOnReceipts() bool {
-	return r.Receipts != nil && r.VerifiedCalls == r.ModelCalls && distance(r.Receipts.Usage, r.Total) == 0
+	return r.VerifiedCalls == r.ModelCalls && !slices.ContainsFunc(r.Unverified, func(u *unverified) bool { return size(u.Usage) > 0 })
 }
 
 // isVerified reports whether the whole count rests on the providers' responses, with nothing in doubt.
@@ -105,6 +109,10 @@ func (r *report) source() string {
 	}
 	text := fmt.Sprintf("Read %s from %s: %s, %s, %s.", english.Plural(r.Spans, "span"), source,
 		english.Plural(r.Traces, "GenAI trace"), english.Plural(r.ModelCalls, "model call"), english.Plural(r.ToolCalls, "tool call"))
+	if r.Ledgers > 0 {
+		spans := cellIf(r.Spans > 0, english.Plural(r.Spans, "span")+" and ")
+		text = fmt.Sprintf("Read %s%s: %s, %s.", spans, english.Plural(r.Ledgers, "ledger"), english.Plural(r.Traces, "GenAI trace"), english.Plural(r.ModelCalls, "model call"))
+	}
 	if period := describePeriod(r.Since, r.Until); period != "" {
 		text += " These are the calls that began " + period + "."
 	}

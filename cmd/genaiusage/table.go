@@ -95,7 +95,9 @@ func (r *report) answer() *table {
 			add("Spans alone", alone.Total, cost(alone.Cost)).Note = strings.TrimPrefix(ratios(alone.Total, r.Total)+cellIf(alone.hasDoubt(), ", in doubt"), ", ")
 		}
 	}
-	add("Flat sum", r.FlatSum, cost(r.FlatCost)).Note = ratios(r.FlatSum, r.Total)
+	if r.Spans > 0 || r.FlatSum != (genaiusage.Usage{}) {
+		add("Flat sum", r.FlatSum, cost(r.FlatCost)).Note = ratios(r.FlatSum, r.Total)
+	}
 	if r.Unresolved != (genaiusage.Usage{}) {
 		row := add("Unresolved", r.Unresolved, "")
 		row.Note, row.IsWarning = "may be billed on top", true

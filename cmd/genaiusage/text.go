@@ -69,7 +69,7 @@ func (p printer) report(r *report, by []string) {
 	for _, s := range r.sections() {
 		p.section(s)
 	}
-	if len(r.Findings) == 0 {
+	if len(r.Findings) == 0 && r.Spans > 0 {
 		p.printf("\nNo findings on the spans.\n")
 	}
 	for _, g := range r.Findings {

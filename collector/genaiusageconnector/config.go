@@ -2,6 +2,7 @@ package genaiusageconnector
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -56,6 +57,17 @@ func defaultConfig() component.Config {
 
 func (c *Config) settings() feed.Settings {
 	return feed.Settings{Strict: c.Strict, Ignore: c.Ignore, Keys: c.Keys, MaxSpans: c.MaxSpans, IdleTimeout: c.IdleTimeout}
+}
+
+// counting returns the options of a tracker that hands its calls to sink.
+func (c *Config) counting(sink live.Sink) (opts live.Options, err error) {
+	opts = c.settings().Options()
+	opts.Sink, opts.SettleWithin, opts.Grouped = sink, c.SettleWithin, len(c.GroupBy) > 0
+	opts.Tariff, err = c.tariff()
+	if err != nil {
+		return opts, fmt.Errorf("genai_usage: %w", err)
+	}
+	return opts, nil
 }
 
 const builtinPrices, noPrices = "builtin", "none"

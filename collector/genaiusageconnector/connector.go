@@ -46,11 +46,9 @@ func newConnector(config *Config, telemetry component.TelemetrySettings, next co
 	if err != nil {
 		return nil, fmt.Errorf("genai_usage: creating counters: %w", err)
 	}
-	opts := config.settings().Options()
-	opts.Sink, opts.SettleWithin, opts.Grouped = c.meter, config.SettleWithin, len(config.GroupBy) > 0
-	opts.Tariff, err = config.tariff()
+	opts, err := config.counting(c.meter)
 	if err != nil {
-		return nil, fmt.Errorf("genai_usage: %w", err)
+		return nil, err
 	}
 	c.feeder = feed.New(opts, config.GroupBy, c.Logger)
 	return c, nil

@@ -4,5 +4,5 @@ display_name: GenAI Usage Connector
 status:
   class: connector
   stability:
-    alpha: [traces_to_metrics]
+    alpha: [traces_to_metrics, traces_to_logs]
   warnings: [Statefulness]

@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/receipt"
 )
 
 // The agents record every token three times, as real stacks do: on the SDK's span,
@@ -30,24 +33,12 @@ var (
 type agents struct {
 	client anthropic.Client
 	tracer trace.Tracer
-	usage  *genaiusage.Processor
 }
 
-func newAgents(url string, tp trace.TracerProvider, usage *genaiusage.Processor) *agents {
-	client := anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(url), option.WithAPIKey("unused"), option.WithTracerProvider(tp))
-	return &agents{client, tp.Tracer("example.com/framework", trace.WithInstrumentationVersion("1.4.0")), usage}
-}
-
-// budget is the input that one request may use, over all of its agents.
-const budget = 20_000
-
-var errOverBudget = errors.New("the request is over its budget")
-
-func (a *agents) checkBudget(ctx context.Context) error {
-	if used, _ := a.usage.UsageSoFar(ctx).Input.Value(); used >= budget {
-		return fmt.Errorf("%w: it has used %d input tokens", errOverBudget, used)
-	}
-	return nil
+func newAgents(url string, tp trace.TracerProvider) *agents {
+	client := anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(url), option.WithAPIKey("unused"), option.WithTracerProvider(tp),
+		option.WithHTTPClient(&http.Client{Transport: receipt.NewTransport(nil)}))
+	return &agents{client, tp.Tracer("example.com/framework", trace.WithInstrumentationVersion("1.4.0"))}
 }
 
 func (a *agents) start(ctx context.Context, operation, subjectKey, subject string) (context.Context, trace.Span) {
@@ -71,9 +62,6 @@ func (a *agents) run(ctx context.Context, self agent, tenant, prompt string) (st
 		request.Tools = append(request.Tools, anthropic.ToolUnionParam{OfTool: &anthropic.ToolParam{Name: name}})
 	}
 	for {
-		if err := a.checkBudget(ctx); err != nil {
-			return "", err
-		}
 		reply, used, err := a.chat(ctx, &request)
 		total = total.Plus(used)
 		if err != nil {
@@ -99,6 +87,7 @@ func (a *agents) chat(ctx context.Context, request *anthropic.MessageNewParams) 
 		err = reply.Accumulate(stream.Current())
 	}
 	if err = errors.Join(err, stream.Err(), stream.Close()); err != nil {
+		span.SetStatus(codes.Error, err.Error())
 		return reply, used, fmt.Errorf("calling %s: %w", request.Model, err)
 	}
 	u := &reply.Usage

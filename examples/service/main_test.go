@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -20,6 +21,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
 	"github.com/genaiusage/genaiusage/internal/testkit/mockprovider"
 	"github.com/genaiusage/genaiusage/internal/testkit/promtest"
+	"github.com/genaiusage/genaiusage/ledger"
 )
 
 type running struct {
@@ -35,7 +37,9 @@ func start(t *testing.T) *running {
 	r := &running{provider: mockprovider.StartSlow(2 * time.Millisecond), exporter: tracetest.NewInMemoryExporter()}
 	t.Cleanup(r.provider.Close)
 	var err error
-	if r.service, err = newService(r.provider.URL, r.exporter, slog.New(slog.NewTextHandler(&r.log, nil))); err != nil {
+	book := ledger.NewWriter(io.Discard)
+	t.Cleanup(func() { _ = book.Shutdown(context.Background()) })
+	if r.service, err = newService(r.provider.URL, r.exporter, book, slog.New(slog.NewTextHandler(&r.log, nil))); err != nil {
 		t.Fatal(err)
 	}
 	r.Server = httptest.NewServer(r.service)
@@ -103,10 +107,15 @@ func TestATenthIsExportedAndAllIsCounted(t *testing.T) {
 func TestTheBudgetStopsARunawayAgent(t *testing.T) {
 	r := start(t)
 	status, body := r.get(t, "/ask?q=Search+"+mockprovider.Forever)
-	calls := r.provider.Calls()
-	billed, last := corpus.Bill(r.provider.Ledger())[0], corpus.Bill(calls[len(calls)-1].Usage)[0]
-	if status != http.StatusTooManyRequests || billed < budget || billed-last >= budget || !strings.Contains(body, fmt.Sprint(billed)) {
-		t.Errorf("%d %q, after a bill of %d", status, body, billed)
+	var billed, last float64
+	for _, c := range r.provider.Calls() {
+		// These are the rates of claude-sonnet-4-5 and of claude-haiku-4-5.
+		input, output := corpus.Bill(c.Usage)[0], corpus.Bill(c.Usage)[1]
+		last = (float64(input) + 5*float64(output)) * map[string]float64{planner.model: 3e-6, researcher.model: 1e-6}[c.Model]
+		billed += last
+	}
+	if status != http.StatusTooManyRequests || billed < requestLimit || billed-last >= requestLimit || !strings.Contains(body, "of a limit of $0.10") {
+		t.Errorf("%d %q, after a bill of $%v", status, body, billed)
 	}
 }
 

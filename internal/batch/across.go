@@ -77,7 +77,7 @@ func (m *matching) add(t *Trace, s *survey) {
 		if kind := e.Kind(); kind == match.Chat || kind == match.Embedding || kind == match.Tool && s.sharedTools[e.CallID] {
 			c := new(match.Call)
 			e.Describe(c)
-			c.Groups = t.groupsAt(groups, e.Node)
+			c.Groups = t.groupsAt(groups, t.payerOf(c, e))
 			m.Add(c)
 			calls = append(calls, matchedEntry{i, c})
 		}
@@ -92,7 +92,7 @@ func (m *matching) add(t *Trace, s *survey) {
 
 // describeTotals is the part of [matching.apply] that any core can do.
 func (t *Trace) describeTotals() {
-	t.totals = t.totals[:0]
+	t.totals, t.recurring = t.totals[:0], t.recurring[:0]
 	t.totalSlab.Reuse()
 	for i := range t.Entries {
 		if e := &t.Entries[i]; e.Kind() == match.Total {
@@ -111,6 +111,10 @@ func (m *matching) apply(t *Trace) {
 	}
 	for _, matched := range m.calls[t.facts] {
 		t.Entries[matched.position].TakeMatch(matched.call)
+		if m.IDRecurs(matched.call) {
+			matched.call.DistrustID()
+			t.recurring = append(t.recurring, matched.position)
+		}
 	}
 	for total := range t.Totals {
 		m.AddRun(&total)

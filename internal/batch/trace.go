@@ -24,6 +24,8 @@ type Trace struct {
 	index     tree.Index
 	call      Call
 	totals    []matchedEntry
+	// recurring has, in order, the entries whose response ids are on other calls in other traces.
+	recurring []int
 	totalSlab slab.Slab[match.Call]
 	// These are by node. flat is what a flat sum takes from each, however often it was exported.
 	records []*record
@@ -59,18 +61,27 @@ func (t *Trace) Calls(within period.Period, prices tariff.Tariff) iter.Seq[*Call
 				continue
 			}
 			*c = Call{Flat: flat, Threshold: threshold}
-			e.Describe(&c.Call)
-			c.Groups = t.groupsAt(groups, t.payerOf(&c.Call, e))
-			if e.Matched != nil && e.Matched.HasTwins() {
-				c.Call = *e.Matched
-			}
-			c.TakeOwner()
+			t.describe(i, groups, &c.Call)
 			c.price(e, prices)
 			if !c.yieldByModel(prices, yield) {
 				return
 			}
 		}
 	}
+}
+
+// describe fills c with entry i, and with what other traces have told of it.
+func (t *Trace) describe(i int, groups []string, c *match.Call) {
+	e := &t.Entries[i]
+	e.Describe(c)
+	c.Groups = t.groupsAt(groups, t.payerOf(c, e))
+	if e.Matched != nil && e.Matched.HasTwins() {
+		*c = *e.Matched
+	}
+	if _, recurs := slices.BinarySearch(t.recurring, i); recurs {
+		c.DistrustID()
+	}
+	c.TakeOwner()
 }
 
 func (c *Call) yieldByModel(prices tariff.Tariff, yield func(*Call) bool) bool {

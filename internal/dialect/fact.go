@@ -83,10 +83,10 @@ type Details struct {
 	Receipt *Receipt
 }
 
-// Content is what only [Table.ReadWhole] reads.
+// Content is what only [Table.ReadWhole] reads. [Table.WithResponseIDs] keeps the response id too.
 type Content struct {
-	// CallID is the text of the tool call id.
-	CallID string
+	// CallID is the text of the tool call id, and ResponseID that of the response id.
+	CallID, ResponseID string
 	// Messages is nil unless the span has a prompt, or names tool calls.
 	Messages *Messages
 	// ResultSize is the length of a tool's result, if its span has that.

@@ -22,11 +22,14 @@ func (t *Table) ReadWhole(s *Span, f *Fact) {
 	var a Attributes
 	t.Scan(s.Attributes, s.Events, &a)
 	t.Read(&a, s, f)
-	if f.Role != Call && f.Role != Tool {
+	if f.Role != Call && f.Role != Tool && f.ResponseID == 0 {
 		return
 	}
-	content := Content{Messages: readMessages(s, f.Role)}
-	if f.CallID != 0 {
+	content := Content{ResponseID: a.responseText(f)}
+	if f.Role == Call || f.Role == Tool {
+		content.Messages = readMessages(s, f.Role)
+	}
+	if f.CallID != 0 && f.Role != None {
 		content.CallID = Bounded(a.callID(f.Role), maxToolName)
 	}
 	if f.Role == Tool {
@@ -65,7 +68,7 @@ func (t *Table) Read(a *Attributes, s *Span, f *Fact) {
 	}
 	a.readRole(f, &names)
 	if a.has(receipt) {
-		readReceipt(s, f, &names)
+		a.readReceipt(s, f, &names)
 	}
 	if s.ScopeLost && s.Scope == "" {
 		names.style = a.style()
@@ -76,6 +79,16 @@ func (t *Table) Read(a *Attributes, s *Span, f *Fact) {
 	a.habits.add(a.marked, f.route, "") // the scope, and so its version, may be the application's
 	t.readUsage(a, f)
 	a.readRest(s, f)
+	if t.keepsResponseIDs && f.ResponseID != 0 {
+		f.content = &Content{ResponseID: a.responseText(f)}
+	}
+}
+
+func (a *Attributes) responseText(f *Fact) string {
+	if f.ResponseID == 0 {
+		return ""
+	}
+	return BoundedName(a.text(responseID))
 }
 
 // style goes by the keys that are written as a span starts, since a call that fails lacks the others.

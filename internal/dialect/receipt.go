@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/period"
@@ -26,7 +27,7 @@ type Receipt struct {
 func (r *Receipt) IsFinal() bool { return r.Outcome == receiptspan.Answered && r.Usage.Any() }
 
 // readReceipt reads a span that has the keys of a receipt, and may have those of a call too.
-func readReceipt(s *Span, f *Fact, n *Names) {
+func (a *Attributes) readReceipt(s *Span, f *Fact, n *Names) {
 	stored := receiptspan.Read(s.Attributes)
 	receipt := &Receipt{Outcome: stored.Outcome, Transport: IDOf(stored.Transport), IsFetch: !stored.Created.IsZero()}
 	for i := range stored.Billed {
@@ -35,6 +36,7 @@ func readReceipt(s *Span, f *Fact, n *Names) {
 	f.Flags |= IsReceipt
 	f.ownDetails().Receipt = receipt
 	f.setResponseID(stored.ResponseID)
+	a.keepText(responseID, stored.ResponseID, math.MaxUint32)
 	if stored.Kind == receiptspan.Embedding {
 		f.Flags |= Embedding
 	}

@@ -15,6 +15,9 @@ type Served struct {
 	// Model is the one that answered, as far as that is known.
 	Model, RequestModel, ResponseModel string
 
+	// PlainModel is the same for every spelling of Model.
+	PlainModel string
+
 	hostIsKnown bool
 	modelSigns  signsOfModel
 }
@@ -52,7 +55,7 @@ func servedOf(n *Names) Served {
 	if n.responded && n.asked != "" && (n.isAlias || signsOf(n.Model) == 0 && modelname.IsKnown(n.asked)) {
 		s.Model, s.RequestModel, s.ResponseModel = n.asked, n.Model, n.asked
 	}
-	s.modelSigns = signsOf(s.Model)
+	s.PlainModel, s.modelSigns = modelname.Plain(s.Model), signsOf(s.Model)
 	if n.responded && (n.isReceipt || n.asked != n.Model) {
 		s.modelSigns |= fromResponse
 	}
@@ -69,7 +72,8 @@ func (s *Served) Fill(other *Served) {
 		s.Provider, s.Host = other.Provider, cmp.Or(s.Host, other.Host)
 	}
 	if s.Model == "" || other.modelSigns > s.modelSigns {
-		s.Model, s.modelSigns, s.ResponseModel = other.Model, other.modelSigns, cmp.Or(other.ResponseModel, s.ResponseModel)
+		s.Model, s.PlainModel, s.modelSigns = other.Model, other.PlainModel, other.modelSigns
+		s.ResponseModel = cmp.Or(other.ResponseModel, s.ResponseModel)
 	}
 	s.RequestModel, s.ResponseModel = cmp.Or(s.RequestModel, other.RequestModel), cmp.Or(s.ResponseModel, other.ResponseModel)
 }

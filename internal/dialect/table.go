@@ -14,6 +14,13 @@ import (
 type Table struct {
 	*keyIndex
 	cache, reasoning Declared
+	keepsResponseIDs bool
+}
+
+// WithResponseIDs returns a table that also keeps the text of each response id, which allocates.
+func (t Table) WithResponseIDs() *Table {
+	t.keepsResponseIDs = true
+	return &t
 }
 
 // labels is shared by all tables, since names mean the same under any keys.
@@ -23,7 +30,7 @@ var builtin = sync.OnceValue(func() *keyIndex { return indexOf(producers) })
 
 // NewTable returns a table of the known producers and c, which outranks them.
 func NewTable(c Custom) *Table {
-	t, own := &Table{builtin(), c.Cache, c.Reasoning}, producer{keys: keys{}}
+	t, own := &Table{keyIndex: builtin(), cache: c.Cache, reasoning: c.Reasoning}, producer{keys: keys{}}
 	for f, spellings := range c.Keys {
 		for _, key := range spellings {
 			if key != "" {

@@ -50,6 +50,7 @@ func (t *Tracker) addCall(log *traceLog, c *match.Call, counted figure.Sum, node
 		c.Receipt.MarkCounted()
 		c.TakeOwner()
 	}
+	t.counter.checkID(c)
 	var misplaced figure.Pair
 	switch matcher := &t.counter.matcher; {
 	case counted.IsNothing():
@@ -63,6 +64,8 @@ func (t *Tracker) addCall(log *traceLog, c *match.Call, counted figure.Sum, node
 	}
 	due := log.credit.pay(t.difference(c, c.Sum, counted))
 	due.Unresolved = due.Unresolved.Plus(misplaced)
+	// A receipt that comes after its call was counted is paid for by credit, and adds that the call is verified.
+	c.IsAddition = due.Calls == 0 && (!counted.IsNothing() || due.Verified > 0)
 	if !t.keepBack(log, pendingCall{Call: c, due: due, own: own}, above) {
 		t.post(c, &due)
 	}
@@ -145,8 +148,16 @@ func (t *Tracker) passOnGain(log *traceLog, c *match.Call, gain figure.Sum) {
 	due := log.credit.pay(gain)
 	if p := t.counter.pending[c]; p != nil {
 		p.due.Add(&due)
-	} else {
-		t.post(c, &due)
+		return
+	}
+	t.counter.checkID(c)
+	c.IsAddition = due.Calls == 0
+	t.post(c, &due)
+}
+
+func (c *counter) checkID(call *match.Call) {
+	if c.matcher.IDRecurs(call) {
+		call.DistrustID()
 	}
 }
 

@@ -18,6 +18,8 @@ type Origin struct {
 	Own, Resource group.Values
 	// Agent and Tool are the names on a span that has not ended.
 	Agent, Tool string
+	// IsWork is whether it is named as an agent's or a tool's span is.
+	IsWork bool
 }
 
 // With returns o with what the attributes of an ended span add. It is o itself if that is nothing.
@@ -29,13 +31,13 @@ func (o *Origin) With(keys group.Keys, list []attribute.KeyValue) *Origin {
 }
 
 // WithOpen is like [Origin.With] for a span that has not ended, and so has no fact to name it.
-func (o *Origin) WithOpen(keys group.Keys, list []attribute.KeyValue) *Origin {
+func (o *Origin) WithOpen(keys group.Keys, list []attribute.KeyValue, isWork bool) *Origin {
 	agent, tool := dialect.ValueOf(list, semconv.GenAIAgentNameKey), dialect.ValueOf(list, semconv.GenAIToolNameKey)
 	o = o.With(keys, list)
-	if agent == "" && tool == "" {
+	if agent == "" && tool == "" && !isWork {
 		return o
 	}
-	return &Origin{o.Own, o.Resource, dialect.BoundedName(agent), dialect.BoundedName(tool)}
+	return &Origin{o.Own, o.Resource, dialect.BoundedName(agent), dialect.BoundedName(tool), isWork}
 }
 
 // Describe replaces the origin of a span that is still open, or that has been forgotten.

@@ -36,6 +36,8 @@ type Call struct {
 	// IsSum is whether a span that passes for one call seems to add up several. IsPart is set by [Call.PartFor].
 	IsSum, IsPart bool
 	Rank          Rank
+	// IsAddition is whether a part of it has been handed over before.
+	IsAddition bool
 	// Resumes is whether other calls of its trace were counted before it was judged.
 	Resumes bool
 	// IsEarly is whether its trace may have more to come.
@@ -54,10 +56,11 @@ type Call struct {
 	Receipt *Receipt
 
 	// These are of all its records.
-	flags   dialect.Flags
-	records [maxRecords]record
-	links   []dialect.Link
-	terms   *dialect.Terms
+	flags    dialect.Flags
+	records  [maxRecords]record
+	links    []dialect.Link
+	terms    *dialect.Terms
+	response response
 	// termsSize is that of the figure which the terms are of.
 	termsSize int64
 	// twin is the call that it gives way to.
@@ -136,6 +139,7 @@ func (c *Call) AddRecord(span trace.SpanID, f *dialect.Fact) {
 	c.flags |= f.Flags
 	c.links = append(c.links, f.More().Links...)
 	c.addTerms(f)
+	c.response.take(responseOf(f))
 }
 
 // keep adds a record. If there is no room, a new id takes the place of a record that has none.
@@ -215,6 +219,7 @@ func (c *Call) absorb(twin *Call, verdict Verdict) {
 	c.links = append(slices.Clip(c.links), twin.links...)
 	c.terms, c.stated = c.terms.Or(twin.terms), cmp.Or(c.stated, twin.stated)
 	c.takeAttribution(twin)
+	c.response.take(twin.response)
 }
 
 // takeUsage gives c the fuller figure, and what doubt the other record leaves.

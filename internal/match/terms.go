@@ -5,6 +5,7 @@ import (
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/modelname"
 	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
@@ -63,7 +64,8 @@ func (c *Call) PartFor(other *usageblock.Usage) Call {
 	if terms.Charged.OK() {
 		own.Charged = figure.Of(0) // the provider's cost is for the whole request
 	}
-	part := Call{Span: c.Span, Attribution: c.Attribution, IsOneCall: c.IsOneCall, IsPart: true, Receipt: c.Receipt, records: c.records, terms: &own}
+	part := Call{Span: c.Span, Attribution: c.Attribution, IsOneCall: c.IsOneCall, IsPart: true, Receipt: c.Receipt, records: c.records, response: c.response, terms: &own}
 	part.Model, part.RequestModel, part.ResponseModel, part.stated = other.Model, other.Model, other.Model, statedCost{}
+	part.PlainModel = modelname.Plain(other.Model)
 	return part
 }

@@ -31,12 +31,14 @@ func IsFineTune(name string) bool {
 	return strings.HasPrefix(name, "ft:") || strings.Contains(name, ".ft-")
 }
 
-// Same reports whether two names are of one model, whatever their dates, regions and prefixes.
-func Same(a, b string) bool {
-	x, _ := Canonical(Bare(a))
-	y, _ := Canonical(Bare(b))
-	return x == y
+// Plain returns one name for a model, whatever its date, its region and its prefix.
+func Plain(name string) string {
+	plain, _ := Canonical(Bare(name))
+	return plain
 }
+
+// Same reports whether two names are of one model.
+func Same(a, b string) bool { return Plain(a) == Plain(b) }
 
 var bedrockID = regexp.MustCompile(`^(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mistral|cohere)\.`)
 

@@ -15,6 +15,7 @@ type Need string
 // The needs.
 const (
 	Calls         Need = "it needs a report, a meter provider or a call handler"
+	Costs         Need = "it needs a report or a processor"
 	Counters      Need = "it needs a meter provider"
 	Choice        Need = "every span must count there"
 	UsageFindings Need = "no finding about usage is checked there"

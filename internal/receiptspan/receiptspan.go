@@ -67,9 +67,10 @@ const (
 	// Answered is a call, whose figure is final.
 	Answered Outcome = "answered"
 
-	// Unsent and Refused are no call.
-	Unsent  Outcome = "unsent"
-	Refused Outcome = "refused"
+	// These are no call.
+	Unsent     Outcome = "unsent"
+	Refused    Outcome = "refused"
+	OverBudget Outcome = "over_budget"
 
 	// The others are unknown calls, with the counts that were certain by then.
 	TimedOut  Outcome = "timed_out"
@@ -81,7 +82,7 @@ const (
 )
 
 // IsCall reports whether the provider may have billed the request.
-func (o Outcome) IsCall() bool { return o != Unsent && o != Refused }
+func (o Outcome) IsCall() bool { return o != Unsent && o != Refused && o != OverBudget }
 
 // Is reports whether a span with these attributes is a receipt.
 func Is(list []attribute.KeyValue) bool {

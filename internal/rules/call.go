@@ -63,6 +63,9 @@ func (e *Entry) Describe(c *match.Call) {
 	e.nameByReceipt(&c.Attribution)
 	e.describe(c)
 	c.IsSum = e.sumsUnmeteredCalls()
+	if e.idRecurs {
+		c.DistrustID()
+	}
 	if c.Kind == match.Total {
 		c.Usage, c.Excess = e.Usage, newClaim(e).excess()
 	}

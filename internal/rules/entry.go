@@ -43,7 +43,8 @@ type Entry struct {
 	// overstates is whether it has more output than its inner layer, which is believed.
 	overstates bool
 	// idIsUnique is whether its response id is long enough, and is not seen on calls that differ.
-	idIsUnique bool
+	// It is set only if another record has the id, and so is idRecurs.
+	idIsUnique, idRecurs bool
 	// Usage is that of the fact, corrected for the habits of its scope.
 	Usage figure.Figure
 	// mayLeaveOut is the cache and reasoning that Usage is hinted to lack.

@@ -53,7 +53,7 @@ func pairByID(records []*Entry) {
 		}
 	}
 	for _, e := range records {
-		e.idIsUnique = e.Has(dialect.UniqueID) && !replies.Differ()
+		e.idIsUnique, e.idRecurs = e.Has(dialect.UniqueID) && !replies.Differ(), replies.Differ()
 	}
 	if records[0].idIsUnique {
 		sweep(records, identified)
@@ -195,7 +195,7 @@ func cannotBeBettered(p pair, how likeness, next *Entry) bool {
 }
 
 // mayJoin reports whether the groups of two records could be one. Short of a unique id
-// they are two if one scope has such a record in both at once, or if the tree has settled it.
+// they are two if one scope has such a record in both, or if the tree has settled it.
 func (p pair) mayJoin() bool {
 	if p.earlier.Group == p.later.Group {
 		return false
@@ -209,7 +209,12 @@ func (p pair) mayJoin() bool {
 	if p.oneScope() {
 		return p.earlier.Details != p.later.Details && p.areLinked()
 	}
-	return !p.anyRecords(func(q pair) bool { return q.oneScope() && q.overlap() && q.earlier.Stem == q.later.Stem }) && !areNested(p.earlier, p.later)
+	return !p.anyRecords(pair.areTwoOfOneKind) && !areNested(p.earlier, p.later)
+}
+
+// areTwoOfOneKind holds for two such spans of one scope, unless one is an attempt without usage that the other followed.
+func (p pair) areTwoOfOneKind() bool {
+	return p.oneScope() && p.earlier.Stem == p.later.Stem && (p.overlap() || p.earlier.Usage.Any() && p.later.Usage.Any())
 }
 
 // unite joins the groups of two twins, and marks the record that gives way.

@@ -7,6 +7,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/period"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
@@ -15,11 +16,12 @@ import (
 // conclude sets what the records of a call count for, now that it has its receipts.
 func (s *seeker) conclude(receipts *match.Receipts) {
 	wasRefused := len(s.Receipts) > 0
+	wasStopped := slices.ContainsFunc(s.Receipts, func(r *match.Receipt) bool { return r.Outcome == receiptspan.OverBudget })
 	s.Receipts = slices.DeleteFunc(s.Receipts, func(r *match.Receipt) bool { return !r.Outcome.IsCall() })
 	switch e := s.entry; {
 	case len(s.Receipts) > 0:
 		s.takeReceipts()
-	case !s.Usage.Any() && s.isFree(receipts, wasRefused):
+	case !s.Usage.Any() && (wasStopped || s.isFree(receipts, wasRefused)):
 		for _, record := range e.Records() {
 			c := record.startCheck()
 			c.Standing, c.sum = Free, figure.Sum{}

@@ -59,6 +59,7 @@ const preamble = `package manual
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"log/slog"
@@ -73,6 +74,7 @@ import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/bill"
 	"github.com/genaiusage/genaiusage/genaiusagetest"
+	"github.com/genaiusage/genaiusage/ledger"
 	"github.com/genaiusage/genaiusage/price"
 	"github.com/genaiusage/genaiusage/receipt"
 )

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
+	"github.com/genaiusage/genaiusage/internal/testkit/month"
+)
+
+// ledgerOf audits some spans, and writes their ledger into a folder.
+func ledgerOf(t *testing.T, dir, name string, spans []genaiusage.Span) string {
+	t.Helper()
+	path := filepath.Join(dir, name+".jsonl")
+	if _, stderr, status := command(t, string(corpus.AppendOTLP(nil, spans)), "audit", "-", "--by", "tenant.id", "--ledger", path); status == exitCannotRun {
+		t.Fatal(stderr)
+	}
+	return path
+}
+
+// figuresOf leaves out what only spans can tell.
+func figuresOf(r *report) report {
+	return report{
+		Total: r.Total, Unresolved: r.Unresolved, FlatSum: r.FlatSum, UnknownCalls: r.UnknownCalls, Exact: r.Exact, Cost: r.Cost, FlatCost: r.FlatCost,
+		Traces: r.Traces, ExactTraces: r.ExactTraces, ModelCalls: r.ModelCalls, VerifiedCalls: r.VerifiedCalls, ByModel: r.ByModel, ByAgent: r.ByAgent, ByAttribute: r.ByAttribute,
+	}
+}
+
+// asInALedger allows for the copies that a ledger adds to their calls, and so does not count.
+var asInALedger = cmp.Options{
+	cmpopts.EquateApprox(0, 1e-6),
+	cmp.FilterPath(func(p cmp.Path) bool { return strings.HasSuffix(p.String(), "FlatCost.PricedCalls") }, cmp.Ignore()),
+}
+
+func checkSameFigures(t *testing.T, want, got *report) {
+	t.Helper()
+	if diff := cmp.Diff(figuresOf(want), figuresOf(got), cmpopts.IgnoreUnexported(report{}, line{}), asInALedger); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAMonthIsTheSumOfItsLedgers(t *testing.T) {
+	runs := month.Runs(3, 1500)
+	traced, flags := troubled(runs), append(billFlags(t, runs), "--by", "tenant.id")
+	want, _ := auditJSON(t, otlp(traced), append(flags, "-")...)
+	for _, overlap := range []time.Duration{0, time.Hour} {
+		dir := t.TempDir()
+		for day := range month.Days {
+			from, to := month.Start.AddDate(0, 0, day).Add(-overlap), month.Start.AddDate(0, 0, day+1)
+			isElsewhere := func(r month.Run) bool { return r.Calls[0].Start.Before(from) || !r.Calls[0].Start.Before(to) }
+			ledgerOf(t, dir, fmt.Sprint(day), month.Spans(slices.DeleteFunc(slices.Clone(traced), isElsewhere)))
+		}
+		got, _ := auditJSON(t, "", append(flags, dir, "--html", filepath.Join(t.TempDir(), "page.html"))...)
+		checkSameFigures(t, &want, &got)
+		if diff := cmp.Diff(want.Bill.Lines, got.Bill.Lines, asInALedger); diff != "" || got.Ledgers != month.Days {
+			t.Errorf("%d ledgers that overlap by %v:\n%s", got.Ledgers, overlap, diff)
+		}
+	}
+}
+
+func TestARunThatExportsCutIsTheBillOrDoubt(t *testing.T) {
+	runs := month.Priced(4, 40, 3)
+	var billed int64
+	var before, after []genaiusage.Span
+	for i, r := range runs {
+		spans := month.Spans(runs[i : i+1])
+		before, after = append(before, spans[:i%len(spans)]...), append(after, spans[i%len(spans):]...)
+		for _, c := range r.Calls {
+			billed += c.Input
+		}
+	}
+	dir := t.TempDir()
+	r, _ := auditJSON(t, "", ledgerOf(t, dir, "1", before), ledgerOf(t, dir, "2", after))
+	if number(r.Total.Input) != billed || r.Exact {
+		t.Errorf("the total is %v and %v is unresolved, for a bill of %d", r.Total, r.Unresolved, billed)
+	}
+}
+
+func TestALedgerBesideItsTracesCountsOnce(t *testing.T) {
+	for _, path := range []string{"../receipts-v1.otlp.jsonl", "py-litellm-gateway-unpropagated.otlp.jsonl", "basic-duplicated.otlp.jsonl", "report-advisor-tokens-in-details.otlp.jsonl"} {
+		book := filepath.Join(t.TempDir(), "calls.jsonl")
+		want, _ := auditJSON(t, "", path, "--ledger", book)
+		text, err := os.ReadFile(book)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, inputs := range [][]string{{book}, {book, path}, {"-", book}} {
+			got, _ := auditJSON(t, string(text), inputs...)
+			if got.Total != want.Total || got.Cost != want.Cost || got.ModelCalls != want.ModelCalls || got.VerifiedCalls != want.VerifiedCalls || got.Exact != want.Exact {
+				t.Errorf("%v gives %+v, want %+v", inputs, figuresOf(&got), figuresOf(&want))
+			}
+		}
+	}
+}
+
+func TestALedgerKeepsItsCostsUnlessItIsGivenRates(t *testing.T) {
+	runs := month.Priced(5, 200, 3)
+	dir, rates := t.TempDir(), writeFile(t, "rates.csv", "model,input,output,web_search\ngpt-4o,100,100,10\n")
+	unpriced, own := filepath.Join(dir, "unpriced.jsonl"), filepath.Join(dir, "own.jsonl")
+	auditJSON(t, otlp(runs), "-", "--prices", "none", "--ledger", unpriced)
+	atOwnRates, _ := auditJSON(t, otlp(runs), "-", "--prices", rates, "--ledger", own)
+	for want, args := range map[*genaiusage.Cost][]string{
+		{USD: month.USD(runs...)}: {unpriced}, &atOwnRates.Cost: {own}, {USD: atOwnRates.Cost.USD}: {unpriced, "--prices", rates},
+	} {
+		if got, _ := auditJSON(t, "", args...); math.Abs(got.Cost.USD-want.USD) > 1e-4 {
+			t.Errorf("%v costs %v, want $%v", args, got.Cost, want.USD)
+		}
+	}
+}
+
+func TestALedgerIsNotOverwrittenByAReport(t *testing.T) {
+	book := ledgerOf(t, t.TempDir(), "calls", month.Spans(month.Runs(1, 3)))
+	if _, stderr, status := command(t, "", "audit", "basic-duplicated.otlp.jsonl", "--output", book); status != exitCannotRun || !strings.Contains(stderr, "is a ledger") {
+		t.Errorf("status %d: %s", status, stderr)
+	}
+}

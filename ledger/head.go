@@ -1,0 +1,56 @@
+package ledger
+
+import (
+	"hash/maphash"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/genaiusage/genaiusage"
+)
+
+// head is what tells whether a line may repeat another. A [Writer] puts that first, so the rest need not be read.
+type head struct {
+	id, trace, ledger string
+	kind              genaiusage.CallKind
+	isVerified        bool
+	input, output     int64
+	// end is in Unix seconds.
+	end int64
+	// text is the whole line.
+	text string
+}
+
+func (h *head) parse(text string) {
+	h.text = text
+	isInOrder := strings.HasPrefix(text, lineStart)
+	for key, value := range gjson.Parse(text).ForEach {
+		switch key.Str {
+		case "id":
+			h.id = value.Str
+		case "trace_id":
+			h.trace = value.Str
+		case "ledger":
+			h.ledger = value.Str
+		case "kind":
+			h.kind = genaiusage.CallKind(value.Str)
+		case "verified":
+			h.isVerified = value.Bool()
+		case "input_tokens":
+			h.input = int64(value.Num)
+		case "output_tokens":
+			h.output = int64(value.Num)
+		case "end":
+			end, _ := time.Parse(time.RFC3339Nano, value.Str) // the whole line is checked later
+			h.end = end.Unix()
+			if isInOrder && h.id != "" && h.input+h.output > 0 {
+				return
+			}
+		}
+	}
+}
+
+var seed = maphash.MakeSeed()
+
+func (h *head) counts() uint64 { return maphash.Comparable(seed, [2]int64{h.input, h.output}) }

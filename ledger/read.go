@@ -1,0 +1,176 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"os"
+
+	"github.com/genaiusage/genaiusage"
+)
+
+// ErrSkipped is matched by the error for a line that cannot be read. The others still are, but their sum may be short.
+var ErrSkipped = errors.New("a line of a ledger was skipped")
+
+type lineError struct {
+	path string
+	line int
+	err  error
+}
+
+func (e *lineError) Error() string   { return fmt.Sprintf("%s:%d: %v", e.path, e.line, e.err) }
+func (e *lineError) Unwrap() []error { return []error{e.err, ErrSkipped} }
+
+// ReadFiles yields each call of some ledgers once. A file may be gzipped, or hold the connector's log records as the Collector's
+// file exporter writes them in JSON. A last line that a crash has torn is passed over.
+//
+// Of the lines that share an id it keeps a verified one, and otherwise the largest. Verified lines whose counts differ are separate
+// calls. An agent's figure is unresolved if another ledger has lines of its trace that its own lacks. Lines that two observers
+// wrote of one call under different ids are matched as spans are. Most calls come in the order of their lines, and those last.
+//
+// Each file is read more than once, so it cannot be a pipe. The reading takes about 25 bytes of memory for each line.
+// After an error that matches [ErrSkipped], it goes on. Any other is the last thing that is yielded.
+func ReadFiles(paths ...string) iter.Seq2[genaiusage.Call, error] {
+	return func(yield func(genaiusage.Call, error) bool) {
+		r := reading{yield: yield}
+		if err := r.readAll(paths); err != nil && !r.isStopped {
+			yield(genaiusage.Call{}, fmt.Errorf("ledger: %w", err))
+		}
+	}
+}
+
+type reading struct {
+	yield     func(genaiusage.Call, error) bool
+	isStopped bool
+	sources   []source
+	lines     int64
+
+	repeats repeats
+	cuts    cuts
+	alike   marks
+	// These wait for the end.
+	figures []heldFigure
+	records []genaiusage.Call
+}
+
+type heldFigure struct {
+	genaiusage.Call
+	source int
+}
+
+func (r *reading) readAll(paths []string) error {
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		if !info.Mode().IsRegular() {
+			return fmt.Errorf("%s is no regular file", path)
+		}
+		r.sources = append(r.sources, source{path, info.Size()})
+	}
+	if err := r.survey(); err != nil {
+		return err
+	}
+	if err := scan(r.sources, parseWhole, r.take); err != nil || r.isStopped {
+		return err
+	}
+	if r.lines != 0 {
+		return errors.New("a file was replaced while it was being read")
+	}
+	r.yieldHeld()
+	return nil
+}
+
+// surveyed is what the first reading takes from a line.
+type surveyed struct {
+	id     idEntry
+	bucket uint8
+	hasID  bool
+	trace  traceEntry
+	end    int64
+}
+
+func parseHead(text string, s *surveyed) {
+	var h head
+	h.parse(text)
+	s.bucket, s.id = idOf(&h)
+	s.hasID, s.trace, s.end = h.id != "", traceEntryOf(&h), h.end
+}
+
+// survey finds the lines that cannot be taken as they stand.
+func (r *reading) survey() (err error) {
+	stretches := make([]stretch, len(r.sources))
+	err = scan(r.sources, parseHead, func(at place, s *surveyed) bool {
+		r.lines++
+		if s.hasID {
+			s.id.position = at.position
+			r.repeats.add(s.bucket, s.id)
+			stretches[at.source].add(s.end)
+		}
+		r.cuts.note(s.trace, at.source)
+		return r.lines < math.MaxUint32
+	})
+	switch {
+	case err != nil:
+		return err
+	case r.lines == math.MaxUint32:
+		return errors.New("there are more than four billion lines: read fewer at a time")
+	}
+	r.repeats.find()
+	r.cuts.find()
+	r.alike, err = findAlike(r.sources, stretches, &r.repeats)
+	return err
+}
+
+type whole struct {
+	call genaiusage.Call
+	err  error
+}
+
+func parseWhole(text string, w *whole) {
+	w.err = w.call.UnmarshalJSON([]byte(text))
+	switch {
+	case text == "{" || text == "[":
+		w.err = errors.New("a ledger has each call on one line: put it through jq -c")
+	case w.err != nil:
+	case w.call.ID == "":
+		w.err = errors.New("the call has no id")
+	case w.call.IsAddition:
+		w.err = errors.New("this is an addition to a call, and no whole call: write ledgers with ledger.Writer")
+	}
+}
+
+func (r *reading) take(at place, w *whole) (goOn bool) {
+	r.lines--
+	if w.err != nil {
+		return r.give(&genaiusage.Call{}, &lineError{r.sources[at.source].path, at.line, w.err})
+	}
+	switch mustWait := r.cuts.see(&w.call, at.source); {
+	case r.repeats.passedOver.has(at.position):
+	case mustWait:
+		r.figures = append(r.figures, heldFigure{w.call, at.source})
+	case r.alike.has(at.position):
+		r.records = append(r.records, w.call)
+	default:
+		return r.give(&w.call, nil)
+	}
+	return true
+}
+
+func (r *reading) give(c *genaiusage.Call, err error) (goOn bool) {
+	r.isStopped = r.isStopped || !r.yield(*c, err)
+	return !r.isStopped
+}
+
+func (r *reading) yieldHeld() {
+	for i := range r.figures {
+		figure := &r.figures[i]
+		r.cuts.judge(&figure.Call, figure.source)
+		r.give(&figure.Call, nil)
+	}
+	for _, call := range matched(r.records) {
+		r.give(&call, nil)
+	}
+}

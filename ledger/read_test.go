@@ -1,0 +1,165 @@
+package ledger_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/ledger"
+)
+
+// call returns the one with that number, in a trace of its own.
+func call(n int, input int64, changes ...func(*genaiusage.Call)) genaiusage.Call {
+	start := time.Date(2026, 12, 1, 0, 0, 10*n, 0, time.UTC)
+	c := genaiusage.Call{
+		ID: fmt.Sprintf("%032x", n), TraceID: trace.TraceID{1, byte(n), byte(n >> 8), byte(n >> 16)}, Span: genaiusage.SpanRef{ID: trace.SpanID{1}, Scope: "client"},
+		Start: start, End: start.Add(3 * time.Second), Model: "gpt-4o", Usage: genaiusage.Usage{Input: genaiusage.Tokens(input), Output: genaiusage.Tokens(37)},
+	}
+	for _, change := range changes {
+		change(&c)
+	}
+	return c
+}
+
+func lines(calls ...genaiusage.Call) string {
+	var text strings.Builder
+	for _, c := range calls {
+		_ = json.NewEncoder(&text).Encode(c) // these are all valid
+	}
+	return text.String()
+}
+
+func write(tb testing.TB, text string) string {
+	tb.Helper()
+	path := filepath.Join(tb.TempDir(), "calls.jsonl")
+	must(tb, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+type total struct {
+	calls, input, unresolved int64
+	tenants                  string
+}
+
+func (a total) Equal(b total) bool { return a == b }
+
+func sum(t *testing.T, texts ...string) (sum total) {
+	t.Helper()
+	var paths []string
+	for _, text := range texts {
+		paths = append(paths, write(t, text))
+	}
+	for c, err := range ledger.ReadFiles(paths...) {
+		must(t, err)
+		input, _ := c.Usage.Input.Value()
+		unresolved, _ := c.Unresolved.Input.Value()
+		sum = total{sum.calls + 1, sum.input + input, sum.unresolved + unresolved, sum.tenants + c.Attributes["tenant"]}
+	}
+	return sum
+}
+
+func verified(c *genaiusage.Call) { c.Verified = true }
+func ofAda(c *genaiusage.Call)    { c.Attributes = map[string]string{"tenant": "ada"} }
+func figure(c *genaiusage.Call)   { c.Kind, c.ID = genaiusage.KindTotal, "f"+c.ID[1:] }
+func later(c *genaiusage.Call)    { c.Ledger = "after a restart" }
+
+// byGateway makes another record of the same call, in the same trace.
+func byGateway(c *genaiusage.Call) {
+	c.ID, c.Span = "9"+c.ID[1:], genaiusage.SpanRef{ID: trace.SpanID{2}, Scope: "gateway"}
+	c.Start, c.End = c.Start.Add(time.Millisecond), c.End.Add(-time.Millisecond)
+}
+
+func TestEachCallIsReadOnce(t *testing.T) {
+	type files = []string
+	parallel := func(c *genaiusage.Call) { c.ID, c.TraceID[0] = "8"+c.ID[1:], 2 }
+	for name, c := range map[string]struct {
+		files files
+		want  total
+	}{
+		"a repeat changes nothing":               {files{lines(call(1, 100), call(2, 5), call(1, 100)), lines(call(2, 5))}, total{calls: 2, input: 105}},
+		"the largest line is kept":               {files{lines(call(1, 100), call(1, 120), call(1, 110))}, total{calls: 1, input: 120}},
+		"a verified line comes first":            {files{lines(call(1, 120)), lines(call(1, 100, verified), call(1, 100, verified))}, total{calls: 1, input: 100}},
+		"verified counts that differ are two":    {files{lines(call(1, 100, verified), call(1, 120, verified), call(1, 500))}, total{calls: 2, input: 220}},
+		"of equal lines, the one that says more": {files{lines(call(1, 100)), lines(call(1, 100, ofAda))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"a figure beside its own calls counts":   {files{lines(call(1, 100), call(1, 50, figure)), lines(call(1, 100), call(1, 50, figure))}, total{calls: 2, input: 150}},
+		"a run that is cut in two":               {files{lines(call(1, 100)), lines(call(1, 150, figure))}, total{calls: 2, input: 100, unresolved: 150}},
+		"or by a restart":                        {files{lines(call(1, 100), call(1, 150, figure, later))}, total{calls: 2, input: 100, unresolved: 150}},
+		"two observers of one call":              {files{lines(call(1, 100, ofAda)), lines(call(1, 100, byGateway, verified))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"two workers with equal calls":           {files{lines(call(1, 100)), lines(call(1, 100, parallel))}, total{calls: 2, input: 200}},
+		"two observers that may have one call":   {files{lines(call(1, 100)), lines(call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			equal(t, c.want, sum(t, c.files...))
+			slices.Reverse(c.files)
+			equal(t, c.want, sum(t, c.files...))
+		})
+	}
+}
+
+func TestALedgerReadsTheSameHoweverItIsSaved(t *testing.T) {
+	plain := lines(call(1, 100, ofAda), call(2, 200), call(1, 100, ofAda))
+	var zipped bytes.Buffer
+	z := gzip.NewWriter(&zipped)
+	_, _ = z.Write([]byte(plain))
+	must(t, z.Close())
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
+	must(t, err)
+	var sorted, logged string
+	for line := range strings.Lines(plain) {
+		var object map[string]json.RawMessage
+		must(t, json.Unmarshal([]byte(line), &object))
+		object["added_later"] = []byte(`[1, 2]`)
+		text, _ := json.Marshal(object)
+		sorted += strings.ReplaceAll(string(text), `":`, `": `) + "\n"
+		logged += fmt.Sprintf(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"other"}},{"body":{"stringValue":%q},"eventName":"genaiusage.call"}]}]}]}`+"\n", line)
+	}
+	for _, text := range []string{"\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n\r\n"), strings.ReplaceAll(plain, "\n", ""), zipped.String(), wide, sorted, logged, logged + logged[:90]} {
+		equal(t, total{calls: 2, input: 300, tenants: "ada"}, sum(t, text))
+		equal(t, true, ledger.Is(strings.NewReader(text)))
+	}
+}
+
+func TestALineThatCannotBeReadIsNamed(t *testing.T) {
+	addition := func(c *genaiusage.Call) { c.IsAddition = true }
+	path := write(t, lines(call(1, 100))+`{"version":1,"id":"ab`+"\n"+`{"version":2,"id":"ab"}`+"\n{\n"+lines(call(2, 1, addition), call(3, 1)))
+	var got []string
+	for c, err := range ledger.ReadFiles(path) {
+		if err != nil && !errors.Is(err, ledger.ErrSkipped) {
+			t.Fatal(err)
+		}
+		got = append(got, fmt.Sprint(c.Usage.Input, " ", err))
+	}
+	if want := []string{"100", ":2: genaiusage: the JSON of a call is broken", ":3: genaiusage: the JSON of a call has version 2", "jq -c", "an addition", "1 "}; !slices.EqualFunc(got, want, strings.Contains) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestVersion1IsRead(t *testing.T) {
+	var (
+		usage genaiusage.Usage
+		cost  genaiusage.Cost
+		kinds []genaiusage.CallKind
+	)
+	for c, err := range ledger.ReadFiles("../testdata/ledger-v1.jsonl") {
+		must(t, err)
+		usage, cost, kinds = usage.Plus(c.Usage).Plus(c.Unresolved), cost.Plus(c.Cost), append(kinds, c.Kind)
+		if c.Charge != nil {
+			equal(t, []string{"priority", "3"}, []string{c.Charge.Tier, fmt.Sprint(c.Charge.WebSearches)})
+		}
+	}
+	equal(t, "15700 in / 1450 out (cache read 4000, reasoning 200)", usage.String())
+	equal(t, "$0.16 (the spans say $0.17), and 1 unpriced", cost.String())
+	equal(t, []genaiusage.CallKind{"", "other_model", "", "rest", "total"}, kinds)
+}
