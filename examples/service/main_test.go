@@ -109,9 +109,10 @@ func TestTheBudgetStopsARunawayAgent(t *testing.T) {
 	status, body := r.get(t, "/ask?q=Search+"+mockprovider.Forever)
 	var billed, last float64
 	for _, c := range r.provider.Calls() {
-		// These are the rates of claude-sonnet-4-5 and of claude-haiku-4-5.
-		input, output := corpus.Bill(c.Usage)[0], corpus.Bill(c.Usage)[1]
-		last = (float64(input) + 5*float64(output)) * map[string]float64{planner.model: 3e-6, researcher.model: 1e-6}[c.Model]
+		count := func(c genaiusage.Count) float64 { n, _ := c.Value(); return float64(n) }
+		// Against input, Claude's output costs 5 times as much, a read from the cache a tenth, and a write a quarter more.
+		asInput := count(c.Usage.Input) + 5*count(c.Usage.Output) - 0.9*count(c.Usage.CacheRead) + 0.25*count(c.Usage.CacheWrite)
+		last = asInput * map[string]float64{planner.model: 3e-6, researcher.model: 1e-6}[c.Model]
 		billed += last
 	}
 	if status != http.StatusTooManyRequests || billed < requestLimit || billed-last >= requestLimit || !strings.Contains(body, "of a limit of $0.10") {
