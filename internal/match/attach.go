@@ -72,13 +72,18 @@ func (rs *Receipts) attachAsBefore(s *Seeker) {
 		for r := range rs.index.latest(spanKey(byTaker, s.Trace, own.span), math.MaxInt) {
 			switch t := r.takerOf(own.span); {
 			case t == nil || s.hasRequestOf(r):
-			case t.proof == byContext || hasEnough:
+			case t.proof == byContext || hasEnough || s.hasOutgrown(r, t.proof):
 				r.release(t)
 			default:
 				rs.attach(s, r, t.proof)
 			}
 		}
 	}
+}
+
+// hasOutgrown reports whether what tied s to r holds no more, now that its records are grouped anew or it has other receipts.
+func (s *Seeker) hasOutgrown(r *Receipt, how proof) bool {
+	return how == byItsID && s.isToldFrom(r) || how == byCounts && s.agreesWithReceipts()
 }
 
 // attachByCounts takes a receipt of the call's own time and counts, from anywhere in its trace.
@@ -98,10 +103,10 @@ func (rs *Receipts) attachByCounts(s *Seeker) {
 
 // attachBySum takes the last receipts of the call's time, if it shows their sum.
 func (rs *Receipts) attachBySum(s *Seeker) {
-	sum := s.Stated()
-	if s.proof == byContext || !s.Usage.Any() || s.Usage.Agrees(&sum) {
+	if s.proof == byContext || !s.Usage.Any() || s.agreesWithReceipts() {
 		return
 	}
+	sum := s.Stated()
 	var more []*Receipt
 	for _, r := range rs.Near(s) {
 		if !r.IsFinal() || r.isTakenBy(s) {

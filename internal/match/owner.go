@@ -2,6 +2,7 @@ package match
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"go.opentelemetry.io/otel/trace"
@@ -129,6 +130,15 @@ func (r *Receipt) release(t *taker) {
 		kept.owner = taker{}
 	}
 	*t = taker{}
+}
+
+// GiveBack frees the receipts of a span that was taken for a call, and is not one now, as happens to a round of a loop.
+func (rs *Receipts) GiveBack(traceID trace.TraceID, span trace.SpanID) {
+	for r := range rs.index.latest(spanKey(byTaker, traceID, span), math.MaxInt) {
+		if t := r.takerOf(span); t != nil {
+			r.release(t)
+		}
+	}
 }
 
 // Hold counts r under a total, unless a call or another total has it.

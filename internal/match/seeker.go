@@ -150,6 +150,11 @@ func (s *Seeker) Stated() (sum figure.Figure) {
 	return sum
 }
 
+func (s *Seeker) agreesWithReceipts() bool {
+	stated := s.Stated()
+	return s.Usage.Agrees(&stated)
+}
+
 // SharesAnything reports whether an id, a model or a count shows that s is about its receipts.
 func (s *Seeker) SharesAnything() bool {
 	stated := s.Stated()
@@ -173,11 +178,10 @@ func (s *Seeker) Last() *Receipt {
 
 // IsSure reports whether no span that has yet to come can have a better claim to the receipts of s.
 func (s *Seeker) IsSure() bool {
-	stated := s.Stated()
 	switch {
 	case s.hasRecordOfAnother():
 		return false
-	case s.Usage.Agrees(&stated):
+	case s.agreesWithReceipts():
 		return true
 	case s.hasUnlikeReceipts():
 		return false
@@ -204,8 +208,10 @@ func (s *Seeker) hasRecordOfAnother() bool {
 }
 
 // isFilledByReceipts reports whether s began with its first request, or names its last, and ended with that.
+// A reply that came after s had ended may be that of a parallel call with the same id.
 func (s *Seeker) isFilledByReceipts() bool {
 	beginsWith := func(r *Receipt) bool { return period.AreClose(s.Start, r.Start) }
 	last := s.Last()
-	return (slices.ContainsFunc(s.Receipts, beginsWith) || s.sharesID(last)) && (s.IsRound || period.AreClose(s.End, last.End))
+	endsWithLast := s.IsRound || last.End <= s.End && period.AreClose(s.End, last.End)
+	return (slices.ContainsFunc(s.Receipts, beginsWith) || s.sharesID(last)) && endsWithLast
 }

@@ -26,6 +26,11 @@ func (a *Account) Verify(receipts *match.Receipts) {
 		return
 	}
 	a.PlaceReceipts(receipts)
+	for i := range a.Entries {
+		if e := &a.Entries[i]; e.Role == dialect.Call && !e.IsCall && !e.refused {
+			receipts.GiveBack(a.ID, e.ID)
+		}
+	}
 	calls := a.listWhere(func(e *Entry) bool { return e.IsCall && e.IsBest() || e.refused && !e.IsCall })
 	a.seekers = slab.Zeros(a.seekers, len(calls))
 	for i, e := range calls {
