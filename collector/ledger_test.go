@@ -62,7 +62,7 @@ func keepLedger(t *testing.T, runs []month.Run, cut int) (paths []string) {
 	for i := range runs {
 		spans := month.Spans(runs[i : i+1])
 		for j := range spans {
-			spans[j].Resource = append(slices.Clip(spans[j].Resource), attribute.String("tenant.id", runs[i].Tenant))
+			spans[j].Attributes = append(spans[j].Attributes, attribute.String("tenant.id", runs[i].Tenant))
 		}
 		switch last := len(spans) - 1; {
 		case i < cut:

@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"hash/maphash"
-	"strings"
 )
 
 // repeats finds the lines that another line with their id stands for. It keeps 16 bytes of each.
@@ -20,29 +19,25 @@ type idEntry struct {
 	worth    worth
 }
 
-// worth is higher for the line that is kept. From the highest bit it has whether the line is verified, its size, and how much
-// else it knows. A verified line has a hash of its counts in place of its size, since other counts make another call.
+// worth is higher for the line that is kept. From the highest bit it has whether the line is verified, its tokens, and its length.
+// A verified line has a hash of its counts in place of its tokens, since other counts make another call. A longer line knows more,
+// as when an export that ends within a run lacks the spans above its calls.
 type worth uint32
 
 const (
-	verified      worth = 1 << 31
-	knowledgeBits       = 3
-	maxSize             = int64(verified>>knowledgeBits) - 1
+	verified   worth = 1 << 31
+	lengthBits       = 7
+	maxTokens        = int64(verified>>lengthBits) - 1
+	// bytesInStep is less than a key takes.
+	bytesInStep = 8
 )
 
-func worthOf(h *head) (w worth) {
+func worthOf(h *head) worth {
+	length := worth(min(len(h.text)/bytesInStep, 1<<lengthBits-1))
 	if h.isVerified {
-		w = verified | worth(h.counts())<<knowledgeBits
-	} else {
-		w = worth(min(max(h.input+h.output, 0), maxSize)) << knowledgeBits
+		return verified | worth(h.counts())<<lengthBits | length
 	}
-	// An export that ends within a run lacks the spans above its calls.
-	for _, key := range [...]string{`attributes":`, `agent":`, `cost_usd":`, `flat_input_tokens":`} {
-		if strings.Contains(h.text, key) {
-			w++
-		}
-	}
-	return w
+	return worth(min(max(h.input+h.output, 0), maxTokens))<<lengthBits | length
 }
 
 // idOf is the part of the work that any core can do.
@@ -70,5 +65,5 @@ func (r *repeats) find() {
 }
 
 func (e idEntry) standsFor(next idEntry) bool {
-	return e.id == next.id && (next.worth < verified || e.worth>>knowledgeBits == next.worth>>knowledgeBits)
+	return e.id == next.id && (next.worth < verified || e.worth>>lengthBits == next.worth>>lengthBits)
 }
