@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
 // ledgerVersion is that of the JSON of a call, which is a stored format. Keys may be added to it.
@@ -76,6 +77,7 @@ type termsJSON struct {
 	ImageCacheRead                   int64     `json:"image_cache_read_tokens,omitempty"`
 	WebSearches                      int64     `json:"web_searches,omitempty"`
 	FileSearches                     int64     `json:"file_searches,omitempty"`
+	OtherToolUses                    int64     `json:"other_tool_uses,omitempty"`
 }
 
 // MarshalJSON writes c as a line of a ledger, without the end of the line.
@@ -154,9 +156,8 @@ func (r *callReader) readPlain(key string, v *gjson.Result) bool {
 		return v.Type == gjson.String
 	}
 	if to := r.count(key); to != nil {
-		n, err := strconv.ParseInt(v.Raw, 10, 64)
-		*to = Tokens(n)
-		return err == nil && n >= 0
+		to.c = figure.Parse(v.Raw)
+		return to.c.OK()
 	}
 	if isAmount := r.takeAmount(key, v); isAmount {
 		return v.Type == gjson.Number && v.Num >= 0 && !math.IsInf(v.Num, 0)

@@ -50,6 +50,8 @@ type Charge struct {
 	AudioCacheRead, ImageCacheRead int64
 	// These count the uses of a hosted tool, each of which has a fee.
 	WebSearches, FileSearches int64
+	// OtherToolUses counts those of hosted tools that make images or run code. The reply does not show what they cost.
+	OtherToolUses int64
 }
 
 // PriceSource says where the cost of a call is from.

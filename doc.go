@@ -15,6 +15,7 @@
 // Package receipt has an HTTP transport that records what each provider's response said.
 // A call that has such a receipt is verified, and counts for that whatever its spans show.
 //
+// A [Budget] stops a run at a limit, and package ledger keeps a record of each [Call] to bill by.
 // Package genaiusagetest checks spans in unit tests. Package tracefile reads exported
 // traces, package price gives costs, and package bill compares with a provider's export.
 //
@@ -34,8 +35,8 @@
 // [Report].Total is what was certainly billed. Unresolved is
 // what may have been billed on top of it, and Unknown counts calls whose usage
 // is missing or suspect. [Report.Exact] means that the spans show no doubt of
-// either kind, and not that the provider has borne them out: that is [Report].VerifiedCalls. A call that left no trace at all cannot be seen, which is what
-// [ReconcileBill] is for.
+// either kind, and not that the provider has borne them out: that is [Report].VerifiedCalls.
+// A call that left no trace at all cannot be seen, which is what [ReconcileBill] is for.
 //
 // # Absent is not zero
 //

@@ -38,7 +38,7 @@ const sniffed = 64 << 10
 
 var (
 	// callHead matches a call's id beside a key that no span has, also once a formatter has sorted or spaced them.
-	callHead = regexp.MustCompile(`(?s)^[\s\[\x{feff}]*\{[^{}]*(\{[^{}]*\}[^{}]*)*"id":\s*"[0-9a-f]{32}".*"verified":`)
+	callHead = regexp.MustCompile(`(?ms)^[\s\[\x{feff}]*\{[^{}]*(\{[^{}]*\}[^{}]*)*"id":\s*"[0-9a-f]{32}".*"verified":`)
 	logsHead = regexp.MustCompile(`(?s)^\s*\{\s*"resourceLogs".*` + regexp.QuoteMeta(EventName))
 )
 
@@ -189,8 +189,9 @@ func (s *scanner[T]) finishOldest() {
 func eachCall(line string, visit func(text string)) {
 	isLast := !strings.HasSuffix(line, "\n")
 	line = strings.TrimPrefix(strings.TrimSpace(line), "\ufeff")
+	line = strings.TrimSuffix(line, ",")
 	switch {
-	case line == "":
+	case line == "", line == "[", line == "]": // an array with a call on each line
 	case strings.HasPrefix(line, logsStart):
 		eachPart(line, logsStart, isLast, func(part string) { eachLogged(part, visit) })
 	default:

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"os"
+	"strings"
 
 	"github.com/genaiusage/genaiusage"
 )
@@ -132,7 +133,7 @@ type whole struct {
 func parseWhole(text string, w *whole) {
 	w.err = w.call.UnmarshalJSON([]byte(text))
 	switch {
-	case text == "{" || text == "[":
+	case text == "{" || strings.HasPrefix(text, "["):
 		w.err = errors.New("a ledger has each call on one line: put it through jq -c")
 	case w.err != nil:
 	case w.call.ID == "":

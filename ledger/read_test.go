@@ -125,7 +125,8 @@ func TestALedgerReadsTheSameHoweverItIsSaved(t *testing.T) {
 		sorted += strings.ReplaceAll(string(text), `":`, `": `) + "\n"
 		logged += fmt.Sprintf(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"other"}},{"body":{"stringValue":%q},"eventName":"genaiusage.call"}]}]}]}`+"\n", line)
 	}
-	for _, text := range []string{"\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n\r\n"), strings.ReplaceAll(plain, "\n", ""), zipped.String(), wide, sorted, logged, logged + logged[:90]} {
+	array := "[\n" + strings.ReplaceAll(strings.TrimSpace(plain), "\n", ",\n") + "\n]"
+	for _, text := range []string{array, strings.ReplaceAll(plain, `tokens":37`, `tokens":37.0`), "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n\r\n"), strings.ReplaceAll(plain, "\n", ""), zipped.String(), wide, sorted, logged, logged + logged[:90]} {
 		equal(t, total{calls: 2, input: 300, tenants: "ada"}, sum(t, text))
 		equal(t, true, ledger.Is(strings.NewReader(text)))
 	}

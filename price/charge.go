@@ -51,7 +51,7 @@ func (r *rates) price(c *genaiusage.Charge, m *model) (usd float64, ok bool) {
 	if r[requests] != nil {
 		s.add(1, r[requests], 1e3)
 	}
-	if s.lacksRate || !hasRegion || r[unmetered] != nil {
+	if s.lacksRate || c.OtherToolUses > 0 || !hasRegion || r[unmetered] != nil {
 		return 0, false
 	}
 	return s.usd, true

@@ -87,8 +87,10 @@ func (in *inbox) conclude(o *options, s streams, check string) (status int, err 
 	case in.gaps != nil:
 		return 0, fmt.Errorf("no span could be read: %s", in.gaps[0])
 	}
-	return 0, fmt.Errorf("no span came, so nothing was checked. %s", strings.TrimSpace(in.noReceipts+" "+check))
+	return 0, fmt.Errorf("no span came, so nothing was checked. %s", strings.TrimSpace(in.noReceipts+" "+check+tryInstrumenting))
 }
+
+const tryInstrumenting = " A Python program that sets up no tracing can get it from opentelemetry-instrument, as in genaiusage run -- opentelemetry-instrument python agent.py."
 
 // defaultAddresses are where exporters send by default, over gRPC and over HTTP.
 var defaultAddresses = []string{"localhost:4317", "localhost:4318"}

@@ -46,7 +46,7 @@ var (
 		usageblock.AudioInput: "audio_input_tokens", usageblock.AudioOutput: "audio_output_tokens", usageblock.AudioCacheRead: "audio_cache_read_tokens",
 		usageblock.ImageInput: "image_input_tokens", usageblock.ImageOutput: "image_output_tokens", usageblock.ImageCacheRead: "image_cache_read_tokens",
 		usageblock.VideoInput: "video_input_tokens", usageblock.VideoOutput: "video_output_tokens",
-		usageblock.WebSearches: "web_searches", usageblock.FileSearches: "file_searches",
+		usageblock.WebSearches: "web_searches", usageblock.FileSearches: "file_searches", usageblock.OtherTools: "other_tool_uses",
 	}
 )
 

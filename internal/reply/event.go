@@ -32,6 +32,8 @@ type event struct {
 	item struct{ kind, action string }
 	// searchItems counts the searches that the answer shows.
 	searchItems int64
+	// fileSearches and otherTools count the uses of the other hosted tools that have a fee.
+	fileSearches, otherTools int64
 	// hasStopped and goesOn are whether the event says that the model has stopped, or that it has not.
 	hasStopped, goesOn, hasError bool
 }
@@ -243,8 +245,15 @@ func endChoice(e *event) {
 
 // endItem counts a search, but not the opening of a page that it found, which is free.
 func endItem(e *event) {
-	if e.item.kind == "web_search_call" && cmp.Or(e.item.action, "search") == "search" {
-		e.searchItems++
+	switch e.item.kind {
+	case "web_search_call":
+		if cmp.Or(e.item.action, "search") == "search" {
+			e.searchItems++
+		}
+	case "file_search_call":
+		e.fileSearches++
+	case "image_generation_call", "code_interpreter_call":
+		e.otherTools++
 	}
 	e.item.kind, e.item.action = "", ""
 }

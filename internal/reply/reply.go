@@ -55,6 +55,7 @@ func (t *tally) reply(isWhole bool) Reply {
 	}
 	own := &r.Billed[0]
 	own.Parts[usageblock.WebSearches] = cmp.Or(own.Parts[usageblock.WebSearches], billedSearches(own.Model, t.searches.N()))
+	own.Parts[usageblock.FileSearches], own.Parts[usageblock.OtherTools] = figure.Positive(t.fileSearches), figure.Positive(t.otherTools)
 	if t.hints.Embeds {
 		own.Tokens[figure.Output] = figure.Positive(own.Tokens[figure.Output].N())
 	}

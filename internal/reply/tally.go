@@ -10,7 +10,8 @@ import (
 
 // tally is what the events of one reply have said so far.
 type tally struct {
-	hints Hints
+	fileSearches, otherTools int64
+	hints                    Hints
 	facts
 	usage   usageblock.Block
 	choices choices
@@ -66,6 +67,7 @@ func (t *tally) takeFacts(e *event) {
 	t.choices = choices{t.choices.seen | e.choices.seen, t.choices.finished | e.choices.finished}
 	t.update(&e.facts)
 	t.searches = cmp.Or(e.searches, figure.Positive(e.searchItems), t.searches)
+	t.fileSearches, t.otherTools = max(t.fileSearches, e.fileSearches), max(t.otherTools, e.otherTools)
 	t.isBackground = t.isBackground || e.object == assistantRun
 	if e.endsStream() {
 		t.status = "" // some gateways leave the one that they began with

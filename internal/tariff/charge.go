@@ -26,6 +26,7 @@ type Charge struct {
 	VideoInput, VideoOutput        int64
 	AudioCacheRead, ImageCacheRead int64
 	WebSearches, FileSearches      int64
+	OtherToolUses                  int64
 }
 
 // ChargeOf returns the charge for some usage of c.
@@ -50,12 +51,17 @@ func (c *Charge) Parts() [usageblock.Parts]*int64 {
 		usageblock.AudioInput: &c.AudioInput, usageblock.AudioOutput: &c.AudioOutput, usageblock.AudioCacheRead: &c.AudioCacheRead,
 		usageblock.ImageInput: &c.ImageInput, usageblock.ImageOutput: &c.ImageOutput, usageblock.ImageCacheRead: &c.ImageCacheRead,
 		usageblock.VideoInput: &c.VideoInput, usageblock.VideoOutput: &c.VideoOutput,
-		usageblock.WebSearches: &c.WebSearches, usageblock.FileSearches: &c.FileSearches,
+		usageblock.WebSearches: &c.WebSearches, usageblock.FileSearches: &c.FileSearches, usageblock.OtherTools: &c.OtherToolUses,
 	}
 }
 
+func (c Charge) withoutOtherTools() Charge {
+	c.OtherToolUses = 0
+	return c
+}
+
 func (c Charge) withoutFees() Charge {
-	c.WebSearches, c.FileSearches = 0, 0
+	c.WebSearches, c.FileSearches, c.OtherToolUses = 0, 0, 0
 	return c
 }
 

@@ -85,7 +85,7 @@ func (t Tariff) Price(charge Charge) figure.Cost {
 	if cost, ok := t.whole(charge); ok {
 		return figure.Cost{Nanodollars: cost, Stated: cost, Priced: 1}
 	}
-	for _, rest := range [...]Charge{charge.withoutFees(), charge.withoutParts()} {
+	for _, rest := range [...]Charge{charge.withoutOtherTools(), charge.withoutFees(), charge.withoutParts()} {
 		if rest == charge || rest.Input+rest.Output == 0 {
 			continue
 		}

@@ -34,6 +34,8 @@ const (
 	// These count the uses of a hosted tool, and not tokens.
 	WebSearches
 	FileSearches
+	// OtherTools are those whose fees the reply does not show enough to work out, such as making an image or running code.
+	OtherTools
 	Parts
 )
 
