@@ -242,7 +242,7 @@ func TestRepairDoesNoHarm(t *testing.T) {
 	collectors := []*refusing{newRefusing(t), newRefusing(t), newRefusing(t)}
 	changed := map[uint64]bool{}
 	// In these, the receipt of a round, of an equal call or of a gateway is easily given to the wrong span.
-	hard := []uint64{2891, 3400, 6696, 7253, 8378, 11983, 13475, 26353, 27289, 82025, 82793, 87125}
+	hard := []uint64{2891, 3400, 6696, 7253, 8378, 11983, 13475, 26353, 27289, 82025, 82793, 87125, 98489}
 	seeds := slices.Clone(hard)
 	for seed := range *harmRuns {
 		seeds = append(seeds, *harmFrom+seed)

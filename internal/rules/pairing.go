@@ -230,7 +230,7 @@ func unite(p pair, how likeness) {
 		x, y := p.figures()
 		copied.twin.weak, copied.twin.doubt = true, x.Pair().Min(y.Pair())
 	}
-	endsApart := how == matching && p.bothMetered() && !endTogether(p.earlier.Period, p.later.Period)
+	endsApart := (how == matching || !p.bothMetered()) && !endTogether(p.earlier.Period, p.later.Period)
 	join(p.earlier, p.later)
 	g := p.later.Group
 	g.byLikeness = g.byLikeness || how != identified
