@@ -1,6 +1,6 @@
-// Package bill reads providers' usage exports, and sets them against the calls in traces, line by line.
+// Package bill reads providers' exports of usage and of costs, and sets them against the calls in traces, line by line.
 //
-// [ReadFiles] reads the exports, and [Reconcile] gives each period and model a verdict.
+// [ReadFiles] reads the exports, and [Reconcile] gives each period and model a verdict, and an invoice its parts.
 // docs/bills.md lists the formats and the verdicts.
 package bill
 
@@ -22,10 +22,12 @@ import (
 type Bill struct {
 	// Lines are in order of time. The periods of one provider are the same, or do not overlap.
 	Lines []Line
+	// Costs has the rows of the cost exports, in order of time.
+	Costs []Cost
 	// Incomplete is whether more may have been billed than Lines has: a page of an export
 	// is missing, or it has a column of tokens that is not understood.
 	Incomplete bool
-	// Notes say in sentences why it is incomplete, and name each column of counts that was left out. Their wording may change.
+	// Notes say in sentences why it is incomplete, and name each column of counts and each service that was left out. Their wording may change.
 	Notes []string
 }
 
@@ -81,6 +83,10 @@ func (l *Line) plainCharge() genaiusage.Charge {
 
 func (l *Line) size() int64 { return number(l.Usage.Input) + number(l.Usage.Output) }
 
+func hasTokens(lines []Line) bool {
+	return slices.ContainsFunc(lines, func(l Line) bool { return l.size() > 0 })
+}
+
 func number(c genaiusage.Count) int64 {
 	n, _ := c.Value()
 	return n
@@ -90,6 +96,7 @@ const openAI, anthropic = "openai", "anthropic"
 
 // Read reads an export, and knows its format by its content: OpenAI's usage API or CSV, either of Anthropic's
 // usage APIs or its Console's CSV, or CSV with the columns date, model, input_tokens and output_tokens.
+// It also reads the costs of those providers, a cloud's FOCUS export, and CSV with the columns date, usd and perhaps model.
 // Several pages of an API may follow each other, or stand in an array. The export may have 64 MiB.
 func Read(in io.Reader) (Bill, error) {
 	if in == nil {

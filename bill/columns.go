@@ -28,12 +28,14 @@ const (
 	inputAndOutput
 )
 
+var ownerColumn = regexp.MustCompile(`^(account|org|organi[sz]ation|subscription|project|workspace|team|tenant|(api_)?key|user|service_account)(_id|_name)?$`)
+
 // meanings are in order. The first that matches decides.
 var meanings = []struct {
 	name *regexp.Regexp
 	meaning
 }{
-	{regexp.MustCompile(`^(account|org|organi[sz]ation|subscription|project|workspace|team|tenant|(api_)?key|user|service_account)(_id|_name)?$`), splitsUsage},
+	{ownerColumn, splitsUsage},
 	{regexp.MustCompile(`^(provider|product|region|batch|(service_)?tier|usage_type|context_window|inference_geo|speed|api_source)$`), splitsUsage},
 	{regexp.MustCompile(`^input_(uncached|(cached_)?(text|audio|image))_tokens$`), partOfInput},
 	{regexp.MustCompile(`^output_(text|audio|image)_tokens$`), partOfOutput},

@@ -14,17 +14,21 @@ func (r *Reconciler) priceOf(row *row) *float64 {
 	if r.prices == nil || row.billed == nil || row.name == "" {
 		return nil
 	}
-	rows := row.billedRows()
-	listed, ok := r.priceRows(rows)
+	return r.priceBeside(row, row.billedRows(), row.calls.scaled.usd)
+}
+
+// priceBeside prices some rows of a line whose traced calls cost so much.
+func (c *config) priceBeside(row *row, rows []Row, tracedUSD float64) *float64 {
+	listed, ok := c.priceRows(rows)
 	if !ok {
 		return nil
 	}
 	traced := row.calls.plainCharge(&row.billed[0])
-	lowestOfTraced, ok := r.prices.Price(traced)
+	lowestOfTraced, ok := c.prices.Price(traced)
 	if isPriced := ok && lowestOfTraced > 0 && row.calls.shown.Cost.UnpricedCalls == 0; !isPriced {
 		return rounded(listed)
 	}
-	surcharge := row.calls.scaled.usd - lowestOfTraced
+	surcharge := tracedUSD - lowestOfTraced
 	switch {
 	case slices.ContainsFunc(rows, func(r Row) bool { return !r.Charge.IsTotal }):
 		surcharge = 0
@@ -65,9 +69,9 @@ func (r *row) billedRows() (rows []Row) {
 	return rows
 }
 
-func (r *Reconciler) priceRows(rows []Row) (usd float64, ok bool) {
+func (c *config) priceRows(rows []Row) (usd float64, ok bool) {
 	for _, row := range rows {
-		one, ok := r.prices.Price(row.Charge)
+		one, ok := c.prices.Price(row.Charge)
 		if !ok {
 			return 0, false
 		}

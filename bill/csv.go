@@ -12,8 +12,8 @@ import (
 
 // The times in ISO form come first, since a spreadsheet may have rounded the others.
 var (
-	startNames = []string{"start_time_iso", "start_time", "usage_date_utc", "starting_at", "date", "day", "month", "period"}
-	endNames   = []string{"end_time_iso", "end_time", "ending_at"}
+	startNames = []string{"chargeperiodstart", "start_time_iso", "start_time", "usage_date_utc", "starting_at", "date", "day", "month", "period"}
+	endNames   = []string{"chargeperiodend", "end_time_iso", "end_time", "ending_at"}
 	modelNames = []string{"model", "model_version", "model_name", "model_id"}
 	// Either kind of input makes a row one of usage.
 	anyInputNames = slices.Concat(uncachedNames, inputNames)
@@ -23,37 +23,62 @@ func has(s *sheet.Sheet, names ...string) bool { return s.Column(names...) != sh
 
 func isHeader(s *sheet.Sheet) bool {
 	// OpenAI's export of a time without usage has only the times.
-	return has(s, startNames...) && has(s, slices.Concat(modelNames, anyInputNames, []string{"amount_value", "end_time_iso", "end_time"})...)
+	return has(s, startNames...) && (has(s, slices.Concat(modelNames, anyInputNames, []string{"end_time_iso", "end_time"})...) || hasMoney(s))
 }
 
 // parseCSV returns a page for each time that the header stands in the file.
 func parseCSV(text []byte, from source) ([]*page, error) {
 	s, err := sheet.Parse(text, isHeader)
 	if errors.Is(err, sheet.ErrNoHeader) {
-		return nil, errors.New("there is no header on line 1 or near it: want a usage export of OpenAI or Anthropic, or CSV with the columns date,model,input_tokens,output_tokens")
+		return nil, errors.New("there is no header on line 1 or near it: want an export of OpenAI or Anthropic, a FOCUS export, " +
+			"or CSV with the columns date,model,input_tokens,output_tokens or date,usd")
 	} else if err != nil {
 		return nil, err
 	}
+	if hasMoney(s) && !has(s, slices.Concat(anyInputNames, outputNames)...) {
+		return parseCosts(s, from)
+	}
+	pages, err := parseUsage(s, from)
+	if err != nil || !has(s, "usd") {
+		return pages, err
+	}
+	// Any other column of money beside tokens may be somebody's estimate.
+	costs, err := parseCosts(s, from)
+	return append(pages, costs...), err
+}
+
+func parseUsage(s *sheet.Sheet, from source) ([]*page, error) {
 	t := tableOf(s)
-	rows := slices.DeleteFunc(slices.Clone(s.Rows), func(r sheet.Row) bool { return t.isSum(&r) })
+	rows := t.rowsWithoutSums()
 	if err := t.checkHeader(rows); err != nil {
 		return nil, s.Wrap(err)
 	}
-	lines, err := periodsOf(s, rows)
+	t.hasModels = slices.ContainsFunc(rows, func(r sheet.Row) bool { return r.Text(t.model) != "" })
+	pages, err := t.pagesOf(rows, from, t.addRow)
+	for _, c := range append([]sheet.Column{t.input, t.output}, t.addends...) {
+		err = cmp.Or(err, t.checkSums(c, 0, func(row *sheet.Row) (float64, bool) {
+			n, present, _ := row.Count(c)
+			return float64(n), present
+		}))
+	}
+	return pages, err
+}
+
+// pagesOf passes each row to add, with its page and its period.
+func (t *table) pagesOf(rows []sheet.Row, from source, add func(*page, *sheet.Row, Line) error) (pages []*page, err error) {
+	lines, err := periodsOf(t.Sheet, rows)
 	if err != nil {
 		return nil, err
 	}
-	t.hasModels = slices.ContainsFunc(rows, func(r sheet.Row) bool { return r.Text(t.model) != "" })
-	var pages []*page
 	for i := range rows {
 		if i == 0 || rows[i].Part != rows[i-1].Part {
 			pages = append(pages, newPage(from))
 		}
-		if err := t.addRow(pages[len(pages)-1], &rows[i], lines[i]); err != nil {
+		if err := add(pages[len(pages)-1], &rows[i], lines[i]); err != nil {
 			return nil, err
 		}
 	}
-	return pages, t.checkSums()
+	return pages, nil
 }
 
 // table is a sheet, and what each of its columns is for.
@@ -123,8 +148,6 @@ func (t *table) checkHeader(rows []sheet.Row) error {
 	hasMoreThanTimes := t.model != sheet.Absent || t.output != sheet.Absent || t.others != nil
 	needsOutput := func(r sheet.Row) bool { return r.Text(t.input) != "" && !hasNoOutput(r.Text(t.model)) }
 	switch {
-	case t.input == sheet.Absent && has(t.Sheet, "amount_value", "cost_usd"):
-		return errCosts
 	case t.input == sheet.Absent && hasMoreThanTimes:
 		return t.lacks("input")
 	case t.output == sheet.Absent && slices.ContainsFunc(rows, needsOutput):

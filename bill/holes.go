@@ -93,15 +93,23 @@ func withoutNextPage(pages []*page) *page {
 
 // lacksLastPage is for pages without buckets, of which only the last can be told from the others.
 func lacksLastPage(pages []*page) bool {
-	ended, endedUnordered := map[string]bool{}, map[string]bool{}
+	type export struct {
+		account  string
+		hasCosts bool
+	}
+	ended, endedUnordered := map[string]bool{}, map[export]bool{}
 	for _, p := range pages {
 		if !p.paging.hasMore {
 			ended[p.account] = true
-			endedUnordered[p.account] = endedUnordered[p.account] || p.paging.periods == nil
+		}
+		for _, hasCosts := range []bool{p.hasCosts, p.hasCosts || len(p.entries) == 0} {
+			if !p.paging.hasMore && p.paging.periods == nil {
+				endedUnordered[export{p.account, hasCosts}] = true
+			}
 		}
 	}
 	return slices.ContainsFunc(pages, func(p *page) bool {
-		isEnded := endedUnordered[p.account] || len(p.entries) == 0 && ended[p.account]
+		isEnded := endedUnordered[export{p.account, p.hasCosts}] || len(p.entries) == 0 && ended[p.account]
 		return p.paging.hasMore && p.paging.periods == nil && !isEnded
 	})
 }

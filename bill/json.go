@@ -21,7 +21,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/sheet"
 )
 
-var errNoExport = errors.New(`the JSON is no usage export of OpenAI or Anthropic: want pages that have "data", with a start time in each item`)
+var errNoExport = errors.New(`the JSON is no usage export or cost export of OpenAI or Anthropic: want pages that have "data", with a start time in each item`)
 
 // jsonReader reads the answers of a usage API from one file.
 type jsonReader struct {
@@ -32,11 +32,12 @@ type jsonReader struct {
 	base, seen, line int
 	// meanings remembers that of each field.
 	meanings map[string]meaning
+	items    itemReader
 }
 
 // parseJSON reads the pages of a usage API. A bare list of a page's items is a page too.
 func parseJSON(text []byte, from source) ([]*page, error) {
-	r := &jsonReader{source: from, text: text, line: 1, meanings: map[string]meaning{}}
+	r := &jsonReader{source: from, text: text, line: 1, meanings: map[string]meaning{}, items: itemReader{}}
 	for _, name := range slices.Concat(countNames...) {
 		r.meanings[name] = noUsage // a line has them already
 	}
@@ -125,9 +126,12 @@ func (r *jsonReader) readAnswer(answer gjson.Result) error {
 func (r *jsonReader) addItem(p *page, item gjson.Result, period Line) error {
 	p.add(period, r.line, scope{})
 	results := item.Get("results")
-	if usage := item.Get("usage"); usage.IsObject() {
+	switch usage, cost := item.Get("usage"), item.Get("cost"); {
+	case usage.IsObject():
 		return r.addResult(p, usage, item.Get("group").Map(), period)
-	} else if !results.IsArray() {
+	case cost.IsObject():
+		return r.addCost(p, cost.Map(), item.Get("group").Map(), &period)
+	case !results.IsArray():
 		return errors.New(`it has no list of "results", so this is no usage export of OpenAI or Anthropic`)
 	}
 	for _, result := range results.Array() {
@@ -141,6 +145,9 @@ func (r *jsonReader) addItem(p *page, item gjson.Result, period Line) error {
 func (r *jsonReader) addResult(p *page, result gjson.Result, group map[string]gjson.Result, l Line) error {
 	r.moveTo(result.Index)
 	fields, names := result.Map(), scope{}
+	if fields["amount"].Exists() {
+		return r.addCost(p, fields, group, &l)
+	}
 	l.Model = cmp.Or(fields["model"].Str, group["model"].Str)
 	if err := l.readUsage(counterOf(fields)); err != nil {
 		return err
@@ -186,13 +193,9 @@ func (r *jsonReader) noteField(u unread, name string, value gjson.Result, l *Lin
 	}
 }
 
-var errCosts = errors.New("this is an export of costs, which has no tokens: export the usage instead")
-
 func checkKind(l *Line, fields map[string]gjson.Result) error {
 	isInputOnly := func() bool { return hasNoOutput(fields["object"].Str) || hasNoOutput(l.Model) }
 	switch {
-	case fields["amount"].Exists():
-		return errCosts
 	case l.Usage.Input == absent:
 		return errors.New("a result has no input tokens: export the usage of completions, messages or embeddings")
 	case l.Usage.Output == absent && !isInputOnly():

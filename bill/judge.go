@@ -31,6 +31,22 @@ type row struct {
 
 // Result returns the result for the calls that have been added. More may be added afterwards.
 func (r *Reconciler) Result() Result {
+	result := Result{Incomplete: r.incomplete, Notes: slices.Clone(r.notes)}
+	if r.statements != nil {
+		r.judgeTokens(&result)
+	}
+	if r.invoicer == nil {
+		return result
+	}
+	result.Invoice, result.Chargeback = r.invoicer.result(&r.coverage, r.isSampled)
+	result.Invoice.Incomplete, result.Invoice.Matches = r.incomplete, result.Invoice.Matches && !r.incomplete
+	if r.statements == nil {
+		result.Matches, result.Invoice.Notes = result.Invoice.Matches, slices.Concat(r.notes, result.Invoice.Notes)
+	}
+	return result
+}
+
+func (r *Reconciler) judgeTokens(result *Result) {
 	rows := r.rows()
 	lines := make([]*reconcile.Line, len(rows))
 	// Each side of each line, of each model and of the total is a test, and together they may fail by chance no more often than one.
@@ -47,7 +63,6 @@ func (r *Reconciler) Result() Result {
 	shareUnnamed(rows)
 	reconcile.FindCommonRate(lines)
 
-	result := Result{Incomplete: r.incomplete, Notes: slices.Clone(r.notes)}
 	for _, row := range rows {
 		row.usd = r.priceOf(row)
 		result.Lines = append(result.Lines, r.checkOf(row))
@@ -58,7 +73,6 @@ func (r *Reconciler) Result() Result {
 	}
 	result.conclude()
 	result.explainWhatIsLeftOut()
-	return result
 }
 
 func (r *Reconciler) rows() (rows []*row) {
@@ -223,11 +237,11 @@ func (r *Reconciler) checkOf(row *row) Check {
 
 // sumOf sets the sum of some lines against the calls that should be on them.
 func (r *Reconciler) sumOf(rows []*row, of *model, deviations float64) Check {
-	sum := &row{cell: &cell{cellKey: cellKey{period: period{allTime.end, allTime.start}}, isExpected: true}, calls: &of.onBill}
+	sum := &row{cell: &cell{cellKey: cellKey{period: noTime}, isExpected: true}, calls: &of.onBill}
 	var usd float64
 	for _, row := range rows {
 		if row.billed != nil {
-			sum.billed, sum.period = append(sum.billed, row.billed...), period{min(sum.start, row.start), max(sum.end, row.end)}
+			sum.billed, sum.period = append(sum.billed, row.billed...), sum.with(row.period)
 		}
 		sum.fromOutside.add(row.fromOutside, 1)
 		sum.toOutside.add(row.toOutside, 1)

@@ -13,7 +13,7 @@ import (
 
 // findRepeats returns the entries whose usage another page has too. It fails if that cannot be told.
 func findRepeats(pages []*page) (map[*entry]bool, error) {
-	if len(pages) == 1 {
+	if len(pages) <= 1 {
 		return nil, nil
 	}
 	repeats, err := outdated(pages)
@@ -124,7 +124,7 @@ func versionsOf(p *page) (list []*version) {
 			list = append(list, byKey[key])
 		}
 		byKey[key].entries = append(byKey[key].entries, e)
-		byKey[key].tokens.add(pairOf(&e.Usage), 1)
+		byKey[key].tokens.add(e.figures(), 1)
 	}
 	return list
 }
@@ -144,7 +144,7 @@ func (p *part) totals() map[string]pair {
 	for _, e := range p.entries {
 		name := e.undatedModel()
 		total := totals[name]
-		total.add(pairOf(&e.Usage), 1)
+		total.add(e.figures(), 1)
 		totals[name] = total
 	}
 	return totals
@@ -159,7 +159,7 @@ func partsOf(pages []*page, leftOut map[*entry]bool) parts {
 	for _, p := range pages {
 		all[p] = map[period]*part{}
 		for _, e := range p.entries {
-			if e.size() == 0 || leftOut[e] {
+			if e.figures() == (pair{}) || leftOut[e] {
 				continue
 			}
 			at := periodOfLine(&e.Line)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ type page struct {
 	dimensions map[string]bool
 	// paging is nil for a CSV file.
 	paging *paging
+	// hasCosts is whether it is of a cost export. otherServices has the dollars that a cloud charged for other things than models.
+	hasCosts      bool
+	otherServices map[string]float64
 }
 
 // entry is a row or a result of an export.
@@ -31,6 +35,17 @@ type entry struct {
 	page  *page
 	// line is where it stands in its file.
 	line int
+	// cost is set for a row of dollars, whose Line has no usage.
+	cost *Cost
+}
+
+// figures returns what tells e from a row of another export: its input and output, or the millionths of a dollar that it charges and credits.
+func (e *entry) figures() pair {
+	if e.cost == nil {
+		return pairOf(&e.Usage)
+	}
+	micros := math.Round(e.cost.USD * 1e6)
+	return pair{max(micros, 0), max(-micros, 0)}
 }
 
 // scope says whose usage an entry is: it has the project, the key and the like, by the name of their column.
@@ -54,7 +69,7 @@ func (s scope) in(columns []string) string {
 }
 
 func newPage(from source) *page {
-	return &page{source: from, unread: unread{}, dimensions: map[string]bool{}}
+	return &page{source: from, unread: unread{}, dimensions: map[string]bool{}, otherServices: map[string]float64{}}
 }
 
 // givenAccount is a dimension that no column's name can be taken for.
@@ -68,7 +83,7 @@ func (p *page) add(l Line, line int, s scope) {
 	for column := range s {
 		p.dimensions[column] = true
 	}
-	p.entries = append(p.entries, &entry{l, s, p, line})
+	p.entries = append(p.entries, &entry{Line: l, scope: s, page: p, line: line})
 }
 
 func (e *entry) undatedModel() string {
@@ -80,27 +95,49 @@ func (e *entry) place() string { return strings.TrimSpace(fmt.Sprint(e.page.path
 
 // join makes one bill of pages.
 func join(pages []*page) (Bill, error) {
-	var entries []*entry
-	for _, p := range pages {
-		entries = append(entries, p.entries...)
-	}
-	if err := putInOrder(entries); err != nil {
-		return Bill{}, fmt.Errorf("bill: %w", err)
-	}
-	repeats, err := findRepeats(pages)
+	usage, costs, err := byKind(pages)
 	if err != nil {
 		return Bill{}, fmt.Errorf("bill: %w", err)
 	}
-	entries = pooled(slices.DeleteFunc(entries, func(e *entry) bool { return repeats[e] }))
-	if err := putInOrder(entries); err != nil {
+	var b Bill
+	var usageErr, costsErr error
+	b.Lines, usageErr = joinUsage(usage)
+	b.Costs, costsErr = joinCosts(costs)
+	switch err, others := cmp.Or(usageErr, costsErr), otherServicesOf(costs); {
+	case err != nil:
 		return Bill{}, fmt.Errorf("bill: %w", err)
-	}
-	b := Bill{Lines: merged(linesOf(entries))}
-	if !slices.ContainsFunc(b.Lines, func(l Line) bool { return l.size() > 0 }) {
-		return Bill{}, errors.New("bill: the export has no usage: it lists no tokens in any period")
+	case b.Costs == nil && others != "":
+		return Bill{}, errors.New("bill: the export has no costs of a model service, such as Bedrock, Azure OpenAI or Vertex AI. It has " + others)
+	case b.Costs == nil && !hasTokens(b.Lines):
+		return Bill{}, errors.New("bill: the export has no usage: it lists no tokens and no dollars in any period")
+	case others != "":
+		b.Notes = []string{"The invoice leaves out " + others + "."}
 	}
 	b.noteWhatIsLeftOut(pages)
 	return b, nil
+}
+
+func entriesOf(pages []*page) (entries []*entry) {
+	for _, p := range pages {
+		entries = append(entries, p.entries...)
+	}
+	return entries
+}
+
+func joinUsage(pages []*page) ([]Line, error) {
+	entries := entriesOf(pages)
+	if err := putInOrder(entries); err != nil {
+		return nil, err
+	}
+	repeats, err := findRepeats(pages)
+	if err != nil {
+		return nil, err
+	}
+	entries = pooled(slices.DeleteFunc(entries, func(e *entry) bool { return repeats[e] }))
+	if err := putInOrder(entries); err != nil {
+		return nil, err
+	}
+	return merged(linesOf(entries)), nil
 }
 
 // putInOrder sorts entries, and fails if their periods overlap.

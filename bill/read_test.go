@@ -105,14 +105,12 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		header + "2026-11-01,m,,3":          "no input",
 		header + "soon,m,1,1":               "no date",
 		"date,model,tokens\n2026-11-01,m,5": "no column of input",
-		"date,model,input,output,cache_read\n2026-11-01,m,5,1,900":    "cache is larger",
-		"start_time,end_time,amount_value\n1793491200,1793577600,1.5": "export of costs",
-		header + "2026-11,m,5,1\n2026-11-02,m,5,1":                    "overlaps",
-		`{"error":{"message":"bad key"}}`:                             "bad key",
-		`{"resourceSpans":[]}`:                                        "no usage export",
-		period:                                                        "cut off",
-		period + `{"amount":{"value":1}}]}]}`:                         "export of costs",
-		period + `{"input_tokens":1.5}]}]}`:                           "no number of tokens",
+		"date,model,input,output,cache_read\n2026-11-01,m,5,1,900": "cache is larger",
+		header + "2026-11,m,5,1\n2026-11-02,m,5,1":                 "overlaps",
+		`{"error":{"message":"bad key"}}`:                          "bad key",
+		`{"resourceSpans":[]}`:                                     "no usage export",
+		period:                                                     "cut off",
+		period + `{"input_tokens":1.5}]}]}`:                        "no number of tokens",
 	} {
 		if _, err := bill.Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

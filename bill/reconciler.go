@@ -9,7 +9,6 @@ import (
 	"github.com/genaiusage/genaiusage/internal/modelname"
 	"github.com/genaiusage/genaiusage/internal/reconcile"
 	"github.com/genaiusage/genaiusage/internal/sampling"
-	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
 // Option configures [Reconcile].
@@ -18,6 +17,8 @@ type Option interface{ apply(*config) }
 type config struct {
 	tolerance, sampleRate float64
 	prices                genaiusage.Prices
+	invoiceUSD            *float64
+	ownerOf               func(*genaiusage.Call) string
 }
 
 type option func(*config)
@@ -38,6 +39,16 @@ func WithSampleRate(rate float64) Option { return option(func(c *config) { c.sam
 // The default, and nil, is no prices.
 func WithPrices(prices genaiusage.Prices) Option {
 	return option(func(c *config) { c.prices = prices })
+}
+
+// WithInvoice gives the total of the invoice in US dollars, for a bill that has no costs or may lack some.
+// The default is the sum of the bill's costs. An amount that is not above zero is an error.
+func WithInvoice(usd float64) Option { return option(func(c *config) { c.invoiceUSD = &usd }) }
+
+// WithChargeback shares the invoice among the owners that a function names for the calls, such as their tenants.
+// The default, and nil, is no chargeback.
+func WithChargeback(owner func(*genaiusage.Call) string) Option {
+	return option(func(c *config) { c.ownerOf = owner })
 }
 
 // Reconcile sets each line of a bill against the calls of its period and model. A count that
@@ -74,6 +85,9 @@ type Reconciler struct {
 	models     map[modelKey]*model
 	// crossings has the tokens of the calls that ran from one period into another.
 	crossings map[crossing]pair
+
+	// invoicer is nil if there are no dollars.
+	invoicer *invoicer
 
 	// all has the calls of every model.
 	all       model
@@ -126,10 +140,14 @@ func NewReconciler(b Bill, opts ...Option) (*Reconciler, error) {
 		}
 	}
 	lines := slices.SortedFunc(slices.Values(b.Lines), compareLines)
-	if err := r.check(lines); err != nil {
+	if err := r.check(lines, b.Costs); err != nil {
 		return nil, err
 	}
+	if !hasTokens(lines) {
+		lines = nil
+	}
 	r.statements = statementsOf(lines)
+	r.invoicer = newInvoicer(&r.config, b.Costs, lines, r.statements)
 	for _, l := range lines {
 		if l.size() > 0 {
 			r.addLine(l)
@@ -138,13 +156,19 @@ func NewReconciler(b Bill, opts ...Option) (*Reconciler, error) {
 	return r, nil
 }
 
-func (c *config) check(lines []Line) error {
+func (c *config) check(lines []Line, costs []Cost) error {
 	switch hasTolerance, hasRate := c.tolerance >= 0, c.sampleRate >= 0 && c.sampleRate <= 1; {
 	case !hasTolerance:
 		return fmt.Errorf("%w: the tolerance must be zero or more", genaiusage.ErrInvalidBill)
 	case !hasRate:
 		return fmt.Errorf("%w: the sample rate must be between zero and one", genaiusage.ErrInvalidBill)
-	case !slices.ContainsFunc(lines, func(l Line) bool { return l.size() > 0 }):
+	case c.invoiceUSD != nil && (!isAmount(*c.invoiceUSD) || *c.invoiceUSD <= 0):
+		return fmt.Errorf("%w: the invoice must be an amount above zero", genaiusage.ErrInvalidBill)
+	case slices.ContainsFunc(costs, func(c Cost) bool {
+		return !isAmount(c.USD) || !isAmount(c.ListUSD) || c.period().end <= c.period().start
+	}):
+		return fmt.Errorf("%w: a cost is no amount, or does not end after it starts", genaiusage.ErrInvalidBill)
+	case !hasTokens(lines) && !hasDollars(costs) && c.invoiceUSD == nil:
 		return fmt.Errorf("%w: it has no positive input or output", genaiusage.ErrInvalidBill)
 	case slices.ContainsFunc(lines, func(l Line) bool { p := periodOfLine(&l); return p.end <= p.start }):
 		return fmt.Errorf("%w: a line does not end after it starts", genaiusage.ErrInvalidBill)
@@ -193,6 +217,20 @@ func (r *Reconciler) Add(d genaiusage.Details) {
 
 func (r *Reconciler) addCall(c *call) {
 	c.trace = sampling.Trace{Number: r.traces, Weight: sampling.WeightOf(c.SampleRate, r.sampleRate)}
+	if r.statements != nil {
+		r.addTokens(c)
+	}
+	if c.isCopy {
+		return
+	}
+	r.coverage.add(c.Start.Unix(), c.End.Unix())
+	r.isSampled = r.isSampled || c.trace.Weight > 1
+	if r.invoicer != nil {
+		r.invoicer.add(c)
+	}
+}
+
+func (r *Reconciler) addTokens(c *call) {
 	to := r.routeOf(c.Call)
 	in, last := r.cellsOf(to, c)
 	in.add(c)
@@ -206,8 +244,6 @@ func (r *Reconciler) addCall(c *call) {
 	}
 	to.model.add(c)
 	r.all.add(c)
-	r.coverage.add(c.Start.Unix(), c.End.Unix())
-	r.isSampled = r.isSampled || c.trace.Weight > 1
 	if last != in {
 		key := crossing{in, last, to.date}
 		tokens := r.crossings[key]
@@ -231,7 +267,7 @@ func (r *Reconciler) cellsOf(to *modelRoute, c *call) (in, last *cell) {
 }
 
 func (r *Reconciler) routeOf(c *genaiusage.Call) *modelRoute {
-	key := origin{c.Provider, c.Host, c.Model, c.Charge != nil && c.Charge.Tier == usageblock.Batch}
+	key := originOf(c)
 	to := r.routes[key]
 	if to == nil {
 		to = &modelRoute{route: routeOf(r.statements, key)}

@@ -10,6 +10,7 @@ import (
 // Result is a bill, set against the calls in traces.
 type Result struct {
 	// Matches is whether the bill is complete, its total matches, and no line or model is a mismatch.
+	// For a bill that has only dollars it is that of Invoice, and Verdict, Total and Lines are zero.
 	Matches bool
 	// Verdict is that of the mismatch with the most tokens at stake, or else that of Total.
 	Verdict genaiusage.BillVerdict
@@ -22,6 +23,9 @@ type Result struct {
 	Models []Check
 	// Untraced has the tokens that were never traced by their owner, largest first. It is nil if the bill names no owners.
 	Untraced []Untraced
+	// Invoice is nil unless the bill has costs, or [WithInvoice] gives a total. Chargeback also needs [WithChargeback].
+	Invoice    *Invoice
+	Chargeback *Chargeback
 	// Incomplete and Notes are those of the bill. The explanation of Total has the notes too.
 	Incomplete bool
 	Notes      []string

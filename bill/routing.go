@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/modelname"
 	"github.com/genaiusage/genaiusage/internal/seller"
+	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
 // This file finds the line of a bill that a call belongs on.
@@ -18,7 +20,12 @@ const day = 24 * time.Hour
 // period is in Unix seconds, and leaves out its end.
 type period struct{ start, end int64 }
 
-var allTime = period{-1 << 62, 1 << 62}
+var allTime, noTime = period{-1 << 62, 1 << 62}, period{1 << 62, -1 << 62}
+
+// with returns the shortest period that holds p and q.
+func (p period) with(q period) period { return period{min(p.start, q.start), max(p.end, q.end)} }
+
+func (p period) holds(q period) bool { return p.start <= q.start && q.end <= p.end }
 
 func periodOfLine(l *Line) period {
 	if l.Start.IsZero() && l.End.IsZero() {
@@ -95,6 +102,10 @@ func makerOf(name string) string {
 type origin struct {
 	provider, host, model string
 	isBatch               bool
+}
+
+func originOf(c *genaiusage.Call) origin {
+	return origin{c.Provider, c.Host, c.Model, c.Charge != nil && c.Charge.Tier == usageblock.Batch}
 }
 
 // isResold reports whether another than its maker bills for a call.

@@ -2,6 +2,7 @@
 package english
 
 import (
+	"math"
 	"strconv"
 	"strings"
 )
@@ -46,12 +47,22 @@ func Percent(share float64) string {
 // Dollars writes an amount in cents, or more finely if it is below ten cents.
 func Dollars(usd float64) string {
 	switch {
+	case usd < 0:
+		return "-" + Dollars(-usd)
 	case usd > 0 && usd < 0.00005:
 		return "<$0.0001"
 	case usd > 0 && usd < 0.1:
 		return "$" + strconv.FormatFloat(usd, 'f', 4, 64)
 	}
-	whole, cents, _ := strings.Cut(strconv.FormatFloat(usd, 'f', 2, 64), ".")
+	return Cents(usd)
+}
+
+// Cents writes an amount in cents, as "-$1,200.50".
+func Cents(usd float64) string {
+	whole, cents, _ := strings.Cut(strconv.FormatFloat(math.Abs(usd), 'f', 2, 64), ".")
 	n, _ := strconv.ParseInt(whole, 10, 64) // it saturates
+	if usd <= -0.005 {
+		return "-$" + Number(n) + "." + cents
+	}
 	return "$" + Number(n) + "." + cents
 }

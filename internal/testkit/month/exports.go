@@ -56,7 +56,7 @@ var Formats = []Format{
 	{"plain.csv", "", plainCSV},
 }
 
-func each(rows []*Row, write func(*Row) string) (texts []string) {
+func each[R any](rows []R, write func(R) string) (texts []string) {
 	for _, r := range rows {
 		texts = append(texts, write(r))
 	}
@@ -97,9 +97,7 @@ func openAIAPI(rows []*Row) []string {
 	}), 7)
 }
 
-func anthropicPeriod(r *Row) string {
-	return fmt.Sprintf(`"starting_at":%q,"ending_at":%q`, r.From.Format(time.RFC3339), r.To.Format(time.RFC3339))
-}
+func anthropicPeriod(r *Row) string { return anthropicTimes(r.From, r.To) }
 
 func anthropicUsage(r *Row) string {
 	return fmt.Sprintf(`"uncached_input_tokens":%d,"cache_read_input_tokens":%d,"cache_creation":{"ephemeral_5m_input_tokens":%d,"ephemeral_1h_input_tokens":0},`+
@@ -119,7 +117,7 @@ func anthropicAnalytics(rows []*Row) []string {
 	}), 50)
 }
 
-func csv(header string, rows []*Row, write func(*Row) string) []string {
+func csv[R any](header string, rows []R, write func(R) string) []string {
 	return []string{header + "\n" + strings.Join(each(rows, write), "\n") + "\n"}
 }
 

@@ -81,13 +81,9 @@ func (r *Rates) TokensUSD(c *Call) float64 {
 }
 
 // USD returns what runs from [Priced] cost, with their fees.
-func USD(runs ...Run) (usd float64) {
-	for _, r := range runs {
-		for i := range r.Calls {
-			usd += r.Offer.TokensUSD(&r.Calls[i]) + float64(r.Calls[i].Searches)*SearchFee
-		}
-	}
-	return usd
+func USD(runs ...Run) float64 {
+	c := ChargesOf(runs...)
+	return c.TokensUSD + c.FeesUSD
 }
 
 func (o *Offer) attributes(c *Call) []attribute.KeyValue {

@@ -1,0 +1,169 @@
+package bill
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/modelname"
+	"github.com/genaiusage/genaiusage/internal/usageblock"
+)
+
+// This file reads what a row of dollars is for from its words, since each export has its own and adds new ones.
+
+// item is what the words of a row say.
+type item struct {
+	model, tier string
+	kind        CostKind
+	isDiscount  bool
+	// tokens puts the row's quantity in a charge. It is nil if their kind is not known.
+	tokens func(n int64) genaiusage.Charge
+	// modality is "audio" or "image" for such tokens.
+	modality string
+}
+
+var (
+	joinedWords = regexp.MustCompile(`([a-z\d])([A-Z][a-z])|([A-Za-z]{4})(\d)`)
+	separators  = regexp.MustCompile(`[^a-z\d.]+|\.(?:\s|$)`)
+)
+
+// wordsOf returns "cache read input token count" for "CacheReadInputTokenCount".
+func wordsOf(text string) string {
+	return strings.TrimSpace(separators.ReplaceAllString(strings.ToLower(joinedWords.ReplaceAllString(text, "$1$3 $2$4")), " "))
+}
+
+// itemKinds are in order. The first that matches decides.
+var itemKinds = []struct {
+	words  *regexp.Regexp
+	kind   CostKind
+	tokens func(n int64) genaiusage.Charge
+}{
+	{regexp.MustCompile(`\b(tax|taxes|vat|credits?|refunds?|adjustments?|prepayment|top up)\b`), CostOfAdjustment, nil},
+	{regexp.MustCompile(`\b(storage|training|hosting|provisioned|reservation|guardrails?)\b`), CostOfFee, nil},
+	{regexp.MustCompile(`cache (writ|creat).*\b1h\b`), CostOfInput, func(n int64) genaiusage.Charge {
+		return genaiusage.Charge{Input: n, CacheWrite: n, LongCacheWrite: n}
+	}},
+	{regexp.MustCompile(`cache (writ|creat).*\b12h\b`), CostOfInput, func(n int64) genaiusage.Charge {
+		return genaiusage.Charge{Input: n, CacheWrite: n, HalfDayCacheWrite: n}
+	}},
+	{regexp.MustCompile(`cache (writ|creat)`), CostOfInput, func(n int64) genaiusage.Charge { return genaiusage.Charge{Input: n, CacheWrite: n} }},
+	{regexp.MustCompile(`\b(cached|caching|cache read|cache hits?|cd|cchd)\b`), CostOfInput, func(n int64) genaiusage.Charge {
+		return genaiusage.Charge{Input: n, CacheRead: n}
+	}},
+	{regexp.MustCompile(`\b(output|outpt?|opt|response tokens)\b`), CostOfOutput, func(n int64) genaiusage.Charge { return genaiusage.Charge{Output: n} }},
+	{regexp.MustCompile(`\b(input|inpt?|embeddings?)\b`), CostOfInput, func(n int64) genaiusage.Charge { return genaiusage.Charge{Input: n} }},
+	{regexp.MustCompile(`\b(web|file) ?search|\bgrounding\b|^search(es)?( fees?)?$`), CostOfSearches, nil},
+	{regexp.MustCompile(`\b(code (interpreter|execution)|sessions?|containers?|tools?|fees?|support|subscription|seats?|web fetch)\b`), CostOfFee, nil},
+	{regexp.MustCompile(`\btokens?\b`), CostOfTokens, nil},
+}
+
+var (
+	tierWord     = regexp.MustCompile(`\b(batch|flex|priority|pp|scale)\b|^(ultra)?fast\b`)
+	modalityWord = regexp.MustCompile(`\b(audio|image)\b`)
+)
+
+// itemOf takes a row's model, if it is known, and whatever else the row says.
+func itemOf(model, text string) item {
+	words := wordsOf(strings.Replace(text, model, "", 1))
+	it := item{model: model, tier: tierWord.FindString(words), modality: modalityWord.FindString(words), isDiscount: strings.Contains(words, "discount")}
+	if it.tier == "pp" {
+		it.tier = usageblock.Priority
+	}
+	if hasNoOutput(model) {
+		words += " input"
+	}
+	for _, k := range itemKinds {
+		if k.words.MatchString(words) {
+			it.kind, it.tokens = k.kind, k.tokens
+			break
+		}
+	}
+	return it
+}
+
+// modelIn returns the model of a line item, such as "priority | gpt-4o-2024-08-06, input" or "Claude Sonnet 5". It is empty if there is none.
+func modelIn(text string) string {
+	names := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" |,()", r) })
+	isID := func(name string) bool {
+		return strings.ContainsAny(name, "-0123456789") && modelname.IsKnown(strings.TrimPrefix(name, "ft-"))
+	}
+	name, _, _ := strings.Cut(text[strings.LastIndexByte(text, '|')+1:], ",")
+	name = strings.TrimSpace(name)
+	switch i := slices.IndexFunc(names, isID); {
+	case !strings.Contains(name, " ") && itemOf("", name).kind == CostOfUsage && !strings.EqualFold(name, "discount"):
+		return strings.TrimLeft(name, "-")
+	case i >= 0 && (len(names) == 1 || strings.ContainsAny(text, "|,")):
+		return names[i]
+	}
+	return modelOfMeter(text)
+}
+
+// describe fills in a row that has its amount. Its quantity is in tokens, or zero.
+func (c *Cost) describe(it item, quantity float64) {
+	c.Model, c.Kind = it.model, it.kind
+	switch {
+	case c.USD < 0 && it.isDiscount:
+		c.Kind = CostOfDiscount
+	case c.USD < 0:
+		c.Kind = CostOfAdjustment
+	case it.tokens != nil && quantity > 0 && quantity < 1<<53:
+		c.Charge = withModality(it.tokens(int64(math.Round(quantity))), it.modality)
+	}
+	c.Charge.Tier = it.tier
+	if !c.isForCalls() {
+		c.Model = ""
+	}
+}
+
+func withModality(c genaiusage.Charge, modality string) genaiusage.Charge {
+	switch modality {
+	case "audio":
+		c.AudioInput, c.AudioCacheRead, c.AudioOutput = c.Input, c.CacheRead, c.Output
+	case "image":
+		c.ImageInput, c.ImageCacheRead, c.ImageOutput = c.Input, c.CacheRead, c.Output
+	}
+	return c
+}
+
+// itemColumns say what a row of OpenAI, of Anthropic or of a plain CSV is for.
+var itemColumns = []string{"line_item", "description", "token_type", "cost_type", "service_tier", "usage_type", "tier", "item"}
+
+// itemReader remembers what it has read, since the rows of an export repeat a few items.
+type itemReader map[[2]string]item
+
+// describe is [Cost.describe] for a row whose text is in some columns.
+func (known itemReader) describe(c *Cost, column func(name string) string, quantity float64) {
+	text := func(name string) string { return strings.TrimSpace(strings.TrimPrefix(column(name), "--")) }
+	var model string
+	for _, name := range modelNames {
+		model = cmp.Or(model, text(name))
+	}
+	words := model
+	for _, name := range itemColumns {
+		words += " " + text(name)
+	}
+	named := cmp.Or(model, text("line_item"), text("item"))
+	it, ok := known[[2]string{named, words}]
+	if !ok {
+		it = itemOf(modelIn(named), words)
+		known[[2]string{named, words}] = it
+	}
+	c.Description = cmp.Or(text("line_item"), text("description"), text("item"), text("cost_type"), model)
+	c.describe(it, quantity*tokensIn(text("quantity_unit")))
+}
+
+var tokenUnits = map[string]float64{
+	"tokens": 1, "token": 1, "count": 1,
+	"1000 tokens": 1e3, "1 000 tokens": 1e3, "1k tokens": 1e3, "1k": 1e3, "thousand tokens": 1e3,
+	"1000000 tokens": 1e6, "1 000 000 tokens": 1e6, "1m tokens": 1e6, "1m": 1e6, "million tokens": 1e6,
+}
+
+var spaced = strings.NewReplacer("_", " ", ",", " ")
+
+// tokensIn returns how many tokens a unit is, or zero if it does not say.
+func tokensIn(unit string) float64 {
+	return tokenUnits[spaced.Replace(strings.ToLower(unit))]
+}
