@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -143,9 +144,12 @@ func BenchmarkFlags(b *testing.B) {
 func BenchmarkMonth(b *testing.B) {
 	runs := month.Runs(firstSeed, 167_000)
 	path, bills, dir := writeFile(b, "month.jsonl", otlp(troubled(runs))), billFlags(b, runs), b.TempDir()
+	costs := slices.Clip(costFlags(b, month.Priced(firstSeed, 10_000, 1)))
 	flags := map[string][]string{
 		"plain": {"--prices", "none"}, "prices": nil, "bill": bills, "by": {"--by", "day,tenant.id,model"},
 		"html": append(bills, "--html", filepath.Join(dir, "report.html")), "csv": {"--csv", filepath.Join(dir, "calls.csv")},
+		"invoice": costs, "chargeback": append(costs, "--by", "tenant.id", "--chargeback", filepath.Join(dir, "tenants.csv")),
+		"baseline": {"--baseline", writeFile(b, "baseline.jsonl", otlp(runs[:100])), "--max-increase", "10%", "--max-cost", "1"},
 	}
 	commands := map[string][]string{}
 	for name := range flags {

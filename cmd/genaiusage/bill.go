@@ -36,31 +36,55 @@ func (o *options) addBillTo(account, path string) {
 	o.bills, o.accounts[account] = append(o.bills, path), append(o.accounts[account], path)
 }
 
-// reconciler reads the bill before any span, so that a long run does not end in a wrong file.
-// It returns nil if there is no bill.
-func (o *options) reconciler() (*bill.Reconciler, error) {
-	isTyped := o.billed != genaiusage.Usage{}
-	b := bill.Bill{Lines: []bill.Line{{Usage: o.billed}}}
-	switch {
+// readBill reads it before any span, so that a long run does not end in a wrong file. There may be none.
+func (o *options) readBill() (err error) {
+	var b bill.Bill
+	switch isTyped := o.billed != (genaiusage.Usage{}); {
 	case isTyped && o.bills != nil:
-		return nil, errors.New("give either --bill, or --billed-input and --billed-output")
+		return errors.New("give either --bill, or --billed-input and --billed-output")
 	case isTyped && size(o.billed) == 0:
-		return nil, errors.New("the bill has no positive figure")
+		return errors.New("the bill has no positive figure")
+	case isTyped:
+		b.Lines = []bill.Line{{Usage: o.billed}}
 	case o.bills != nil:
-		var err error
-		if b, err = bill.ReadAccounts(o.accounts); err != nil {
-			return nil, err
-		}
-		b.Lines = slices.DeleteFunc(b.Lines, func(l bill.Line) bool { return !l.End.After(o.since) || !o.until.IsZero() && !l.Start.Before(o.until) })
-		if !slices.ContainsFunc(b.Lines, func(l bill.Line) bool { return size(l.Usage) > 0 }) {
-			return nil, errors.New("the bill has no tokens between --since and --until")
-		}
-	case !isTyped && o.tolerance != nil:
-		return nil, errors.New("--tolerance needs --billed-input, --billed-output or --bill")
-	case !isTyped:
-		return nil, nil
+		b, err = o.readExports()
+	case o.invoice == nil && o.tolerance != nil:
+		return errors.New("--tolerance needs --billed-input, --billed-output, --bill or --invoice")
+	case o.invoice == nil:
+		return o.checkChargeback()
 	}
-	return bill.NewReconciler(b, bill.WithTolerance(o.toleranceOrDefault()), bill.WithSampleRate(o.sampleRate), bill.WithPrices(o.prices))
+	o.costs = b.Costs
+	if err := cmp.Or(err, o.checkChargeback()); err != nil {
+		return err
+	}
+	opts := append(o.invoiceOptions(), bill.WithTolerance(o.toleranceOrDefault()), bill.WithSampleRate(o.sampleRate), bill.WithPrices(o.prices))
+	o.bill, err = bill.NewReconciler(b, opts...)
+	return err
+}
+
+// readExports leaves out what lies outside --since and --until.
+func (o *options) readExports() (bill.Bill, error) {
+	b, err := bill.ReadAccounts(o.accounts)
+	if err != nil {
+		return b, err
+	}
+	isOutside := func(start, end time.Time) bool {
+		return !end.After(o.since) || !o.until.IsZero() && !start.Before(o.until)
+	}
+	b.Lines = slices.DeleteFunc(b.Lines, func(l bill.Line) bool { return isOutside(l.Start, l.End) })
+	b.Costs = slices.DeleteFunc(b.Costs, func(c bill.Cost) bool { return isOutside(c.Start, c.End) })
+	if !slices.ContainsFunc(b.Costs, func(c bill.Cost) bool { return c.USD != 0 }) {
+		b.Costs = nil
+	}
+	if b.Costs == nil && !slices.ContainsFunc(b.Lines, func(l bill.Line) bool { return size(l.Usage) > 0 }) {
+		return b, errors.New("the bill has no tokens and no dollars between --since and --until")
+	}
+	if slices.ContainsFunc(b.Costs, func(c bill.Cost) bool {
+		return c.USD != 0 && (c.Start.Before(o.since) || !o.until.IsZero() && c.End.After(o.until))
+	}) {
+		b.Notes = append(b.Notes, "Some rows of the cost export reach beyond --since or --until. They are on the invoice whole, and the calls of the rest of their period are not.")
+	}
+	return b, nil
 }
 
 func (o *options) toleranceOrDefault() float64 {
@@ -80,6 +104,17 @@ type billReport struct {
 	Lines      []bill.Check    `json:"lines"`
 	Models     []bill.Check    `json:"models,omitempty"`
 	Untraced   []bill.Untraced `json:"untraced,omitempty"`
+}
+
+// setBill gives the report what a bill has: tokens, dollars or both.
+func (r *report) setBill(o *options, result bill.Result, counted *genaiusage.Report) {
+	r.Invoice = result.Invoice
+	if result.Lines != nil {
+		r.Bill = newBillReport(&result, counted, o.toleranceOrDefault())
+	}
+	if result.Chargeback != nil {
+		r.Chargeback = &chargeback{o.by[0], *result.Chargeback}
+	}
 }
 
 func newBillReport(result *bill.Result, counted *genaiusage.Report, tolerance float64) *billReport {
@@ -137,6 +172,7 @@ var verdictTitles = map[genaiusage.BillVerdict]string{
 type billGroup struct {
 	Title, Explanation string
 	IsMismatch         bool
+	UnknownCalls       int
 	Table              *table
 	atStake            int64
 }
@@ -172,6 +208,8 @@ func (b *billReport) groups(most int) (groups []billGroup) {
 	return groups
 }
 
+const atOurRates = "at our rates"
+
 func groupOf(checks []*bill.Check, noun string, most int) billGroup {
 	first := checks[0]
 	g := billGroup{Title: english.Plural(len(checks), noun) + cellIf(noun == "model", " over the whole period") + ": " + verdictTitles[first.Verdict], IsMismatch: first.Mismatch}
@@ -188,16 +226,20 @@ func groupOf(checks []*bill.Check, noun string, most int) billGroup {
 		g.Explanation = "For example, " + nameOf(first) + ": " + first.Explanation
 	}
 	counted := cmp.Or(cellIf(first.Estimate != genaiusage.Usage{}, "estimate"), "counted")
-	g.Table = &table{Columns: []string{"billed in", counted, "off by", "billed out", counted, "off by", "cost"}}
+	g.Table = &table{Columns: []string{"billed in", counted, "off by", "billed out", counted, "off by", atOurRates}}
 	for _, c := range checks[:min(len(checks), most)] {
 		u := cmp.Or(c.Estimate, c.Counted)
 		g.Table.add(nameOf(c), tokens(c.Billed.Input), tokens(u.Input), offBy(u.Input, c.Billed.Input),
 			tokens(c.Billed.Output), tokens(u.Output), offBy(u.Output, c.Billed.Output), dollars(c.BilledUSD))
+		if doubt := doubtWords(c.Unresolved != genaiusage.Usage{}, c.UnknownCalls); doubt != "" {
+			g.Table.addDoubt(doubt)
+			g.UnknownCalls += c.UnknownCalls
+		}
 	}
 	if len(checks) > most {
 		g.Table.add(more(len(checks) - most))
 	}
-	g.Table = g.Table.withoutEmptyCosts()
+	g.Table.withoutBlank(atOurRates)
 	return g
 }
 
@@ -217,9 +259,9 @@ func offBy(counted, billed genaiusage.Count) string {
 func (g *billGroup) narrow() *table {
 	if g.Table.Rows[0].Figures[0] == "-" {
 		g.Table.Columns[1], g.Table.Columns[4] = "input", "output"
-		return g.Table.without("billed in", "billed out", "off by", "cost")
+		return g.Table.without("billed in", "billed out", "off by", atOurRates)
 	}
-	return g.Table.without("counted", "estimate", "cost")
+	return g.Table.without("counted", "estimate", atOurRates)
 }
 
 func nameOf(c *bill.Check) string {

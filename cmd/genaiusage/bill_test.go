@@ -97,7 +97,7 @@ func TestSlicesAddUp(t *testing.T) {
 	for by, lines := range r.ByAttribute {
 		var sum line
 		for _, l := range lines {
-			l.calls = 1
+			l.records = 1
 			sum.add(l)
 		}
 		if sum.Usage != r.Total || sum.FlatSum != r.FlatSum || math.Abs(sum.Cost.USD-r.Cost.USD) > 1e-6 || math.Abs(sum.FlatCost.USD-r.FlatCost.USD) > 1e-6 {
@@ -181,6 +181,14 @@ func TestTheManualsInvoice(t *testing.T) {
 	}
 	checkGolden(t, "../invoice/traces.jsonl", otlp(traced))
 	checkGolden(t, "../invoice/usage.csv", month.Formats[1].Write(month.Rows(runs, "openai", 24*time.Hour))[0])
+
+	// Its invoice is a week with a discount, with searches, and with a job that ran untraced on one day.
+	isElsewhere := func(r month.Run) bool { return r.Day() > 7 || r.Model != month.Sonnet && r.Model != month.Opus }
+	week := slices.DeleteFunc(month.Priced(3, 700, 3), isElsewhere)
+	job := month.Job(4, 300, &month.Offers[6], func(day int) bool { return day == 5 })
+	checkGolden(t, "../invoice/costs.csv", month.CostFormats["plain.csv"](month.Costs(slices.Concat(week, job), "", 0.15)))
+	checkGolden(t, "../invoice/week.jsonl", otlp(week))
+	checkGolden(t, "../invoice/broken-cache.jsonl", otlp(withoutCache(week, "research")))
 }
 
 func TestOverlappingBillsAreSettledAsTheErrorSays(t *testing.T) {

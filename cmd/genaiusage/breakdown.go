@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,8 @@ import (
 // dimensions are the keys of --by that are no attribute.
 var dimensions = map[string]func(*genaiusage.Call) string{
 	"day":      dayOf,
+	"hour":     hourOf,
+	"trace":    func(c *genaiusage.Call) string { return c.TraceID.String() },
 	"model":    func(c *genaiusage.Call) string { return c.Model },
 	"provider": func(c *genaiusage.Call) string { return c.Provider },
 	"agent":    func(c *genaiusage.Call) string { return c.Agent },
@@ -26,6 +29,10 @@ func dayOf(c *genaiusage.Call) string {
 		return ""
 	}
 	return c.Start.Format(time.DateOnly)
+}
+
+func hourOf(c *genaiusage.Call) string {
+	return cellIf(!c.Start.IsZero(), c.Start.Format("2006-01-02T15")+":00")
 }
 
 // keysOf returns the keys that one --by crosses.
@@ -58,18 +65,23 @@ type line struct {
 	FlatSum    genaiusage.Usage `json:"flat_sum,omitzero"`
 	Cost       genaiusage.Cost  `json:"cost,omitzero"`
 	FlatCost   genaiusage.Cost  `json:"flat_cost,omitzero"`
+	// Calls counts the model calls. CacheShare is the part of the input that was read from a cache.
+	Calls      int     `json:"calls"`
+	CacheShare float64 `json:"cache_share,omitempty"`
 
-	// calls leaves out copies.
-	calls int
+	// records also counts the figures that stand for calls, such as an agent's total. It leaves out copies.
+	records int
 }
 
 func (l *line) add(m *line) {
 	l.FlatSum, l.FlatCost = l.FlatSum.Plus(m.FlatSum), l.FlatCost.Plus(m.FlatCost)
-	if m.calls+m.Unknown > 0 {
+	if m.records+m.Unknown > 0 {
 		l.Usage, l.Unresolved, l.Cost = l.Usage.Plus(m.Usage), l.Unresolved.Plus(m.Unresolved), l.Cost.Plus(m.Cost)
-		l.Unknown, l.calls = l.Unknown+m.Unknown, l.calls+m.calls
+		l.Unknown, l.Calls, l.records = l.Unknown+m.Unknown, l.Calls+m.Calls, l.records+m.records
 	}
 }
+
+func (l *line) cacheShare() float64 { return shareOf(float(l.Usage.CacheRead), float(l.Usage.Input)) }
 
 // label returns the name for people.
 func (l *line) label() string {
@@ -108,15 +120,19 @@ func (b *breakdown) add(c *genaiusage.Call, l *line) {
 	b.sums.At(b.values...).add(l)
 }
 
-// sorted returns the lines, largest first. Days are in order.
+// sorted returns the lines, costliest first, and then largest. Days and hours are in order.
 func (b *breakdown) sorted() (lines []*line) {
 	sorted := b.sums.Sorted(func(l *line) uint64 { return size(l.Usage) })
-	if day := slices.Index(b.keys, "day"); day >= 0 {
-		slices.SortStableFunc(sorted, func(x, y *batch.Line[line]) int { return strings.Compare(x.Values[day], y.Values[day]) })
-	}
+	when := max(slices.Index(b.keys, "day"), slices.Index(b.keys, "hour"))
+	slices.SortStableFunc(sorted, func(x, y *batch.Line[line]) int {
+		if when >= 0 && x.Values[when] != y.Values[when] {
+			return strings.Compare(x.Values[when], y.Values[when])
+		}
+		return cmp.Compare(math.Round(y.Sum.Cost.USD/noise), math.Round(x.Sum.Cost.USD/noise))
+	})
 	for _, l := range sorted {
 		named := l.Sum
-		named.Name = l.Name
+		named.Name, named.CacheShare = l.Name, named.cacheShare()
 		if len(b.keys) > 1 {
 			named.Values = l.Values
 		}
@@ -128,7 +144,7 @@ func (b *breakdown) sorted() (lines []*line) {
 // countedBy returns the lines for one of the keys, without those that have only copies.
 func (b *breakdown) countedBy(key string) []*line {
 	one := breakdown{sums: *b.sums.By(slices.Index(b.keys, key), (*line).add)}
-	return slices.DeleteFunc(append([]*line{}, one.sorted()...), func(l *line) bool { return l.calls+l.Unknown == 0 })
+	return slices.DeleteFunc(append([]*line{}, one.sorted()...), func(l *line) bool { return l.records+l.Unknown == 0 })
 }
 
 // hasValue reports whether b is by a key, and some call has a value for it.

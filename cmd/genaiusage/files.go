@@ -17,7 +17,7 @@ import (
 
 // files are the outputs that flags name. The report goes to standard output unless it has a file, and the others may be nil.
 type files struct {
-	report, csv, html, ledger, save *output
+	report, csv, html, ledger, chargeback, save *output
 }
 
 // openFiles opens the outputs before any work is done, so that a long run does not end in a typo.
@@ -29,7 +29,10 @@ func openFiles(o *options) (f files, err error) {
 	for _, named := range []struct {
 		flag, path string
 		into       **output
-	}{{"output", o.output, &f.report}, {"csv", o.csv, &f.csv}, {"html", o.html, &f.html}, {"ledger", o.ledger, &f.ledger}, {"save", o.save, &f.save}} {
+	}{
+		{"output", o.output, &f.report}, {"csv", o.csv, &f.csv}, {"html", o.html, &f.html}, {"ledger", o.ledger, &f.ledger},
+		{"chargeback", o.chargeback, &f.chargeback}, {"save", o.save, &f.save},
+	} {
 		if named.path == "" {
 			continue
 		}
@@ -48,7 +51,7 @@ func openFiles(o *options) (f files, err error) {
 }
 
 func (f files) reports() []*output {
-	return slices.DeleteFunc([]*output{f.report, f.csv, f.html, f.ledger}, func(out *output) bool { return out == nil })
+	return slices.DeleteFunc([]*output{f.report, f.csv, f.html, f.ledger, f.chargeback}, func(out *output) bool { return out == nil })
 }
 
 // commitReports puts the reports in their places, unless one of them could not be written.
@@ -79,7 +82,7 @@ func (f files) dropDrafts() {
 
 // inputs returns the files that the command or its program may read, apart from those in folders.
 func (o *options) inputs() (inputs []place) {
-	paths := slices.Concat(o.args, o.bills, o.configFiles, []string{o.pricesFile})
+	paths := slices.Concat(o.args, o.bills, o.baselines, o.configFiles, []string{o.pricesFile})
 	if o.command == "run" {
 		program, _ := exec.LookPath(o.args[0]) // run says so if there is none
 		paths = append(paths, program)

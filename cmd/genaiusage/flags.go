@@ -21,8 +21,8 @@ type options struct {
 	command string
 	args    []string
 	// These are paths.
-	save, output, csv, html, ledger, pricesFile string
-	bills, configFiles                          []string
+	save, output, csv, html, ledger, chargeback, pricesFile string
+	bills, baselines, configFiles                           []string
 	// configured holds what is ignored, and configKeys the keys of each --config.
 	configured            []genaiusage.Option
 	configKeys            []genaiusage.Keys
@@ -35,11 +35,14 @@ type options struct {
 	billed                genaiusage.Usage
 	accounts              map[string][]string
 	bill                  *bill.Reconciler
-	tolerance             *float64
-	sampleRate            float64
-	prices                genaiusage.Prices
-	since, until          time.Time
-	failOn                genaiusage.Severity
+	costs                 []bill.Cost
+	baseline              *baseline
+	// These are nil unless they were given.
+	tolerance, invoice, maxIncrease, maxCost *float64
+	sampleRate                               float64
+	prices                                   genaiusage.Prices
+	since, until                             time.Time
+	failOn                                   genaiusage.Severity
 }
 
 func (o *options) flags() *pflag.FlagSet {
@@ -50,14 +53,18 @@ func (o *options) flags() *pflag.FlagSet {
 	f.BoolVar(&o.streamUsage, "stream-usage", false, "with --receipts, ask each OpenAI-style stream for its usage, and hide that from the program")
 	f.BoolVar(&o.tree, "tree", false, "draw each trace, with what every span shows and counts for")
 	f.Func("trace", "report on and draw only the trace whose `ID` starts so", o.setTrace)
-	f.Func("by", "add a breakdown by `KEY`: day, model, provider, agent, tool, service, scope or an attribute; cross keys with commas; repeatable", o.addBreakdown)
+	f.Func("by", "add a breakdown by `KEY`: day, hour, trace, model, provider, agent, tool, service, scope or an attribute; cross keys with commas; repeatable", o.addBreakdown)
 	f.Func("since", "count only the calls that began at this `TIME` or later, as 2026-12-01 or 2026-12-01T14:00; it is UTC unless it has an offset", setTime(&o.since))
 	f.Func("until", "count only the calls that began before this `TIME`", setTime(&o.until))
-	f.Func("bill", "reconcile with a provider's usage export in `FILE`; repeatable", o.addBill)
+	f.Func("bill", "reconcile with a provider's export of usage or of costs in `FILE`; repeatable", o.addBill)
 	f.Func("bill-of", "as --bill, with a name for the file's account, as `ACCOUNT=FILE`; repeatable", o.addBillOf)
+	f.Func("invoice", "explain an invoice of so many `USD`", setDollars(&o.invoice))
 	f.Func("billed-input", "reconcile with `N` billed input tokens, cache included", setCount(&o.billed.Input))
 	f.Func("billed-output", "reconcile with `N` billed output tokens, reasoning included", setCount(&o.billed.Output))
 	f.Func("tolerance", "the `SHARE` of the bill that the count may be off by, as 2% or 0.02 (default 2%)", o.setTolerance)
+	f.Func("baseline", "say what changed the cost since the traces or the ledger at `PATH`; repeatable", o.addBaseline)
+	f.Func("max-increase", "with --baseline, exit 1 if the cost of a run rose by more than this `SHARE`, as 10%", o.setMaxIncrease)
+	f.Func("max-cost", "exit 1 if the total cost is above so many `USD`", setDollars(&o.maxCost))
 	f.Func("sample-rate", "the `SHARE` of traces that a sampler kept, as 10% or 0.1, where their trace state does not say", o.setSampleRate)
 	f.StringVar(&o.pricesFile, "prices", "", "take your own rates from `FILE`, before the built-in list prices; none gives no costs")
 	f.Func("key", "read a key of your own, as `COUNTER=KEY`: input, output, cache_read, cache_write or reasoning; repeatable", o.addKey)
@@ -73,6 +80,7 @@ func (o *options) flags() *pflag.FlagSet {
 	f.StringVar(&o.output, "output", "", "write the report to `FILE`")
 	f.StringVar(&o.html, "html", "", "also write the report to `FILE` as one web page")
 	f.StringVar(&o.csv, "csv", "", "also write the calls to `FILE`, one a row")
+	f.StringVar(&o.chargeback, "chargeback", "", "also write the invoice, shared by the first --by, to `FILE` as CSV")
 	f.StringVar(&o.ledger, "ledger", "", "also write the calls to `FILE` as a ledger, which audit can sum with others")
 	f.StringVar(&o.save, "save", "", "with run or listen, keep the spans in `FILE` as OTLP/JSON")
 	f.BoolVar(&o.version, "version", false, "print the version")
@@ -100,13 +108,15 @@ Examples:
   genaiusage audit traces.jsonl
   genaiusage audit exports/ --by tenant.id,model --since 2026-12-01
   genaiusage audit exports/ --bill usage.csv --html report.html
+  genaiusage audit exports/ --bill costs.json --by tenant.id --chargeback c.csv
+  genaiusage run --receipts --baseline main.jsonl --max-increase 10% -- pytest
   genaiusage audit traces.jsonl --billed-input 4200 --billed-output 310
   genaiusage audit traces.jsonl --trace 4bf92f35
   genaiusage audit - --json --fail-on warning < traces.jsonl
 
 Exit status:
   0  nothing reaches --fail-on
-  1  something does, or the count does not match the bill
+  1  something does, the count does not match the bill, or a limit fails
   2  the check could not run
 If the command of run fails, its status is returned.
 `
@@ -127,7 +137,10 @@ func parseFlags(args []string) (*options, error) {
 	if o.command == "" && f.NArg() > 0 {
 		o.command, o.args = o.args[0], o.args[1:]
 	}
-	return o, cmp.Or(o.checkArgs(), o.checkPeriod(), o.loadPrices(), settings.Custom(&o.keys).Validate())
+	if err := cmp.Or(o.checkArgs(), o.checkPeriod(), o.loadPrices(), settings.Custom(&o.keys).Validate()); err != nil {
+		return o, err
+	}
+	return o, o.checkLimits()
 }
 
 func (o *options) checkArgs() error {

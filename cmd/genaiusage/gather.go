@@ -3,6 +3,8 @@ package main
 import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/bill"
+	"github.com/genaiusage/genaiusage/internal/change"
+	"github.com/genaiusage/genaiusage/internal/sampling"
 )
 
 // gatherer takes what a report needs from each trace in turn, since keeping them all would take more memory than the spans do.
@@ -14,26 +16,31 @@ type gatherer struct {
 	sample     estimator
 	unverified unverifiedCalls
 	pricing    pricing
+	runs       runLog
+	loops      repeatedTools
+	days       dayLog
+	doubt      doubtLog
 	// receipts is nil if there are none.
 	receipts *receiptGatherer
 	// These are nil unless they were asked for.
 	bill  *bill.Reconciler
 	sheet *callSheet
 	book  *callBook
-	days  days
 }
 
 // addSpans takes what a ledger does not have.
 func (g *gatherer) addSpans(d genaiusage.Details) {
 	g.findings.add(&d)
 	g.tools.add(d.ToolCalls)
+	g.loops.add(d.ToolCalls)
 	if g.receipts != nil {
 		g.receipts.add(&d)
 	}
 }
 
 func (g *gatherer) addCalls(d genaiusage.Details) {
-	weight := g.sample.add(&d)
+	t := g.sample.add(&d)
+	g.runs.add(d.Calls, t.Weight)
 	if g.bill != nil {
 		g.bill.Add(d)
 	}
@@ -44,34 +51,33 @@ func (g *gatherer) addCalls(d genaiusage.Details) {
 		c := &d.Calls[i]
 		g.unverified.add(c)
 		g.pricing.add(c)
-		l := line{Usage: c.Usage, Unresolved: c.Unresolved, FlatSum: c.FlatSum, Cost: c.Cost, FlatCost: c.FlatCost, calls: 1}
-		if c.Unknown {
-			l.Unknown = 1
-		}
-		g.addLine(c, &l, weight)
+		g.doubt.add(c)
+		g.addLine(c, &line{
+			Usage: c.Usage, Unresolved: c.Unresolved, Unknown: oneIf(c.Unknown), FlatSum: c.FlatSum, Cost: c.Cost, FlatCost: c.FlatCost,
+			Calls: oneIf(c.Kind == genaiusage.KindRequest), records: 1,
+		}, t)
 		if g.sheet != nil {
-			g.sheet.add(c, weight)
+			g.sheet.add(c, t.Weight)
 		}
 	}
 	for i := range d.Copies {
 		c := &d.Copies[i]
-		g.addLine(c, &line{FlatSum: c.FlatSum, FlatCost: c.FlatCost}, weight)
+		g.addLine(c, &line{FlatSum: c.FlatSum, FlatCost: c.FlatCost}, t)
 	}
 }
 
-func (g *gatherer) addLine(c *genaiusage.Call, l *line, weight float64) {
+func (g *gatherer) addLine(c *genaiusage.Call, l *line, t sampling.Trace) {
 	for _, b := range g.breakdowns {
 		b.add(c, l)
 	}
-	g.days.add(c, weight)
+	g.days.add(c, t, l.records == 0)
 }
 
-// newReport also writes the calls to the files that are for them.
-func newReport(o *options, l *loader, f files) (*report, error) {
-	usual := newBreakdown("model,provider,agent,tool")
-	g := gatherer{
-		findings: findingGroups{}, tools: toolRanking{}, breakdowns: []*breakdown{usual},
+func newGatherer(o *options, l *loader, f files) *gatherer {
+	g := &gatherer{
+		findings: findingGroups{}, tools: toolRanking{}, breakdowns: []*breakdown{newBreakdown("model,provider,agent,tool")},
 		sample: estimator{givenRate: o.sampleRate}, bill: o.bill, unverified: unverifiedCalls{}, receipts: newReceiptGatherer(&l.receipts),
+		runs: runLog{areMixed: l.ledgers.paths != nil}, loops: repeatedTools{}, days: dayLog{}, doubt: doubtLog{prices: o.prices},
 	}
 	for _, by := range o.by {
 		g.breakdowns = append(g.breakdowns, newBreakdown(by))
@@ -82,9 +88,35 @@ func newReport(o *options, l *loader, f files) (*report, error) {
 	if f.ledger != nil {
 		g.book = newCallBook(f.ledger)
 	}
-	if o.html != "" {
-		g.days = days{}
+	if o.baselines != nil {
+		g.runs.spend = change.NewSpend(o.prices)
 	}
+	return g
+}
+
+// newReport also writes the calls to the files that are for them.
+func newReport(o *options, l *loader, f files) (*report, error) {
+	g := newGatherer(o, l, f)
+	r, err := g.report(o, l)
+	if err != nil {
+		return nil, err
+	}
+	cost := g.doubt.rangeOf(r)
+	if o.baseline != nil {
+		r.Change = &changeReport{change.Between(o.baseline.spend, g.runs.spend), o.baseline.doubt}
+	}
+	if o.maxIncrease != nil {
+		r.Limits = append(r.Limits, judgeIncrease(*o.maxIncrease, r.Change, o.baseline.cost, cost))
+	}
+	if o.maxCost != nil {
+		r.Limits = append(r.Limits, judgeCost(*o.maxCost, cost))
+	}
+	return r, nil
+}
+
+// report counts what has been loaded.
+func (g *gatherer) report(o *options, l *loader) (*report, error) {
+	usual := g.breakdowns[0]
 	counted, err := l.count(o, g.addCalls, g.addSpans)
 	if err == nil && g.book != nil {
 		err = g.book.finish()
@@ -103,7 +135,8 @@ func newReport(o *options, l *loader, f files) (*report, error) {
 		Since: o.since, Until: o.until, Cost: counted.Cost, FlatCost: counted.FlatCost, Sampling: g.sample.sample(counted.Cost),
 		Findings: g.findings.worstFirst(), ToolResults: g.tools.dearestFirst(), ByAttribute: map[string][]*line{},
 		ByModel: usual.countedBy("model"), ByProvider: usual.countedBy("provider"), ByAgent: usual.countedBy("agent"), ByTool: usual.countedBy("tool"),
-		days: g.days, missingKeys: l.keys.missing(o.attributes(), g.breakdowns, l.ledgers.paths != nil),
+		CostliestRuns: g.runs.finish(counted.GenAITraces), RepeatedTools: g.loops.mostFirst(),
+		missingKeys: l.keys.missing(o.attributes(), g.breakdowns, l.ledgers.paths != nil),
 	}
 	r.Exact, r.Prices = counted.Exact() && !r.Incomplete && r.Sampling == nil, g.pricing.source(o, r)
 	r.NoReceipts, r.Unverified = l.noReceipts, g.unverified.largestFirst()
@@ -115,8 +148,10 @@ func newReport(o *options, l *loader, f files) (*report, error) {
 		r.ByAttribute[by] = g.breakdowns[i+1].sorted()
 	}
 	if g.bill != nil {
-		result := g.bill.Result()
-		r.Bill = newBillReport(&result, &counted, o.toleranceOrDefault())
+		r.setBill(o, g.bill.Result(), &counted)
 	}
+	g.days.addBill(r.Bill)
+	g.days.addCosts(o.costs)
+	r.Days = g.days.inOrder()
 	return r, nil
 }

@@ -75,12 +75,15 @@ func execute(args []string, s streams) int {
 }
 
 func runCommand(o *options, s streams) (status int, err error) {
-	o.bill, err = o.reconciler()
-	if err != nil {
+	if err := o.readBill(); err != nil {
 		return 0, err
 	}
 	s.files, err = openFiles(o)
 	defer s.dropDrafts()
+	if err != nil {
+		return 0, err
+	}
+	o.baseline, err = o.readBaseline(s)
 	if err != nil {
 		return 0, err
 	}

@@ -115,5 +115,5 @@ func (r *report) pricing() string {
 		return text + fmt.Sprintf(" A cost with a + is incomplete: it leaves out what has no rate in %s of %s. Give your rates with --prices.",
 			english.Plural(r.Cost.UnpricedCalls, "call"), unpriced)
 	}
-	return text + cellIf(r.Bill != nil && strings.HasSuffix(r.Bill.billedCost(), "+"), " The billed cost has a + because some lines of the bill have no rate.")
+	return text + cellIf(r.Bill != nil && strings.HasSuffix(r.Bill.billedCost(), "+"), " The estimate for the billed tokens has a + because some lines of the bill have no rate.")
 }

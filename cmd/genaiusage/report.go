@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/bill"
 	"github.com/genaiusage/genaiusage/internal/english"
 )
 
@@ -54,6 +55,10 @@ type report struct {
 	UncapturedScopes []string      `json:"uncaptured_scopes,omitempty"`
 
 	Bill        *billReport        `json:"bill,omitempty"`
+	Invoice     *bill.Invoice      `json:"invoice,omitempty"`
+	Chargeback  *chargeback        `json:"chargeback,omitempty"`
+	Change      *changeReport      `json:"change,omitempty"`
+	Limits      []limit            `json:"limits,omitempty"`
 	Findings    []*findingGroup    `json:"findings"`
 	ByModel     []*line            `json:"by_model"`
 	ByProvider  []*line            `json:"by_provider"`
@@ -62,7 +67,10 @@ type report struct {
 	ByAttribute map[string][]*line `json:"by_attribute,omitempty"`
 	ToolResults []*toolResults     `json:"tool_results,omitempty"`
 
-	days        days
+	CostliestRuns []run           `json:"costliest_runs,omitempty"`
+	RepeatedTools []*repeatedTool `json:"repeated_tools,omitempty"`
+	Days          []day           `json:"days,omitempty"`
+
 	missingKeys []string
 }
 
@@ -93,7 +101,7 @@ func conclude(o *options, l *loader, s streams) (status int, err error) {
 			english.Plural(r.Spans, "span"), cellIf(r.NoReceipts != "", " "+r.NoReceipts))
 	}
 	failing := func(g *findingGroup) bool { return g.worst.Severity >= o.failOn }
-	if slices.ContainsFunc(r.Findings, failing) || r.Bill != nil && !r.Bill.Matches {
+	if slices.ContainsFunc(r.Findings, failing) || !r.passesChecks() {
 		status = exitFindings
 	}
 	err = publish(r, o, l.analyzer, s.files)
@@ -101,6 +109,12 @@ func conclude(o *options, l *loader, s streams) (status int, err error) {
 		complain(s.err, errors.New(message))
 	}
 	return status, err
+}
+
+// passesChecks reports whether the bill, the invoice and the limits hold, as far as there are any.
+func (r *report) passesChecks() bool {
+	fails := func(l limit) bool { return l.Verdict != within }
+	return (r.Bill == nil || r.Bill.Matches) && (r.Invoice == nil || r.Invoice.Matches) && !slices.ContainsFunc(r.Limits, fails)
 }
 
 func publish(r *report, o *options, analyzer *genaiusage.Analyzer, f files) error {
@@ -113,6 +127,9 @@ func publish(r *report, o *options, analyzer *genaiusage.Analyzer, f files) erro
 		if err := writePage(f.html, r, o.by); err != nil {
 			return err
 		}
+	}
+	if f.chargeback != nil {
+		_ = r.Chargeback.write(f.chargeback) // the output keeps any error
 	}
 	return f.commitReports()
 }

@@ -28,23 +28,23 @@ type sample struct {
 // estimator adds up a sample, a trace at a time.
 type estimator struct {
 	givenRate float64
-	// traces counts those that have a call, and sampled those of them that stand for others.
-	traces, sampled    int
-	weights            float64
-	input, output, usd sampling.Sum
-	flat               [3]float64
+	// seen counts all traces, traces those that have a call, and sampled those of them that stand for others.
+	seen, traces, sampled int
+	weights               float64
+	input, output, usd    sampling.Sum
+	flat                  [3]float64
 }
 
-// add returns how many traces this one stands for.
-func (e *estimator) add(d *genaiusage.Details) (weight float64) {
-	if len(d.Calls) == 0 {
-		return sampling.WeightOf(0, e.givenRate)
-	}
-	e.traces++
-	t := sampling.Trace{Number: e.traces, Weight: sampling.WeightOf(d.Calls[0].SampleRate, e.givenRate)}
-	e.weights += t.Weight
-	if t.Weight > 1 {
-		e.sampled++
+// add returns the trace, with how many it stands for. One that has only copies is no run, but a dashboard shows it.
+func (e *estimator) add(d *genaiusage.Details) sampling.Trace {
+	e.seen++
+	t := sampling.Trace{Number: e.seen, Weight: sampling.WeightOf(0, e.givenRate)}
+	switch {
+	case len(d.Calls) > 0:
+		t.Weight = sampling.WeightOf(d.Calls[0].SampleRate, e.givenRate)
+		e.traces, e.sampled, e.weights = e.traces+1, e.sampled+oneIf(t.Weight > 1), e.weights+t.Weight
+	case len(d.Copies) > 0:
+		t.Weight = sampling.WeightOf(d.Copies[0].SampleRate, e.givenRate)
 	}
 	for _, calls := range [][]genaiusage.Call{d.Calls, d.Copies} {
 		for i := range calls {
@@ -57,7 +57,7 @@ func (e *estimator) add(d *genaiusage.Details) (weight float64) {
 			}
 		}
 	}
-	return t.Weight
+	return t
 }
 
 func float(c genaiusage.Count) float64 { return float64(number(c)) }

@@ -39,3 +39,12 @@ func TestTheTruthLiesWithinTheMarginAsOftenAsIsSaid(t *testing.T) {
 		}
 	}
 }
+
+func TestCopiesInATraceOfTheirOwnAreInTheScaledFlatSum(t *testing.T) {
+	usage, e := usageOf(100, 10, -1, -1), estimator{}
+	e.add(&genaiusage.Details{Calls: []genaiusage.Call{{Usage: usage, FlatSum: usage, SampleRate: 0.1}}})
+	e.add(&genaiusage.Details{Copies: []genaiusage.Call{{FlatSum: usage, SampleRate: 0.1}}})
+	if s := e.sample(genaiusage.Cost{}); s.FlatSum != usageOf(2000, 200, -1, -1) || s.Estimate != usageOf(1000, 100, -1, -1) || s.Rate != 0.1 {
+		t.Errorf("got %+v", s)
+	}
+}

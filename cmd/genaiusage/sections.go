@@ -14,22 +14,36 @@ import (
 
 // section is a part of the report. The text and the page show the same sections.
 type section struct {
-	Title      string
+	Title string
+	// Anchor is set if the page links to it from the top.
+	Anchor     string
+	IsFailure  bool
 	Table      *table
 	Paragraphs []string
-	Snippets   []snippet
+	// More has the tables that follow the paragraphs.
+	More     []*table
+	Snippets []snippet
 }
 
 // snippet is text to copy. Its code is printable ASCII, in lines.
 type snippet struct{ Use, Code string }
 
+// money returns the sections about the limits, the invoice and the baseline, with at most so many lines in a table.
+func (r *report) money(most int) []*section {
+	return present(r.limits(), r.invoiceParts(most), r.changed())
+}
+
+func present(all ...*section) []*section {
+	return slices.DeleteFunc(all, func(s *section) bool { return s == nil })
+}
+
 // sections leaves out those that have nothing to say.
 func (r *report) sections() []*section {
-	all := []*section{r.Bill.untraced()}
+	all := []*section{r.Bill.untraced(), r.loops()}
 	if r.Receipts != nil {
 		all = append(all, r.Receipts.differences(), r.Receipts.settings(r), r.Receipts.gaps(), r.notVerified())
 	}
-	return slices.DeleteFunc(all, func(s *section) bool { return s == nil })
+	return present(all...)
 }
 
 func scopeName(scope string) string { return cmp.Or(scope, "spans with no scope") }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/genaiusage/genaiusage"
@@ -94,7 +93,7 @@ func listModels(names []string) string {
 func listOf(names []string, nameless, other string) string {
 	var list []string
 	for _, name := range names[:min(len(names), 3)] {
-		list = append(list, cmp.Or(cellIf(name != "", strconv.Quote(name)), nameless))
+		list = append(list, cmp.Or(cellIf(name != "", `"`+name+`"`), nameless))
 	}
 	if more := len(names) - len(list); more > 0 {
 		list = append(list, english.Plural(more, other))

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -15,19 +16,37 @@ type table struct {
 	Title   string
 	Columns []string
 	Rows    []tableRow
+	// wide names the columns that only the page has room for.
+	wide []string
 }
 
 type tableRow struct {
 	Name    string
 	Figures []string
 	// Note says more of the row. IsDetail is for one that is a part of the row above it.
-	Note                string
-	IsDetail, IsWarning bool
+	Note                         string
+	IsDetail, IsWarning, IsTotal bool
 }
 
 func (t *table) add(name string, figures ...string) *tableRow {
 	t.Rows = append(t.Rows, tableRow{Name: name, Figures: append(figures, make([]string, len(t.Columns)-len(figures))...)})
 	return &t.Rows[len(t.Rows)-1]
+}
+
+// addDoubt adds a row that says what the one above it may lack.
+func (t *table) addDoubt(name string, figures ...string) {
+	row := t.add(name, figures...)
+	row.IsDetail, row.IsWarning = true, true
+}
+
+// withoutBlank drops those of some columns that have no figure.
+func (t *table) withoutBlank(names ...string) *table {
+	for _, name := range names {
+		if i := slices.Index(t.Columns, name); !slices.ContainsFunc(t.Rows, func(r tableRow) bool { return strings.Trim(r.Figures[i], "-") != "" }) {
+			t.without(name)
+		}
+	}
+	return t
 }
 
 // without drops the columns of those names.
@@ -57,6 +76,12 @@ func tokens(c genaiusage.Count) string {
 		return english.Number(n)
 	}
 	return "-"
+}
+
+func count(n int) string { return english.Number(int64(n)) }
+
+func cacheCell(share float64) string {
+	return cmp.Or(cellIf(share > 0, fmt.Sprintf("%.0f%%", 100*share)), "-")
 }
 
 // cost marks an amount that leaves out unpriced calls.
@@ -103,11 +128,19 @@ func (r *report) answer() *table {
 		row.Note, row.IsWarning = "may be billed on top", true
 	}
 	if s := r.Sampling; s != nil {
-		add("Estimate", s.Estimate, dollars(s.USD)).Note = "for all traffic"
+		_, _, usd, _ := r.figures()
+		add("Estimate", s.Estimate, cost(usd)).Note = "for all traffic"
 		add("margin", s.Margin, dollars(s.MarginUSD)).IsDetail = true
 	}
 	if b := r.Bill; b != nil {
-		add("Billed", b.Total.Billed, b.billedCost())
+		add("Billed", b.Total.Billed, "")
+		if b.Total.BilledUSD != nil {
+			row := t.add("estimate", "", "", b.billedCost())
+			row.Note, row.IsDetail = "those tokens at our rates", true
+		}
+	}
+	if r.Invoice != nil {
+		t.add(invoiced, "", "", english.Cents(r.Invoice.USD))
 	}
 	return t.withoutEmptyCosts()
 }
@@ -125,56 +158,91 @@ func ratios(flat, total genaiusage.Usage) string {
 // maxLines bounds a list that was not asked for.
 const maxLines = 20
 
-// breakdowns returns those that were asked for, with at most so many lines, after the usual ones.
-func (r *report) breakdowns(by []string, most int) (tables []*table) {
+// breakdowns returns the usual ones, and then every line of those that were asked for.
+func (r *report) breakdowns(by []string) []*table {
+	tables := r.usualBreakdowns(by, maxLines)
+	for _, key := range by {
+		tables = append(tables, breakdownTable(key, r.ByAttribute[key], math.MaxInt))
+	}
+	return r.markedAsSample(tables)
+}
+
+// usualBreakdowns leaves out those that were asked for.
+func (r *report) usualBreakdowns(by []string, most int) (tables []*table) {
 	for i, lines := range [...][]*line{r.ByModel, r.ByAgent, r.ByTool} {
 		key := [...]string{"model", "agent", "tool"}[i]
 		if !slices.Contains(by, key) && slices.ContainsFunc(lines, func(l *line) bool { return l.Name != "" }) {
-			tables = append(tables, breakdownTable(key, lines, maxLines))
+			tables = append(tables, breakdownTable(key, lines, most))
 		}
 	}
-	for _, key := range by {
-		tables = append(tables, breakdownTable(key, r.ByAttribute[key], most))
-	}
+	return tables
+}
+
+func (r *report) markedAsSample(tables []*table) []*table {
 	for _, t := range tables {
 		t.Title += cellIf(r.Sampling != nil, ", in the sample only")
 	}
 	return tables
 }
 
+const flatInput = "flat input"
+
 func breakdownTable(by string, lines []*line, most int) *table {
-	t := &table{Title: "by " + cmp.Or(cellIf(by == "tool", "enclosing tool"), strings.Join(keysOf(by), " / ")), Columns: []string{"input", "output", "cost", "flat input"}}
-	add := func(name string, l *line) {
-		t.add(name, tokens(l.Usage.Input), tokens(l.Usage.Output), cost(l.Cost), tokens(l.FlatSum.Input))
-		if doubt := l.doubt(); doubt != "" {
-			row := t.add(doubt, tokens(l.Unresolved.Input), tokens(l.Unresolved.Output))
-			row.IsDetail, row.IsWarning = true, true
-		}
-	}
-	lines = slices.DeleteFunc(slices.Clone(lines), func(l *line) bool { return l.calls == 0 && l.FlatSum == genaiusage.Usage{} })
+	t := newBreakdownTable(by)
+	lines = slices.DeleteFunc(slices.Clone(lines), func(l *line) bool { return l.records == 0 && l.FlatSum == genaiusage.Usage{} })
 	var rest line
 	for i := range lines {
 		if i < most {
-			add(lines[i].label(), lines[i])
+			t.addLine(lines[i].label(), lines[i])
 		} else {
 			rest.add(lines[i])
 		}
 	}
 	if len(lines) > most {
-		add(more(len(lines)-most), &rest)
+		t.addLine(more(len(lines)-most), &rest)
 	}
-	return t.withoutEmptyCosts()
+	return t.withoutBlank("cached").withoutEmptyCosts()
 }
 
-func more(lines int) string { return "(" + english.Number(int64(lines)) + " more: see --json)" }
+// addLine adds a line of a breakdown, and its doubt.
+func (t *table) addLine(name string, l *line) {
+	t.add(name, cost(l.Cost), cmp.Or(cellIf(l.Calls > 0, count(l.Calls)), "-"), tokens(l.Usage.Input), cacheCell(l.cacheShare()), tokens(l.Usage.Output), tokens(l.FlatSum.Input))
+	if doubt := doubtWords(l.Unresolved != genaiusage.Usage{}, l.Unknown); doubt != "" {
+		t.addDoubt(doubt, "", "", tokens(l.Unresolved.Input), "", tokens(l.Unresolved.Output))
+	}
+}
 
-func (l *line) doubt() string {
+func more(lines int) string { return "(" + count(lines) + " more: see --json)" }
+
+func doubtWords(hasUnresolved bool, unknownCalls int) string {
 	var parts []string
-	if l.Unresolved != (genaiusage.Usage{}) {
+	if hasUnresolved {
 		parts = append(parts, "unresolved")
 	}
-	if l.Unknown > 0 {
-		parts = append(parts, english.Plural(l.Unknown, "unknown call"))
+	if unknownCalls > 0 {
+		parts = append(parts, english.Plural(unknownCalls, "unknown call"))
 	}
 	return strings.Join(parts, ", and ")
+}
+
+// narrow drops what a terminal has no room for. The flat input then gets a row of its own, where it differs.
+func (t *table) narrow() *table {
+	flat, input := slices.Index(t.Columns, flatInput), slices.Index(t.Columns, "input")
+	if flat < 0 || t.fits() {
+		return t.without(t.wide...)
+	}
+	narrow := &table{Title: t.Title, Columns: t.Columns}
+	for _, row := range t.Rows {
+		narrow.Rows = append(narrow.Rows, row)
+		if figure := row.Figures[flat]; !row.IsDetail && figure != "-" && figure != row.Figures[input] {
+			detail := narrow.add(flatInput)
+			detail.Figures[input], detail.IsDetail = figure, true
+		}
+	}
+	return narrow.without(flatInput)
+}
+
+func (t *table) fits() bool {
+	room := width - len(aligner(t)(t.Columns)) - len("  ")
+	return len(t.Title) <= room && !slices.ContainsFunc(t.Rows, func(r tableRow) bool { return len(r.Name)+2*oneIf(r.IsDetail) > room })
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -61,6 +61,9 @@ func (p printer) report(r *report, by []string) {
 	for _, text := range r.sentences() {
 		p.paragraph("", text)
 	}
+	for _, s := range append(r.money(maxLines), present(r.charges(maxLines))...) {
+		p.section(s)
+	}
 	for _, g := range r.Bill.groups(maxBillLines) {
 		p.printf("\n%s\n", p.paint(cmp.Or(cellIf(g.IsMismatch, red), bold), "Bill, "+render.Escape(g.Title)))
 		p.paragraph("  ", g.Explanation)
@@ -75,7 +78,7 @@ func (p printer) report(r *report, by []string) {
 	for _, g := range r.Findings {
 		p.finding(g)
 	}
-	for _, t := range append(r.breakdowns(by, math.MaxInt), toolTable(r.ToolResults)...) {
+	for _, t := range slices.Concat(r.breakdowns(by), r.runTable(), toolTable(r.ToolResults)) {
 		p.printf("\n")
 		p.table(t)
 	}
@@ -116,6 +119,7 @@ func (p printer) answer(t *table) {
 
 // table has its names last, so that none shifts a column.
 func (p printer) table(t *table) {
+	t = t.narrow()
 	align := aligner(t)
 	p.row(bold, align(t.Columns)+"  "+render.Escape(t.Title))
 	for _, row := range t.Rows {
@@ -124,12 +128,16 @@ func (p printer) table(t *table) {
 }
 
 func (p printer) section(s *section) {
-	p.printf("\n%s\n", p.paint(bold, s.Title))
+	p.printf("\n%s\n", p.paint(cmp.Or(cellIf(s.IsFailure, red), bold), s.Title))
 	if s.Table != nil {
 		p.table(s.Table)
 	}
 	for _, text := range s.Paragraphs {
 		p.paragraph("  ", text)
+	}
+	for _, t := range s.More {
+		p.printf("\n")
+		p.table(t)
 	}
 	for _, snippet := range s.Snippets {
 		p.printf("\n")

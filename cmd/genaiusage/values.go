@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,6 +56,29 @@ func (o *options) setTolerance(text string) error {
 		return nil
 	}
 	return errors.New("want a share below 100%, such as 2% or 0.02")
+}
+
+// setMaxIncrease refuses a bare 10, which may be meant as 10% and would allow 1,000%.
+func (o *options) setMaxIncrease(text string) error {
+	share := parseShare(text)
+	o.maxIncrease = &share
+	if share >= 0 && (share < 1 || share < 1e6 && strings.HasSuffix(text, "%")) {
+		return nil
+	}
+	return errors.New("want a share, such as 10% or 0.1")
+}
+
+var typedDollars = regexp.MustCompile(`^\$?((\d{1,11}|[1-9]\d{0,2}(,\d{3}){1,2})(\.\d+)?|\.\d+)$`)
+
+func setDollars(usd **float64) func(string) error {
+	return func(text string) error {
+		if !typedDollars.MatchString(text) {
+			return errors.New("want US dollars, such as 5003.20")
+		}
+		amount, err := strconv.ParseFloat(strings.NewReplacer("$", "", ",", "").Replace(text), 64)
+		*usd = &amount
+		return err
+	}
 }
 
 func (o *options) setSampleRate(text string) error {

@@ -4,6 +4,7 @@ package render
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -11,13 +12,23 @@ import (
 )
 
 // Escape returns text with whatever could steer a terminal written out, as \x1b.
+// A joiner that follows a letter or an emoji stays, since Persian and other scripts are spelt with them.
 func Escape(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) || r == '\uFFFD' }) {
+	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) || r == '\uFFFD' }) {
+		quoted := strconv.QuoteToGraphic(text)
+		text = quoted[1 : len(quoted)-1]
+	}
+	if !strings.Contains(text, `\u200`) {
 		return text
 	}
-	quoted := strconv.QuoteToGraphic(text)
-	return quoted[1 : len(quoted)-1]
+	// The messages of findings come with their names quoted, so joiners are put back and not passed over.
+	return quotedJoiner.ReplaceAllStringFunc(text, joiners.Replace)
 }
+
+var (
+	quotedJoiner = regexp.MustCompile(`[^\x00-\x7f]\\u200[cd]`)
+	joiners      = strings.NewReplacer(`\u200c`, "\u200c", `\u200d`, "\u200d")
+)
 
 // maxIndent keeps the drawing of a deep chain from growing with its square.
 const maxIndent = 24

@@ -1,6 +1,8 @@
 // Opens each NAME=FILE in Chromium, wide and narrow, light and dark, and keeps the pictures in a folder.
 // It fails on a console message, a request, a dialog, or a page that is wider than its window.
+// It also prints each to NAME.pdf, and keeps in NAME.txt what it shows with every group open.
 const { chromium } = require("playwright-core");
+const { writeFileSync } = require("node:fs");
 const { pathToFileURL } = require("node:url");
 
 async function main(folder, ...pages) {
@@ -25,6 +27,11 @@ async function main(folder, ...pages) {
         }
         await page.screenshot({ path: `${folder}/${label}.png`, fullPage: true });
         await page.screenshot({ path: `${folder}/${label}-top.png` });
+        if (width === 1280 && colorScheme === "dark") {
+          await page.pdf({ path: `${folder}/${name}.pdf`, format: "A4", margin: { top: "12mm", right: "12mm", bottom: "12mm", left: "12mm" } });
+          await page.evaluate(() => document.querySelectorAll("details").forEach((group) => (group.open = true)));
+          writeFileSync(`${folder}/${name}.txt`, await page.innerText("body"));
+        }
         await page.close();
       }
     }
