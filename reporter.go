@@ -30,7 +30,8 @@ func (r *reporter) reserve(size batch.Size) {
 func (r *reporter) add(t *batch.Trace) {
 	report := &r.report
 	config := r.analyzer.config
-	r.sums.AddTrace(t)
+	calls := r.sums.AddTrace(t)
+	report.Calls = slices.Grow(report.Calls, calls) // a huge trace would otherwise take twice the memory
 	exact := !t.IsSampled()
 	for c := range t.Calls(config.period, config.tariff) {
 		r.sums.AddCall(c)

@@ -1,6 +1,8 @@
 package genaiusage
 
 import (
+	"slices"
+
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
@@ -76,9 +78,10 @@ func ValidateToolCalls(spans []Span, opts ...Option) error {
 }
 
 func appendToolCalls(calls []ToolCall, id trace.TraceID, executions []rules.Execution) []ToolCall {
+	calls = slices.Grow(calls, len(executions))
 	for i := range executions {
 		x := &executions[i]
-		calls = append(grown(calls), ToolCall{
+		calls = append(calls, ToolCall{
 			ID: x.ID, Name: x.Name, Agent: x.Agent, TraceID: id, Span: refOf(x.Span),
 			Attempts: x.Attempts, Failed: x.Span != nil && x.Span.Has(dialect.Failed), Linked: usageOf(&x.Linked), Inner: usageOf(&x.Inner),
 			RequestedBy: modelCallOf(x.RequestedBy), ConsumedBy: modelCallOf(x.ConsumedBy), Consumption: consumptionOf(x),

@@ -35,17 +35,19 @@ func (s *Sums) ByGroup(i int) []*Line[figure.Sum] {
 
 func sizeOf(s *figure.Sum) uint64 { return uint64(s.Total.Pair().Size()) }
 
-// AddTrace adds all of t but its calls.
-func (s *Sums) AddTrace(t *Trace) {
+// AddTrace adds all of t but its calls, and returns how many of those have a span.
+func (s *Sums) AddTrace(t *Trace) (calls int) {
 	s.Spans += t.facts.spans
 	if !t.IsGenAI() {
-		return
+		return 0
 	}
 	s.Traces++
 	if t.IsSampled() {
 		s.SampledTraces++
 	}
-	s.Turns, s.Layers = max(s.Turns, t.countCalls()), max(s.Layers, t.countLayers())
+	calls = t.countCalls()
+	s.Turns, s.Layers = max(s.Turns, calls), max(s.Layers, t.countLayers())
+	return calls
 }
 
 // AddCall adds a call to the total and to each breakdown, so that they agree.

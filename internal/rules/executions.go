@@ -41,6 +41,7 @@ func (a *Account) AppendExecutions(list []Execution) []Execution {
 	}
 	n := neighbours{turns: a.turns(), messages: a.indexMessages(), inner: a.innerUsage(), attempts: a.attempts()}
 	first := len(list)
+	list = slices.Grow(list, len(a.tools))
 	for _, e := range a.tools {
 		if e.isExecution() {
 			list = n.appendSpan(list, e)
