@@ -22,6 +22,7 @@ import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
 	"github.com/genaiusage/genaiusage/internal/testkit/mockprovider"
+	"github.com/genaiusage/genaiusage/internal/testkit/sim"
 	"github.com/genaiusage/genaiusage/receipt"
 )
 
@@ -224,5 +225,45 @@ func TestALimitThatCannotWorkIsRefused(t *testing.T) {
 	}
 	if _, err := new(genaiusage.Provider).NewBudget(genaiusage.Limit{Calls: 1}); err == nil {
 		t.Error("the zero Provider made a budget")
+	}
+}
+
+// underBudget starts every span under one budget.
+type underBudget struct {
+	trace.TracerProvider
+	budget *genaiusage.Budget
+}
+
+func (u underBudget) Tracer(name string, opts ...trace.TracerOption) trace.Tracer {
+	return budgetTracer{u.TracerProvider.Tracer(name, opts...), u.budget}
+}
+
+type budgetTracer struct {
+	trace.Tracer
+	budget *genaiusage.Budget
+}
+
+func (b budgetTracer) Start(ctx context.Context, name string, opts ...trace.SpanStartOption) (context.Context, trace.Span) {
+	return b.Tracer.Start(b.budget.Context(ctx), name, opts...)
+}
+
+// A budget counts each span as it ends, so it sees every order in which a call's records can be counted apart.
+func TestBudgetsAgreeWithAnalyze(t *testing.T) {
+	agreement := corpus.NewAgreement(t, "budgets")
+	for seed := range uint64(*agreementRuns) {
+		run := sim.New(seed)
+		if seed%5 == 0 {
+			run = sim.WithReceipts(seed, sim.Faults{})
+		}
+		tp := genaiusage.Wrap(sdktrace.NewTracerProvider(corpus.KeepIDs()))
+		b := budgetOf(t, tp, genaiusage.Limit{Calls: 1})
+		corpus.ReplayInTime(underBudget{tp, b}, run.Spans)
+		spent := b.Spent()
+		charged := corpus.Count{Total: corpus.Bill(spent.Usage), Unresolved: corpus.Bill(spent.Unresolved), Unknown: int64(spent.Unknown)}
+		run.Tenants = nil // one budget has them all
+		agreement.Check([]sim.Run{run}, corpus.ByTenant{"": charged}, corpus.ByTenant{"": corpus.Analyzed(run.Spans).Sum()})
+		if err := tp.Shutdown(t.Context()); err != nil {
+			t.Fatal(err)
+		}
 	}
 }

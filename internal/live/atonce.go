@@ -20,8 +20,12 @@ func (t *Tracker) EndAndCount(id *ID, parent trace.SpanID, fact *dialect.Fact) (
 		i = t.enter(log, id.Span, parent)
 	}
 	t.end(log, i, fact, new(Export), new(Outcome))
-	if log.isFinished() || fact != nil && rules.IsClaim(fact) {
-		t.settleTrace(log, fresh)
+	switch {
+	case log.isFinished():
+		t.judgeUnfolded(log)
+		t.settle(log, fresh)
+	case fact != nil && rules.IsClaim(fact):
+		t.settleLatest(log, log.nodes[i].record, fresh)
 	}
 	refund, log.credit = log.credit.sum, credit{}
 	t.file(log)

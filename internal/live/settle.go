@@ -82,6 +82,14 @@ func (t *Tracker) settleTrace(log *traceLog, from stage) {
 	}
 }
 
+// settleLatest is like settleTrace for the records from a position on, and those that they must be judged with.
+func (t *Tracker) settleLatest(log *traceLog, first int32, from stage) {
+	t.view.clear()
+	t.view.addRecords(log, first)
+	t.view.judge(log)
+	t.settle(log, from)
+}
+
 // settle counts the entries of the view whose records have reached a stage.
 func (t *Tracker) settle(log *traceLog, from stage) {
 	account := &t.view.account
@@ -98,6 +106,7 @@ func (t *Tracker) settle(log *traceLog, from stage) {
 		return true
 	}
 	if t.opts.Sink != nil {
+		t.addLateIDs(log, from)
 		account.Totals(addRun)
 		account.Runs(addRun)
 		t.lendToReceipts(log)
@@ -132,6 +141,25 @@ func (t *Tracker) moveToBestRecords(log *traceLog) {
 		if counted := log.counted(from); counted.Calls > 0 && log.counted(to).Calls == 0 {
 			log.setCounted(from, log.counted(to))
 			log.setCounted(to, counted)
+		}
+	}
+}
+
+// addLateIDs tells the matcher of each id that a call has gained since it was counted, which may lead to a record in another trace.
+func (t *Tracker) addLateIDs(log *traceLog, from stage) {
+	for i := range t.view.account.Entries {
+		e := &t.view.account.Entries[i]
+		if !e.IsCall || e.ResponseID == 0 || len(e.Group.Records) == 1 || log.counted(t.view.nodeOf(e.Group.Best)).Calls == 0 {
+			continue
+		}
+		isTime := log.isDue(t.view.nodeOf(e), from) && !log.isDue(t.view.nodeOf(e), settled)
+		if e.MayBeMismatched() {
+			isTime = log.open == 0 // the matcher could not take back the id of an equal call
+		}
+		if isTime {
+			c := t.counter.calls.New()
+			log.describe(e.Group.Best, c)
+			t.takeChanges(log, t.counter.matcher.AddRecords(c))
 		}
 	}
 }

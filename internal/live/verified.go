@@ -29,18 +29,18 @@ func (t *Tracker) countVerified(id ID, haveWaited bool) (someWait bool) {
 	if log == nil || t.view.receipts.IsEmpty() {
 		return false
 	}
-	someAreReady := false
-	for p := int(log.unfolded); p < len(log.records); p++ {
+	firstReady := int32(noRecord)
+	for p := log.unfolded; int(p) < len(log.records); p++ {
 		switch r := &log.records[p]; {
 		case r.stage == settled || !r.Has(dialect.IsReceipt) || !r.Details.Receipt.IsFinal() || log.lacksAName(r.node):
 		case haveWaited || !log.mayBeInOpenCall(r.node):
-			r.stage, someAreReady = ripe, true
+			r.stage, firstReady = ripe, min(firstReady, p)
 		default:
 			someWait = true
 		}
 	}
-	if someAreReady {
-		t.settleTrace(log, ripe)
+	if firstReady != noRecord {
+		t.settleLatest(log, firstReady, ripe)
 	}
 	return someWait
 }

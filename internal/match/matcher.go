@@ -110,6 +110,33 @@ func (m *Matcher) AddToTrace(c *Call) []Change {
 	return m.changesBesides(c)
 }
 
+// AddRecords is like [Matcher.Add] if m has had c before, while its trace was running and it had fewer records.
+// Otherwise it does nothing.
+func (m *Matcher) AddRecords(c *Call) []Change {
+	m.changes = m.changes[:0]
+	held := m.heldAs(c)
+	if held == nil {
+		return nil
+	}
+	m.join(held, c, Same)
+	// What its own trace holds is for the rules to say.
+	if found := m.search(held, m.recurs(c)); found.verdict != Unmatched && !found.oneTrace() {
+		kept, copied := found.byRank()
+		m.join(kept, copied, found.verdict)
+	}
+	m.file(c)
+	return m.changesBesides(c)
+}
+
+func (m *Matcher) heldAs(c *Call) *Call {
+	for _, r := range c.known() {
+		for held := range m.calls.under(spanKey(bySpan, c.Trace, r.span)) {
+			return held.Kept()
+		}
+	}
+	return nil
+}
+
 func (m *Matcher) changesBesides(c *Call) []Change {
 	return slices.DeleteFunc(m.changes, func(change Change) bool { return change.Call == c })
 }

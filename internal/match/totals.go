@@ -162,7 +162,7 @@ func (m *Matcher) gainedUnder(t *Call) (gained evidence) {
 	var seen []*Call
 	for c := range m.calls.under(traceKey(joinedByTrace, t.Trace)) {
 		// A call that was counted while t was open cannot have known of its figure.
-		isCovered := c.Cover == t.ID || t.Resumes && !c.Cover.IsValid() && c.Within(t.Period)
+		isCovered := c.Cover == t.ID || (t.Resumes || c.IsEarly) && !c.Cover.IsValid() && c.Within(t.Period)
 		if c.Trace == t.Trace && isCovered && !slices.Contains(seen, c) {
 			seen = append(seen, c)
 			gained.add(c.Kept().Sum.Total.Beyond(&c.Usage), &c.Kept().Span)

@@ -89,6 +89,11 @@ func BenchmarkCounters(b *testing.B) {
 	overheads(b, workloads[:5], "sdk", "processor", "by-hand", "counters", "tenth", "unsampled")
 }
 
+// BenchmarkBilling does the same for prices, a ledger and a budget for each run.
+func BenchmarkBilling(b *testing.B) {
+	overheads(b, []workload{workloads[0], workloads[2], workloads[len(workloads)-1]}, "sdk", "processor", "counters", "priced", "ledger", "budget")
+}
+
 func overheads(b *testing.B, workloads []workload, ways ...string) {
 	b.Helper()
 	for _, w := range workloads {
@@ -119,13 +124,31 @@ func overheads(b *testing.B, workloads []workload, ways ...string) {
 // BenchmarkTrace times one way by itself, for profiles and allocations.
 func BenchmarkTrace(b *testing.B) {
 	for _, w := range append(workloads[:3:3], workloads[len(workloads)-1]) {
-		for _, way := range []string{"sdk", "recorder", "processor", "wrap", "repair", "rival", "counters"} {
+		for _, way := range []string{"sdk", "recorder", "processor", "wrap", "repair", "rival", "counters", "ledger", "budget"} {
 			b.Run(w.name+"/"+way, func(b *testing.B) {
 				tracer, own, lastID := tracersFor(b, way), w.script.clone(), 0
 				b.ReportAllocs()
 				for b.Loop() {
 					own.renumber(&lastID)
 					own.emit(context.Background(), tracer)
+				}
+			})
+		}
+	}
+}
+
+// BenchmarkLongTrace times each turn of a loop that never ends, with and without receipts.
+func BenchmarkLongTrace(b *testing.B) {
+	tool := span("execute_tool search", attrs{str("gen_ai.operation.name", "execute_tool"), str("gen_ai.tool.name", "search")}, nil)
+	for name, run := range map[string]script{"clean": agent(false), "verified": verified()} {
+		for _, way := range []string{"sdk", "processor", "ledger", "budget"} {
+			b.Run(name+"/"+way, func(b *testing.B) {
+				all, chat, lastID := tracersFor(b, way), run.children[0].clone(), 0
+				ctx, _ := all[0].Start(context.Background(), run.name, run.start)
+				for b.Loop() {
+					chat.renumber(&lastID)
+					chat.emit(ctx, all)
+					tool.emit(ctx, all)
 				}
 			})
 		}

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +19,8 @@ import (
 	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
 	"github.com/genaiusage/genaiusage/internal/usageblock"
+	"github.com/genaiusage/genaiusage/ledger"
+	"github.com/genaiusage/genaiusage/price"
 )
 
 type attrs = []attribute.KeyValue
@@ -282,6 +285,29 @@ func (b *byHand) OnEnd(s sdktrace.ReadOnlySpan) {
 	}
 }
 
+// budgeting gives each trace a budget of its own.
+type budgeting struct {
+	*sdktrace.TracerProvider
+	processor *genaiusage.Processor
+}
+
+func (b budgeting) Tracer(name string, opts ...trace.TracerOption) trace.Tracer {
+	return budgetingTracer{b.TracerProvider.Tracer(name, opts...), b.processor}
+}
+
+type budgetingTracer struct {
+	trace.Tracer
+	processor *genaiusage.Processor
+}
+
+func (b budgetingTracer) Start(ctx context.Context, name string, opts ...trace.SpanStartOption) (context.Context, trace.Span) {
+	if !trace.SpanContextFromContext(ctx).IsValid() {
+		budget, _ := b.processor.NewBudget(genaiusage.Limit{USD: 1}) // the limit is valid
+		ctx = budget.Context(ctx)
+	}
+	return b.Tracer.Start(ctx, name, opts...)
+}
+
 type provider interface {
 	trace.TracerProvider
 	Shutdown(context.Context) error
@@ -294,6 +320,13 @@ func attach(way string, next sdktrace.SpanProcessor) provider {
 		next = genaiusage.NewProcessor(next)
 	case "counters", "unsampled":
 		next = genaiusage.NewProcessor(next, genaiusage.WithMeterProvider(corpus.NewCounters()))
+	case "priced":
+		next = genaiusage.NewProcessor(next, genaiusage.WithMeterProvider(corpus.NewCounters()), genaiusage.WithPrices(price.Builtin()))
+	case "ledger":
+		next = genaiusage.NewProcessor(next, genaiusage.WithCallHandler(ledger.NewWriter(io.Discard).Add), genaiusage.WithPrices(price.Builtin()))
+	case "budget":
+		p := genaiusage.NewProcessor(next, genaiusage.WithPrices(price.Builtin()))
+		return budgeting{sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(p)), p}
 	case "by-hand":
 		next = genaiusage.NewProcessor(countByHand(next))
 	case "repair":
