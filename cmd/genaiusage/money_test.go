@@ -149,7 +149,8 @@ func TestTheMixedLinesOfALedgerMakeWholeRuns(t *testing.T) {
 	for wave := range waves {
 		for turn := range 3 * together {
 			n := wave*together + turn%together
-			l.add([]genaiusage.Call{{TraceID: trace.TraceID{byte(n >> 8), byte(n)}, Cost: genaiusage.Cost{USD: float64(waves*together - n), PricedCalls: 1}}}, 1)
+			cost := genaiusage.Cost{USD: float64(waves*together - n), PricedCalls: 1}
+			l.add([]genaiusage.Call{{TraceID: trace.TraceID{byte(n >> 8), byte(n)}, Usage: usageOf(10, 1, -1, -1), Cost: cost}}, 1)
 		}
 		if held := len(l.open) + len(l.older); held > 2*mostOpen {
 			t.Fatalf("%d runs are held", held)
