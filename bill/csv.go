@@ -12,8 +12,8 @@ import (
 
 // The times in ISO form come first, since a spreadsheet may have rounded the others.
 var (
-	startNames = []string{"chargeperiodstart", "start_time_iso", "start_time", "usage_date_utc", "starting_at", "date", "day", "month", "period"}
-	endNames   = []string{"chargeperiodend", "end_time_iso", "end_time", "ending_at"}
+	startNames = []string{"chargeperiodstart", "charge_period_start", "start_time_iso", "start_time", "usage_date_utc", "starting_at", "date", "day", "month", "period"}
+	endNames   = []string{"chargeperiodend", "charge_period_end", "end_time_iso", "end_time", "ending_at"}
 	modelNames = []string{"model", "model_version", "model_name", "model_id"}
 	// Either kind of input makes a row one of usage.
 	anyInputNames = slices.Concat(uncachedNames, inputNames)

@@ -63,6 +63,7 @@ const mostDollars = 1e11
 func isAmount(usd float64) bool { return math.Abs(usd) < mostDollars }
 
 func checkCurrency(code string) error {
+	code = strings.TrimSpace(code)
 	if code == "" || code == "$" || strings.EqualFold(code, "usd") {
 		return nil
 	}

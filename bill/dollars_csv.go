@@ -13,10 +13,10 @@ import (
 )
 
 var (
-	dollarNames   = []string{"billedcost", "amount_value", "cost_usd", "usd", "amount_usd", "total_usd", "spend_usd", "usd_amount", "dollars"}
-	listNames     = []string{"listcost", "list_price_usd", "list_amount_value", "list_amount", "list_usd"}
-	quantityNames = []string{"consumedquantity", "quantity"}
-	currencyNames = []string{"billingcurrency", "amount_currency", "currency"}
+	dollarNames   = []string{"billedcost", "billed_cost", "amount_value", "cost_usd", "usd", "amount_usd", "total_usd", "spend_usd", "usd_amount", "dollars"}
+	listNames     = []string{"listcost", "list_cost", "list_price_usd", "list_amount_value", "list_amount", "list_usd"}
+	quantityNames = []string{"consumedquantity", "consumed_quantity", "quantity"}
+	currencyNames = []string{"billingcurrency", "billing_currency", "amount_currency", "currency"}
 	// unitlessNames are dollars only if a column of currencies says so.
 	unitlessNames = []string{"amount", "cost", "spend"}
 	otherUnit     = regexp.MustCompile(`^(?:(?:cost|amount|spend|total|usd)_(?:in_)?)?(eur|euros?|gbp|jpy|cad|aud|chf|inr|cny|brl|sek|cents|credits)$`)
@@ -33,6 +33,8 @@ type costTable struct {
 	usd, list, quantity, currency sheet.Column
 	mark                          sheet.DecimalMark
 	items                         itemReader
+	// byJoinedName finds a column of FOCUS, whether it is written ServiceName or Service Name.
+	byJoinedName map[string]sheet.Column
 }
 
 // parseCosts returns a page for each time that the header stands in the file.
@@ -56,8 +58,11 @@ func parseCosts(s *sheet.Sheet, from source) ([]*page, error) {
 
 func costTableOf(s *sheet.Sheet) (*costTable, error) {
 	t := &costTable{
-		table: tableOf(s), items: itemReader{},
+		table: tableOf(s), items: itemReader{}, byJoinedName: map[string]sheet.Column{},
 		usd: s.Column(dollarNames...), list: s.Column(listNames...), quantity: s.Column(quantityNames...), currency: s.Column(currencyNames...),
+	}
+	for i, name := range s.Names() {
+		t.byJoinedName[strings.ReplaceAll(name, "_", "")] = sheet.Column(i)
 	}
 	if t.usd == sheet.Absent && t.currency != sheet.Absent {
 		t.usd = s.Column(unitlessNames...)
@@ -67,7 +72,7 @@ func costTableOf(s *sheet.Sheet) (*costTable, error) {
 		return nil, fmt.Errorf("its amounts are in %s, and only US dollars are read: convert them, and name that column usd", strings.ToUpper(otherUnit.FindStringSubmatch(s.Names()[other])[1]))
 	case t.usd == sheet.Absent:
 		return nil, fmt.Errorf("the column %s does not say what unit it is in: if that is US dollars, name it usd", s.Names()[s.Column(unitlessNames...)])
-	case t.isFOCUS() && (t.currency == sheet.Absent || !has(s, "servicename")):
+	case t.isFOCUS() && (t.currency == sheet.Absent || !has(s, "servicename", "service_name")):
 		return nil, errors.New("a FOCUS export needs the columns BillingCurrency and ServiceName: use the file as it was exported")
 	case has(s, "amount_value"):
 		t.provider = openAI

@@ -17,10 +17,10 @@ import (
 // This file takes the rows of a model service from a cloud's FOCUS export.
 
 // meterColumns name what a row is for. FOCUS has no column for the model, so each cloud has it in another, and the most exact come first.
-var meterColumns = []string{"x_skumetername", "skumeter", "x_usagetype", "x_skudescription", "chargedescription", "skuid", "servicename"}
+var meterColumns = []string{"xskumetername", "skumeter", "xusagetype", "xskudescription", "chargedescription", "skuid", "servicename"}
 
 // focusDimensions tell apart the rows of one period, which a cloud spreads over the files of an export.
-var focusDimensions = []string{"billingaccountid", "subaccountid", "regionid", "resourceid", "skuid", "chargecategory", "chargedescription", "x_usagetype", "x_skumetername", "tags"}
+var focusDimensions = []string{"billingaccountid", "subaccountid", "regionid", "resourceid", "skuid", "chargecategory", "chargedescription", "xusagetype", "xskumetername", "tags"}
 
 // modelServices are in order. One that has a meter also sells other things, such as speech.
 var modelServices = []struct {
@@ -36,11 +36,11 @@ var modelServices = []struct {
 	{anthropic, regexp.MustCompile(`^anthropic`), nil},
 }
 
-func (t *costTable) isFOCUS() bool { return t.usd == t.Column("billedcost") }
+func (t *costTable) isFOCUS() bool { return has(t.Sheet, "billedcost", "billed_cost") }
 
 // sellerOfService returns the provider of a row of a model service, and nothing for any other row.
 func sellerOfService(text func(column string) string, meters string) string {
-	service := strings.ToLower(text("servicename") + " " + text("x_skumetersubcategory"))
+	service := strings.ToLower(text("servicename") + " " + text("xskumetersubcategory"))
 	for _, s := range modelServices {
 		if s.service.MatchString(service) && (s.meter == nil || s.meter.MatchString(strings.ToLower(meters))) {
 			return s.provider
@@ -54,7 +54,13 @@ func sellerOfService(text func(column string) string, meters string) string {
 }
 
 func (t *costTable) addFOCUS(p *page, row *sheet.Row, c Cost, quantity float64) {
-	text := func(name string) string { return strings.TrimPrefix(row.Text(t.Column(name)), "NULL") }
+	text := func(name string) string {
+		column, ok := t.byJoinedName[name]
+		if !ok || row.Text(column) == "NULL" {
+			return ""
+		}
+		return evenlySpaced(row.Text(column))
+	}
 	var meters []string
 	for _, name := range meterColumns {
 		meters = append(meters, text(name))

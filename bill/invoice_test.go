@@ -152,19 +152,25 @@ func TestOnlyWhatTheEvidenceShowsIsClaimed(t *testing.T) {
 		want    bill.Parts
 		eachUSD float64
 	}{
-		"one line shows no cause":             {files: []string{plain + "2026-11-01,gpt-4o,9"}, want: bill.Parts{TracedUSD: 7, UnexplainedUSD: 2}, eachUSD: 3.5},
-		"a usage export does":                 {files: []string{plain + "2026-11-01,gpt-4o,8.40", usage}, want: bill.Parts{TracedUSD: 7, UntracedUSD: 3.5, RatesUSD: -2.1}, eachUSD: 2.8},
-		"so do its input and output":          {files: []string{items + day + "4,usd,\"gpt-4o, input\"\n" + day + "1.6,usd,\"gpt-4o, output\""}, want: bill.Parts{TracedUSD: 7, RatesUSD: -1.4}, eachUSD: 2.8},
-		"a typed total":                       {typed: 6, want: bill.Parts{TracedUSD: 7, UnexplainedUSD: -1}, eachUSD: 3},
-		"a typed total beside the usage":      {files: []string{usage}, typed: 12, want: bill.Parts{TracedUSD: 7, UntracedUSD: 3.5, UnexplainedUSD: 1.5}, eachUSD: 3.5},
-		"a typed total beside the costs":      {files: []string{plain + "2026-11-01,gpt-4o,7"}, typed: 8, want: bill.Parts{TracedUSD: 7, UnexplainedUSD: 1}, eachUSD: 3.5},
-		"a model with no call":                {files: []string{plain + "2026-11-01,gpt-4o,7\n2026-11-01,o3,4"}, want: bill.Parts{TracedUSD: 7, UntracedUSD: 4}, eachUSD: 3.5},
-		"a row whose model cannot be told":    {files: []string{plain + "2026-11-01,gpt-4o,7\n2026-11-01,,4"}, want: bill.Parts{TracedUSD: 7, UnexplainedUSD: 4}, eachUSD: 3.5},
-		"a credit is no discount":             {files: []string{plain + "2026-11-01,gpt-4o,7\n2026-11,promotion,(2.00)"}, want: bill.Parts{TracedUSD: 7, UnexplainedUSD: -2}, eachUSD: 3.5},
-		"a discount on a row of its own":      {files: []string{plain + "2026-11-01,gpt-4o,7\n2026-11,Volume discount,-1.40"}, want: bill.Parts{TracedUSD: 7, RatesUSD: -1.4}, eachUSD: 2.8},
-		"a fee that no call has":              {files: []string{plain + "2026-11-01,gpt-4o,7\n2026-11-01,code interpreter,3"}, want: bill.Parts{TracedUSD: 7, FeesUSD: 3}, eachUSD: 3.5},
-		"a model that has no rate":            {[]string{plain + "2026-11-01,acme-1,5"}, 0, []genaiusage.Call{dollarCall("a", "", "acme-1", 1), dollarCall("b", "", "acme-1", 1)}, bill.Parts{UnexplainedUSD: 5}, 2.5},
-		"another provider, and another month": {[]string{items + day + "7,usd,"}, 0, append(calls[:2:2], dollarCall("c", "azure", "gpt-4o", 1), dollarCall("c", "openai", "gpt-4o", 40)), bill.Parts{TracedUSD: 7}, 3.5},
+		"one line shows no cause":          {files: []string{plain + "2026-11-01,gpt-4o,9"}, want: bill.Parts{TracedUSD: 7, UnexplainedUSD: 2}, eachUSD: 3.5},
+		"a usage export does":              {files: []string{plain + "2026-11-01,gpt-4o,8.40", usage}, want: bill.Parts{TracedUSD: 7, UntracedUSD: 3.5, RatesUSD: -2.1}, eachUSD: 2.8},
+		"so do its input and output":       {files: []string{items + day + "4,usd,\"gpt-4o, input\"\n" + day + "1.6,usd,\"gpt-4o, output\""}, want: bill.Parts{TracedUSD: 7, RatesUSD: -1.4}, eachUSD: 2.8},
+		"a typed total":                    {typed: 6, want: bill.Parts{TracedUSD: 7, UnexplainedUSD: -1}, eachUSD: 3},
+		"a typed total beside the usage":   {files: []string{usage}, typed: 12, want: bill.Parts{TracedUSD: 7, UntracedUSD: 3.5, UnexplainedUSD: 1.5}, eachUSD: 3.5},
+		"a typed total beside the costs":   {files: []string{plain + "2026-11-01,gpt-4o,7"}, typed: 8, want: bill.Parts{TracedUSD: 7, UnexplainedUSD: 1}, eachUSD: 3.5},
+		"a model with no call":             {files: []string{plain + "2026-11-01,gpt-4o,7\n2026-11-01,o3,4"}, want: bill.Parts{TracedUSD: 7, UntracedUSD: 4}, eachUSD: 3.5},
+		"a row whose model cannot be told": {files: []string{plain + "2026-11-01,gpt-4o,7\n2026-11-01,,4"}, want: bill.Parts{TracedUSD: 7, UnexplainedUSD: 4}, eachUSD: 3.5},
+		"a credit is no discount":          {files: []string{plain + "2026-11-01,gpt-4o,7\n2026-11,promotion,(2.00)"}, want: bill.Parts{TracedUSD: 7, UnexplainedUSD: -2}, eachUSD: 3.5},
+		"a discount on a row of its own":   {files: []string{plain + "2026-11-01,gpt-4o,7\n2026-11,Volume discount,-1.40"}, want: bill.Parts{TracedUSD: 7, RatesUSD: -1.4}, eachUSD: 2.8},
+		"a fee that no call has":           {files: []string{plain + "2026-11-01,gpt-4o,7\n2026-11-01,code interpreter,3"}, want: bill.Parts{TracedUSD: 7, FeesUSD: 3}, eachUSD: 3.5},
+		"a word that is no model":          {files: []string{plain + "2026-11-01,All,7"}, want: bill.Parts{TracedUSD: 7}, eachUSD: 3.5},
+		"another line is at our rates": {
+			[]string{plain + "2026-11-01,gpt-4o,3.50\n2026-11-02,gpt-4o,5"}, 0, []genaiusage.Call{calls[0], dollarCall("b", "openai", "gpt-4o", 2)},
+			bill.Parts{TracedUSD: 7, UntracedUSD: 1.5}, 3.5,
+		},
+		"a name with spaces that do not break": {files: []string{plain + "2026-11-01,GPT\u00a04o,7"}, want: bill.Parts{TracedUSD: 7}, eachUSD: 3.5},
+		"a model that has no rate":             {[]string{plain + "2026-11-01,acme-1,5"}, 0, []genaiusage.Call{dollarCall("a", "", "acme-1", 1), dollarCall("b", "", "acme-1", 1)}, bill.Parts{UnexplainedUSD: 5}, 2.5},
+		"another provider, and another month":  {[]string{items + day + "7,usd,"}, 0, append(calls[:2:2], dollarCall("c", "azure", "gpt-4o", 1), dollarCall("c", "openai", "gpt-4o", 40)), bill.Parts{TracedUSD: 7}, 3.5},
 		"a cloud's quantities": {
 			[]string{focus + hour + "6,USD,Foundry Models,Usage,gpt-4o-0806-Inp-glbl Tokens,3000,1K\n" + hour + "2.4,USD,Foundry Models,Usage,gpt-4o-0806-Outp-glbl Tokens,300,1K\n" +
 				hour + "50,USD,Virtual Machines,Usage,D2,1,Hours\n2026-11-01T00:00:00Z,2026-12-01T00:00:00Z,1,USD,Foundry Models,Tax,VAT,NULL,NULL"},
@@ -215,6 +221,7 @@ func TestDollarsAreReadAsTheyWereMeant(t *testing.T) {
 		{anthropic, "usage_date_utc,model,cost_usd\n2026-11-01,--,1234.50"},
 		{"date,usd\n2026-11-01,\"$1,234.50\""},
 		{"Date;Cost (USD)\n01.11.2026;1.234\n02.11.2026;0,50\nTotal;1.234,50"},
+		{"Charge Period Start,Charge Period End,Billed Cost,Billing Currency,Service Name\n2026-11-01,2026-11-02,1234.5,USD,Vertex AI\n2026-11-01,2026-11-02,9,USD,BigQuery"},
 		{"date,amount,currency\n2026-11-01,1240,USD\n2026-11-02,-$5.50,usd"},
 		{"start_time,end_time,amount_value,amount_currency\n1793491200,1793577600,0E-6176,usd\n1793577600,1793664000,,\n1793664000,1793750400,1.23450E+03,usd"},
 	} {

@@ -84,6 +84,9 @@ func itemOf(model, text string) item {
 	return it
 }
 
+// noModel matches what people write in place of one.
+var noModel = regexp.MustCompile(`(?i)^(all|any|others?|misc\w*|various|unknown|none|null|n/?a|discounts?)$`)
+
 // modelIn returns the model of a line item, such as "priority | gpt-4o-2024-08-06, input" or "Claude Sonnet 5". It is empty if there is none.
 func modelIn(text string) string {
 	names := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" |,()", r) })
@@ -93,7 +96,7 @@ func modelIn(text string) string {
 	name, _, _ := strings.Cut(text[strings.LastIndexByte(text, '|')+1:], ",")
 	name = strings.TrimSpace(name)
 	switch i := slices.IndexFunc(names, isID); {
-	case !strings.Contains(name, " ") && itemOf("", name).kind == CostOfUsage && !strings.EqualFold(name, "discount"):
+	case !strings.Contains(name, " ") && itemOf("", name).kind == CostOfUsage && !noModel.MatchString(name):
 		return strings.TrimLeft(name, "-")
 	case i >= 0 && (len(names) == 1 || strings.ContainsAny(text, "|,")):
 		return names[i]
@@ -131,12 +134,15 @@ func withModality(c genaiusage.Charge, modality string) genaiusage.Charge {
 // itemColumns say what a row of OpenAI, of Anthropic or of a plain CSV is for.
 var itemColumns = []string{"line_item", "description", "token_type", "cost_type", "service_tier", "usage_type", "tier", "item"}
 
+// evenlySpaced turns any white space, such as that which does not break, into single blanks.
+func evenlySpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 // itemReader remembers what it has read, since the rows of an export repeat a few items.
 type itemReader map[[2]string]item
 
 // describe is [Cost.describe] for a row whose text is in some columns.
 func (known itemReader) describe(c *Cost, column func(name string) string, quantity float64) {
-	text := func(name string) string { return strings.TrimSpace(strings.TrimPrefix(column(name), "--")) }
+	text := func(name string) string { return evenlySpaced(strings.TrimPrefix(column(name), "--")) }
 	var model string
 	for _, name := range modelNames {
 		model = cmp.Or(model, text(name))
@@ -148,7 +154,7 @@ func (known itemReader) describe(c *Cost, column func(name string) string, quant
 	named := cmp.Or(model, text("line_item"), text("item"))
 	it, ok := known[[2]string{named, words}]
 	if !ok {
-		it = itemOf(modelIn(named), words)
+		it = itemOf(cmp.Or(modelIn(named), modelOfMeter(text("description"))), words)
 		known[[2]string{named, words}] = it
 	}
 	c.Description = cmp.Or(text("line_item"), text("description"), text("item"), text("cost_type"), model)

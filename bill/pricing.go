@@ -77,7 +77,7 @@ func (v *invoicer) pricingOf(s *issuer, all []*evidence, isSampled bool) *pricin
 			best = p
 		}
 	}
-	best.common, best.searches = cmp.Or(best.common, v.discountOf(s, best, lines)), reconcile.SharedRatio(searches, reconcile.Exactly)
+	best.common, best.searches = cmp.Or(best.common, v.discountOf(s, best, lines), best.asOurs(lines)), reconcile.SharedRatio(searches, reconcile.Exactly)
 	return best
 }
 
@@ -114,6 +114,16 @@ func (p *pricing) witnessesOf(lines []*evidence) (list []reconcile.Witness) {
 		}
 	}
 	return list
+}
+
+// asOurs finds that a provider charges our rates, if half of the lines do. That is no chance even on one line.
+func (p *pricing) asOurs(lines []*evidence) reconcile.Ratio {
+	r := ourRates
+	r.Lines = len(slices.DeleteFunc(p.witnessesOf(lines), func(w reconcile.Witness) bool { return !ourRates.Fits(w) }))
+	if r.Lines == 0 || 2*r.Lines < len(lines) {
+		return reconcile.Ratio{}
+	}
+	return r
 }
 
 // discountOf looks for a ratio on weaker evidence: that of lines which agree only roughly, or of the input and output of a few.

@@ -1,6 +1,7 @@
 package bill_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/bill"
 	"github.com/genaiusage/genaiusage/internal/testkit/month"
+	"github.com/genaiusage/genaiusage/price"
 )
 
 func write(t *testing.T, texts ...string) (paths []string) {
@@ -123,11 +125,16 @@ func FuzzRead(f *testing.F) {
 	for _, format := range month.Formats {
 		f.Add(format.Write(append(month.Rows(runs, "", time.Hour), month.Rows(runs[:1], "", time.Hour)...))[0])
 	}
-	report := analyze(runs)
+	for _, write := range month.CostFormats {
+		f.Add(write(month.Costs(month.Priced(1, 3, 1), "", 0.1)))
+	}
+	report := pricedReport(runs)
 	f.Fuzz(func(t *testing.T, text string) {
 		if b, err := bill.Read(strings.NewReader(text)); err == nil {
-			if r, err := bill.Reconcile(b, report); err != nil || r.Verdict == genaiusage.BillVerdict("") {
-				t.Errorf("a bill that was read cannot be checked: %v", err)
+			r, err := bill.Reconcile(b, report, bill.WithPrices(price.Builtin()))
+			_, jsonErr := json.Marshal(r.Invoice) // which refuses what is no number
+			if err != nil || jsonErr != nil || r.Verdict == genaiusage.BillVerdict("") && r.Invoice == nil {
+				t.Errorf("a bill that was read cannot be checked: %v, %v", err, jsonErr)
 			}
 		}
 	})

@@ -100,6 +100,9 @@ func (p *pricing) byTokens(e *evidence, rate weight) weight {
 // searchRate leaves out of the calls' fees what the line has beyond their searches.
 func (p *pricing) searchRate(e *evidence) float64 {
 	all := quotient(e.usd, e.traced.feesUSD)
+	if e.listUSD > 0 {
+		return min(all, e.usd/e.listUSD)
+	}
 	ratio := cmp.Or(p.searches, ourRates)
 	if ratio.Fits(reconcile.Witness{Charged: e.usd, Ours: e.traced.feesUSD, Rounding: e.rounding}) {
 		return all

@@ -99,8 +99,15 @@ func valueOr0(usd *float64) float64 {
 	return *usd
 }
 
-// addCosts leaves out the rows for longer periods, such as a month's tax.
+// addCosts leaves out the rows for longer periods, such as a month's tax. If those are most of the invoice, the days say nothing of it.
 func (l dayLog) addCosts(costs []bill.Cost) {
+	byIsDaily := map[bool]float64{}
+	for _, c := range costs {
+		byIsDaily[c.End.Sub(c.Start) <= longestDay] += math.Abs(c.USD)
+	}
+	if byIsDaily[true] < byIsDaily[false] {
+		return
+	}
 	for _, c := range costs {
 		if c.End.Sub(c.Start) <= longestDay && c.USD != 0 {
 			d := l.at(middleOf(c.Start, c.End))

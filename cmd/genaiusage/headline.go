@@ -104,13 +104,17 @@ func invoiceHeadline(in *bill.Invoice) string {
 	if usd := in.Parts.UntracedUSD; usd != 0 {
 		gaps = append(gaps, english.Cents(usd)+" was never traced")
 	}
-	if usd := in.Parts.UnexplainedUSD; usd != 0 {
+	if usd := in.Parts.UnexplainedUSD; usd > 0 {
 		gaps = append(gaps, english.Cents(usd)+" is unexplained")
 	}
-	if gaps == nil {
-		return text + ", and the traces explain " + cellIf(in.Incomplete, "that much") + cellIf(!in.Incomplete, "it") + "."
+	text += cellIf(gaps != nil, ", of which "+english.List(gaps...))
+	switch {
+	case in.Parts.UnexplainedUSD < 0:
+		return text + ". A difference of " + english.Cents(in.Parts.UnexplainedUSD) + " is unexplained."
+	case gaps == nil && !in.Incomplete:
+		return text + ", and the traces explain it."
 	}
-	return text + ", of which " + english.List(gaps...) + "."
+	return text + "."
 }
 
 // dashboard compares dollars if it can, since tokens may agree while their cache does not.

@@ -71,6 +71,9 @@ func (r *Row) Decimal(c Column, mark DecimalMark) (n float64, present bool, err 
 	if digits == "" || digits == "-" || digits == "--" || strings.EqualFold(digits, "null") {
 		return 0, false, nil
 	}
+	if _, err := r.Name(c); err != nil {
+		return 0, false, err
+	}
 	if currency := otherCurrency.FindString(withoutDollarSigns(r.Text(c))); currency != "" {
 		return 0, false, r.Fail(c, "is in "+currency+", and only US dollars are read")
 	}

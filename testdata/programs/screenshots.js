@@ -1,5 +1,5 @@
 // Opens each NAME=FILE in Chromium, wide and narrow, light and dark, and keeps the pictures in a folder.
-// It fails on a console message, a request, a dialog, or a page that is wider than its window.
+// It fails on a console message, a request, a dialog, or a page or table that is wider than its window.
 // It also prints each to NAME.pdf, and keeps in NAME.txt what it shows with every group open.
 const { chromium } = require("playwright-core");
 const { writeFileSync } = require("node:fs");
@@ -24,6 +24,9 @@ async function main(folder, ...pages) {
         await page.goto(url);
         if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth || document.scripts.length > 0)) {
           faults.push(`${label}: is too wide, or has a script`);
+        }
+        if (await page.evaluate(() => [...document.querySelectorAll("div.scroll")].some((box) => box.scrollWidth > box.clientWidth))) {
+          faults.push(`${label}: cuts off a table`);
         }
         await page.screenshot({ path: `${folder}/${label}.png`, fullPage: true });
         await page.screenshot({ path: `${folder}/${label}-top.png` });
