@@ -92,8 +92,8 @@ type account struct {
 	shares map[string]float64
 	period period
 	// These are for the notes, and for the verdict.
-	variance, adjustments, beyondTraces, unpriced, offInvoice, withoutRatio float64
-	unknownCalls                                                            int
+	variance, adjustments, beyondTraces, unpriced, offInvoice, withoutRatio, roughRates float64
+	unknownCalls                                                                        int
 }
 
 type itemID struct {
@@ -197,6 +197,9 @@ func (a *account) addItem(id itemID, name string, parts Parts) {
 // note keeps what the notes say of a line.
 func (a *account) note(e *evidence, parts Parts, p *pricing, traced *coverage) {
 	a.variance += e.variance
+	if p.common.Closeness > reconcile.Exactly && !e.count.isPriced && e.listUSD == 0 {
+		a.roughRates += parts.RatesUSD
+	}
 	switch {
 	case e.isUnpriced():
 		a.unpriced += parts.UnexplainedUSD
@@ -223,6 +226,7 @@ func (a *account) notes() (list []string) {
 		{a.adjustments, "What is unexplained includes ", " of credits, refunds and taxes."},
 		{a.unpriced, "What is unexplained includes ", " on lines whose calls lack a rate. A model's dollars are then charged back by its tokens."},
 		{a.offInvoice, "The invoice has no line for ", " of calls that seem to belong on it, so that is taken off what is unexplained. Another account may have paid for them, or the invoice may name their model otherwise."},
+		{a.roughRates, "A difference in rates of ", " rests on lines that agree only roughly. Untraced calls that are spread evenly would hide in it. A usage export beside the costs would tell."},
 		{a.withoutRatio, "Nothing shows whether a difference of ", " is in the rates or in the tokens. A cost export by day and model, with a usage export beside it, would tell."},
 	} {
 		if reconcile.Cents(n.usd) != 0 {

@@ -3,6 +3,7 @@ package bill_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -272,5 +273,18 @@ func TestACostExportThatLacksAPageIsIncomplete(t *testing.T) {
 	}
 	if in := explain(t, pricedReport(runs), pages[:4]).Invoice; in.Matches || !in.Incomplete || !strings.Contains(in.Notes[0], "2026-11-29") {
 		t.Errorf("without its last page: %+v", in)
+	}
+}
+
+func TestARatioThatIsOnlyRoughIsSaidToBe(t *testing.T) {
+	runs := soldBy(month.Priced(8, 1000, 2), "anthropic")
+	rows := month.Costs(runs, "", 0.15)
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, r := range rows {
+		r.USD *= 1 + 0.01*random.NormFloat64()
+	}
+	in := explain(t, pricedReport(runs), []string{month.CostFormats["anthropic.json"](rows)}).Invoice
+	if discount := -in.Parts.RatesUSD / month.ChargesOf(runs...).TokensUSD; math.Abs(discount-0.15) > 0.005 || len(in.Notes) != 1 || !strings.Contains(in.Notes[0], "only roughly") {
+		t.Errorf("the discount is %v, with the notes %q", discount, in.Notes)
 	}
 }

@@ -207,8 +207,9 @@ func breakdownTable(by string, lines []*line, most int) *table {
 // addLine adds a line of a breakdown, and its doubt.
 func (t *table) addLine(name string, l *line) {
 	t.add(name, cost(l.Cost), cmp.Or(cellIf(l.Calls > 0, count(l.Calls)), "-"), tokens(l.Usage.Input), cacheCell(l.cacheShare()), tokens(l.Usage.Output), tokens(l.FlatSum.Input))
-	if doubt := doubtWords(l.Unresolved != genaiusage.Usage{}, l.Unknown); doubt != "" {
-		t.addDoubt(doubt, "", "", tokens(l.Unresolved.Input), "", tokens(l.Unresolved.Output))
+	hasUnresolved := l.Unresolved != genaiusage.Usage{}
+	if doubt := doubtWords(hasUnresolved, l.Unknown); doubt != "" {
+		t.addDoubt(doubt, "", "", cellIf(hasUnresolved, tokens(l.Unresolved.Input)), "", cellIf(hasUnresolved, tokens(l.Unresolved.Output)))
 	}
 }
 
