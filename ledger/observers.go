@@ -3,11 +3,11 @@ package ledger
 import (
 	"cmp"
 	"hash/maphash"
+	"iter"
 	"maps"
 	"slices"
 
 	"github.com/tidwall/gjson"
-	"go.opentelemetry.io/otel/attribute"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/genaiusage/genaiusage"
@@ -53,6 +53,8 @@ func shared(stretches []stretch, source int) (part stretch) {
 
 type alikeEntry struct {
 	counts, end, position uint32
+	// reply is a hash of its trace and its response id. Two writers give a call different ids if only one has seen that id recur.
+	reply uint32
 	// observer is a hash of what differs between two records of a call.
 	source, observer uint16
 }
@@ -68,28 +70,50 @@ func findAlike(sources []source, stretches []stretch, r *repeats) (alike marks, 
 	}
 	var entries index[alikeEntry]
 	err = scan(sources, func(text string, h *head) { h.parse(text) }, func(at place, h *head) bool {
-		isOpen := h.kind == genaiusage.KindRequest && h.input+h.output > 0 && !r.passedOver.has(at.position) && !r.confirmed.has(at.position)
+		isOpen := h.kind == genaiusage.KindRequest && h.input+h.output > 0 && !r.isSettled(at.position)
 		if isOpen && windows[at.source].meets(stretch{h.end, h.end, true}) {
 			counts := h.counts()
-			entries.add(uint8(counts>>32), alikeEntry{uint32(counts), uint32(h.end), at.position, uint16(at.source), observerOf(h)})
+			entries.add(uint8(counts>>32), alikeEntry{uint32(counts), uint32(h.end), at.position, replyOf(h), uint16(at.source), observerOf(h)})
 		}
 		return true
 	})
 	byTime := func(a, b alikeEntry) int { return cmp.Or(cmp.Compare(a.counts, b.counts), cmp.Compare(a.end, b.end)) }
-	entries.drain(byTime, alike.addNeighbours)
+	entries.drain(byTime, func(sorted []alikeEntry) {
+		for e, other := range neighbours(sorted) {
+			r.compare(e, other, &alike)
+		}
+	})
 	return alike, err
 }
 
-// addNeighbours marks the entries that another observer has one like.
-func (m *marks) addNeighbours(sorted []alikeEntry) {
-	for i, e := range sorted {
-		for _, other := range sorted[i+1 : min(i+1+maxNeighbours, len(sorted))] {
-			if other.counts != e.counts || other.end > e.end+nearby {
-				break
-			}
-			if other.source != e.source && other.observer != e.observer {
-				m.add(e.position)
-				m.add(other.position)
+// compare passes over one of two neighbours if they are of one reply, and otherwise marks those of two observers for the matcher.
+func (r *repeats) compare(a, b alikeEntry, alike *marks) {
+	switch {
+	case r.isSettled(a.position) || r.isSettled(b.position):
+	case a.observer != b.observer:
+		alike.add(a.position)
+		alike.add(b.position)
+	case a.reply == b.reply:
+		r.confirmed.add(min(a.position, b.position))
+		r.passedOver.add(max(a.position, b.position))
+	}
+}
+
+func (r *repeats) isSettled(position uint32) bool {
+	return r.passedOver.has(position) || r.confirmed.has(position)
+}
+
+// neighbours yields the pairs of entries from two sources that have equal counts at one time.
+func neighbours(sorted []alikeEntry) iter.Seq2[alikeEntry, alikeEntry] {
+	return func(yield func(a, b alikeEntry) bool) {
+		for i, e := range sorted {
+			for _, other := range sorted[i+1 : min(i+1+maxNeighbours, len(sorted))] {
+				if other.counts != e.counts || other.end > e.end+nearby {
+					break
+				}
+				if other.source != e.source && !yield(e, other) {
+					return
+				}
 			}
 		}
 	}
@@ -98,12 +122,22 @@ func (m *marks) addNeighbours(sorted []alikeEntry) {
 // maxNeighbours bounds the equal calls at one time that each is set against.
 const maxNeighbours = 64
 
+func replyOf(h *head) uint32 {
+	id := cmp.Or(gjson.Get(h.text, "response_id").Str, gjson.Get(h.text, "span_id").Str)
+	return uint32(maphash.Comparable(seed, [2]string{h.trace, id}))
+}
+
 func observerOf(h *head) uint16 {
-	type observer struct {
-		scope, model string
-		isVerified   bool
+	recorder := recorderOf(gjson.Get(h.text, "scope").Str, gjson.Get(h.text, "service").Str, h.isVerified)
+	return uint16(maphash.Comparable(seed, [2]string{recorder, gjson.Get(h.text, "model").Str}))
+}
+
+// recorderOf names what makes only one record of a call. A client and its gateway may each verify it.
+func recorderOf(scope, service string, isVerified bool) string {
+	if isVerified {
+		return "the transport of " + service
 	}
-	return uint16(maphash.Comparable(seed, observer{gjson.Get(h.text, "scope").Str, gjson.Get(h.text, "model").Str, h.isVerified}))
+	return scope
 }
 
 // matched returns one line for the records of each call, and leaves in doubt those that the matcher does.
@@ -138,7 +172,7 @@ func matched(lines []genaiusage.Call) (calls []genaiusage.Call) {
 
 func describe(line *genaiusage.Call, table *dialect.Table, c *match.Call) {
 	span := dialect.Span{
-		Name: line.Span.Name, Scope: line.Span.Scope, Start: line.Start, End: line.End, Resource: []attribute.KeyValue{semconv.ServiceName(line.Service)},
+		Name: line.Span.Name, Scope: recorderOf(line.Span.Scope, line.Service, line.Verified), Start: line.Start, End: line.End,
 		Attributes: append(line.Usage.Attributes(), semconv.GenAIOperationNameChat, semconv.GenAIRequestModel(line.Model), semconv.GenAIResponseID(line.ResponseID)),
 	}
 	var fact dialect.Fact

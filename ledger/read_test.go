@@ -73,7 +73,13 @@ func sum(t *testing.T, texts ...string) (sum total) {
 func verified(c *genaiusage.Call) { c.Verified = true }
 func ofAda(c *genaiusage.Call)    { c.Attributes = map[string]string{"tenant": "ada"} }
 func figure(c *genaiusage.Call)   { c.Kind, c.ID = genaiusage.KindTotal, "f"+c.ID[1:] }
+func replied(c *genaiusage.Call)  { c.ResponseID = "chatcmpl-0123456789abcdef" }
+func bySpan(c *genaiusage.Call)   { c.ID = "7" + c.ID[1:] }
 func later(c *genaiusage.Call)    { c.Ledger = "after a restart" }
+
+func receiptOf(service string) func(*genaiusage.Call) {
+	return func(c *genaiusage.Call) { c.Verified, c.Service, c.Span.Scope = true, service, "client" }
+}
 
 // byGateway makes another record of the same call, in the same trace.
 func byGateway(c *genaiusage.Call) {
@@ -97,6 +103,10 @@ func TestEachCallIsReadOnce(t *testing.T) {
 		"a run that is cut in two":               {files{lines(call(1, 100)), lines(call(1, 150, figure))}, total{calls: 2, input: 100, unresolved: 150}},
 		"or by a restart":                        {files{lines(call(1, 100), call(1, 150, figure, later))}, total{calls: 2, input: 100, unresolved: 150}},
 		"two observers of one call":              {files{lines(call(1, 100, ofAda)), lines(call(1, 100, byGateway, verified))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"one reply under two ids":                {files{lines(call(1, 100, replied)), lines(call(1, 100, replied, bySpan))}, total{calls: 1, input: 100}},
+		"receipts of a client and its gateway":   {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, receiptOf("gateway")))}, total{calls: 1, input: 100}},
+		"and with no trace in common":            {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, parallel, receiptOf("gateway")))}, total{calls: 2, input: 100, unresolved: 100}},
+		"equal receipts of two workers":          {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, parallel, receiptOf("app")))}, total{calls: 2, input: 200}},
 		"two workers with equal calls":           {files{lines(call(1, 100)), lines(call(1, 100, parallel))}, total{calls: 2, input: 200}},
 		"two observers that may have one call":   {files{lines(call(1, 100)), lines(call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
 	} {
