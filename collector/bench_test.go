@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -79,17 +79,20 @@ func BenchmarkThroughput(b *testing.B) {
 		for _, traces := range []int{1, 100} {
 			for _, name := range append(contenders, "groupbytrace+signaltometrics", "connector") {
 				b.Run(fmt.Sprintf("%s/%d-a-batch/%s", c, traces, name), func(b *testing.B) {
-					var out sync.WaitGroup
-					p := pipelineOf(b, name, func(spans int) { out.Add(-spans) })
+					// groupbytrace may send a trace twice, which a WaitGroup would not take.
+					var inside atomic.Int64
+					p := pipelineOf(b, name, func(spans int) { inside.Add(int64(-spans)) })
 					for round := 0; b.Loop(); round++ {
 						b.StopTimer()
 						all := slices.Collect(batches(spans, traces, round*openTraces))
-						out.Add(openTraces * len(spans))
+						inside.Store(int64(openTraces * len(spans)))
 						b.StartTimer()
 						for _, batch := range all {
 							must(0, p.ConsumeTraces(context.Background(), batch))
 						}
-						out.Wait()
+						for inside.Load() > 0 {
+							time.Sleep(100 * time.Microsecond)
+						}
 					}
 					b.ReportMetric(0, "ns/op")
 					b.ReportMetric(float64(b.N*openTraces*len(spans))/b.Elapsed().Seconds(), "spans/s")
