@@ -84,6 +84,7 @@ func TestAMonthsInvoiceHasThePartsThatWerePlanted(t *testing.T) {
 		"whole cents":                 {costs("openai.csv", "openai"), costs("anthropic.csv", "anthropic")},
 		"beside the usage":            append([]string{costs("openai.json", "openai"), costs("anthropic.json", "anthropic")}, usage...),
 		"a plain CSV":                 {costs("plain.csv", "")},
+		"fees that have no name":      {strings.ReplaceAll(costs("plain.csv", ""), "web search", "")},
 	} {
 		result := explain(t, report, files)
 		if diff := cmp.Diff(want, result.Invoice.Parts, cmpopts.EquateApprox(0.01, 0.01)); diff != "" || result.Invoice.Matches {

@@ -17,6 +17,8 @@ const (
 	// feesWithTokens have the same discount as the tokens.
 	feesWithTokens
 	feesLeftOut
+	// feesInLeftovers are in the rows that name no model.
+	feesInLeftovers
 )
 
 // pricing is what the lines of one provider say of its rates.
@@ -30,7 +32,7 @@ type pricing struct {
 // feesOf returns the fees among a line's dollars, at our rates: those that are charged so, and those that go with the rate of the tokens.
 func (p *pricing) feesOf(e *evidence) (flat, scaled float64) {
 	switch fees := max(e.traced.feesUSD, e.count.feesUSD); {
-	case !e.holdsFees || p.fees == feesLeftOut:
+	case !e.holdsFees || p.fees == feesLeftOut || p.fees == feesInLeftovers:
 		return 0, 0
 	case p.fees == feesWithTokens:
 		return 0, fees
@@ -77,9 +79,26 @@ func (v *invoicer) pricingOf(s *issuer, all []*evidence, isSampled bool) *pricin
 			best = p
 		}
 	}
+	if !s.listsSearches && leftoversAreFees(all) {
+		best = pricingUnder(feesInLeftovers, lines)
+	}
 	best.common, best.searches = cmp.Or(best.common, v.discountOf(s, best, lines), best.asOurs(lines)), reconcile.SharedRatio(searches, reconcile.Exactly)
 	return best
 }
+
+// leftoversAreFees reports whether the rows that name no model, and have no calls, come to the known fees.
+func leftoversAreFees(all []*evidence) bool {
+	var sum reconcile.Witness
+	for _, e := range all {
+		sum.Ours += e.traced.feesUSD
+		if e.isBareLeftover() {
+			sum.Charged, sum.Rounding = sum.Charged+e.usd, sum.Rounding+e.rounding
+		}
+	}
+	return sum.Charged > 0 && sum.Ours > 0 && ourRates.Fits(sum)
+}
+
+func (e *evidence) isBareLeftover() bool { return e.isLeftover && e.tokens == 0 }
 
 // finest is the share of a line by which rounding may put it off, for it to show a ratio of its model's own.
 const finest = 0.005

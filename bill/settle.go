@@ -64,6 +64,9 @@ func (p *pricing) settle(e *evidence, deviations float64) (parts Parts, rate wei
 	if e.key().isSearches {
 		return Parts{FeesUSD: e.usd}, weight{feesUSD: p.searchRate(e)}
 	}
+	if p.fees == feesInLeftovers && e.isBareLeftover() {
+		return Parts{FeesUSD: e.usd}, weight{}
+	}
 	r, traced := p.read(e), e.traced.tokensUSD
 	flat, scaled := p.feesOf(e)
 	parts = Parts{TracedUSD: traced, FeesUSD: flat + scaled, RatesUSD: (r.rate - 1) * (r.tokensUSD + scaled)}
@@ -80,6 +83,9 @@ func (p *pricing) settle(e *evidence, deviations float64) (parts Parts, rate wei
 	rate = weight{tokensUSD: charged * tracedShare, feesUSD: min(quotient(flat+scaled*charged, max(e.traced.feesUSD, e.count.feesUSD)), max(charged, 1))}
 	if e.isUnpriced() && e.key().name != "" {
 		rate = p.byTokens(e, rate)
+	}
+	if p.fees == feesInLeftovers {
+		rate.feesUSD = 1
 	}
 	return parts, rate
 }

@@ -170,6 +170,15 @@ func TestAKeyThatNoSpanHas(t *testing.T) {
 	}
 }
 
+func TestABreakdownByWhatAnExportHasLost(t *testing.T) {
+	bare := strings.ReplaceAll(otlp(month.Runs(1, 5)), `"service.name"`, `"unread"`)
+	for _, key := range []string{"service", "team"} {
+		if _, stderr, _ := command(t, bare, "audit", "-", "--by", key); !strings.Contains(stderr, "no resource") {
+			t.Errorf("%s: %q", key, stderr)
+		}
+	}
+}
+
 // The manual's example is two days in which one agent doubles its usage, and one model's calls go untraced.
 func TestTheManualsInvoice(t *testing.T) {
 	runs := slices.DeleteFunc(month.Runs(3, 400), func(r month.Run) bool { return r.Day() < 2 || r.Day() > 3 || r.Model.Provider != "openai" })

@@ -177,6 +177,7 @@ func (l *loader) read(name string, in io.Reader, isStream bool) error {
 		case err == nil:
 			l.analyzer.Add(span)
 			l.receipts.note(&span)
+			l.keys.hasResource = l.keys.hasResource || len(span.Resource) > 0
 			if isStream {
 				l.again.hold(&span)
 			}

@@ -15,6 +15,8 @@ import (
 type seenKeys struct {
 	mu   sync.Mutex
 	keys map[string]bool
+	// hasResource is whether any span has had one. Only the loader sets it.
+	hasResource bool
 }
 
 const maxKeys, maxKeyLength = 10_000, 200
@@ -46,6 +48,10 @@ func (s *seenKeys) missing(wanted []string, breakdowns []*breakdown, hasLedgers 
 			known := slices.AppendSeq(slices.Collect(maps.Keys(s.keys)), maps.Keys(dimensions))
 			messages = append(messages, fmt.Sprintf("No span has the attribute %q. The nearest key is %q.", key, nearest(key, known)))
 		}
+	}
+	lacksService := slices.ContainsFunc(breakdowns, func(b *breakdown) bool { return slices.Contains(b.keys, "service") })
+	if !s.hasResource && !hasLedgers && (messages != nil || lacksService) {
+		messages = append(messages, "These spans have no resource, so they lack the service and its attributes. Phoenix's exports leave it out.")
 	}
 	return messages
 }
