@@ -289,3 +289,23 @@ func TestARatioThatIsOnlyRoughIsSaidToBe(t *testing.T) {
 		t.Errorf("the discount is %v, with the notes %q", discount, in.Notes)
 	}
 }
+
+func TestAFewDaysThatAgreeByChanceShowNoRate(t *testing.T) {
+	var (
+		calls []genaiusage.Call
+		want  bill.Parts
+	)
+	export := "date,model,usd\n"
+	for i, untraced := range []float64{0.1, 0.1, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6} {
+		for model, untraced := range map[string]float64{"gpt-4o": untraced, "gpt-4.1": 0} {
+			call := dollarCall("a", "openai", model, i+1)
+			calls = append(calls, slices.Repeat([]genaiusage.Call{call}, i+1)...)
+			usd := call.Cost.USD * float64(i+1)
+			export += fmt.Sprintf("2026-11-%02d,%s,%.4f\n", i+1, model, 0.8*usd*(1+untraced))
+			want.TracedUSD, want.UntracedUSD, want.RatesUSD = want.TracedUSD+usd, want.UntracedUSD+usd*untraced, want.RatesUSD-0.2*usd*(1+untraced)
+		}
+	}
+	if diff := cmp.Diff(want, explain(t, genaiusage.Report{Calls: calls}, []string{export}).Invoice.Parts, cmpopts.EquateApprox(0, 0.011)); diff != "" {
+		t.Error(diff)
+	}
+}

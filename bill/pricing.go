@@ -2,6 +2,7 @@ package bill
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/genaiusage/genaiusage/internal/reconcile"
@@ -123,6 +124,10 @@ func pricingUnder(habit feeHabit, lines []*evidence) *pricing {
 		}
 	}
 	p.common = cmp.Or(reconcile.SharedRatio(p.witnessesOf(lines), reconcile.Exactly), lowest)
+	// Where a job runs untraced on every day, a few of the days may share a higher ratio by chance.
+	maps.DeleteFunc(p.byModel, func(name string, r reconcile.Ratio) bool {
+		return r.Value > p.common.Value && 2*r.Lines < len(byModel[name])
+	})
 	return p
 }
 

@@ -58,7 +58,7 @@ func (o *options) flags() *pflag.FlagSet {
 	f.Func("until", "count only the calls that began before this `TIME`", setTime(&o.until))
 	f.Func("bill", "reconcile with a provider's export of usage or of costs in `FILE`; repeatable", o.addBill)
 	f.Func("bill-of", "as --bill, with a name for the file's account, as `ACCOUNT=FILE`; repeatable", o.addBillOf)
-	f.Func("invoice", "explain an invoice of so many `USD`", setDollars(&o.invoice))
+	f.Func("invoice", "explain an invoice of so many `USD`", o.setInvoice)
 	f.Func("billed-input", "reconcile with `N` billed input tokens, cache included", setCount(&o.billed.Input))
 	f.Func("billed-output", "reconcile with `N` billed output tokens, reasoning included", setCount(&o.billed.Output))
 	f.Func("tolerance", "the `SHARE` of the bill that the count may be off by, as 2% or 0.02 (default 2%)", o.setTolerance)

@@ -161,3 +161,10 @@ func (o *options) setFailOn(level string) error {
 	o.failOn = genaiusage.Severity(i)
 	return nil
 }
+
+func (o *options) setInvoice(text string) error {
+	if err := setDollars(&o.invoice)(text); err != nil || *o.invoice > 0 {
+		return err
+	}
+	return errors.New("want an amount above zero")
+}
