@@ -77,7 +77,7 @@ func newGatherer(o *options, l *loader, f files) *gatherer {
 	g := &gatherer{
 		findings: findingGroups{}, tools: toolRanking{}, breakdowns: []*breakdown{newBreakdown("model,provider,agent,tool")},
 		sample: estimator{givenRate: o.sampleRate}, bill: o.bill, unverified: unverifiedCalls{}, receipts: newReceiptGatherer(&l.receipts),
-		runs: runLog{areMixed: l.ledgers.paths != nil}, loops: repeatedTools{}, days: dayLog{}, doubt: doubtLog{prices: o.prices},
+		runs: runLog{areMixed: l.ledgers.paths != nil || l.receipts.hasAny()}, loops: repeatedTools{}, days: dayLog{}, doubt: doubtLog{prices: o.prices},
 	}
 	for _, by := range o.by {
 		g.breakdowns = append(g.breakdowns, newBreakdown(by))
@@ -106,7 +106,11 @@ func newReport(o *options, l *loader, f files) (*report, error) {
 		r.Change = &changeReport{change.Between(o.baseline.spend, g.runs.spend), o.baseline.doubt}
 	}
 	if o.maxIncrease != nil {
-		r.Limits = append(r.Limits, judgeIncrease(*o.maxIncrease, r.Change, o.baseline.cost, cost))
+		increase := judgeIncrease(*o.maxIncrease, r.Change, o.baseline.cost, cost)
+		if r.Receipts != nil && !r.Receipts.hasOwnSpans && r.Change.AfterRuns > r.Change.BeforeRuns {
+			increase.Explanation += " With no tracing, each request is a run, so only --max-cost can tell that there were more."
+		}
+		r.Limits = append(r.Limits, increase)
 	}
 	if o.maxCost != nil {
 		r.Limits = append(r.Limits, judgeCost(*o.maxCost, cost))

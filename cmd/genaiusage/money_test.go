@@ -23,7 +23,9 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
 	"github.com/genaiusage/genaiusage/internal/testkit/month"
+	"github.com/genaiusage/genaiusage/internal/testkit/sim"
 )
 
 // costFlags gives the cost exports of OpenAI and Anthropic, with a discount of 15%.
@@ -140,6 +142,27 @@ func TestTheCostliestRunAndItsLoop(t *testing.T) {
 		[]any{top.TraceID, top.Calls, top.Cost.USD, line.Name, line.Calls, r.RepeatedTools, r.ByAttribute["hour"][0].Name}, cmpopts.EquateApprox(0, 1e-6),
 	); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestReceiptsWithoutAContextBelongToTheRunOfTheirCalls(t *testing.T) {
+	checked := 0
+	for seed := uint64(0); checked < 10; seed++ {
+		run := sim.WithReceipts(seed, sim.Faults{})
+		if h := run.Habits; h.Receipts.Context != "none" || h.Receipts.Spans != "habits" || h.AgentOnly || h.Layers != nil || h.Twist != "" || h.Lost {
+			continue
+		}
+		checked++
+		want := map[string]bool{}
+		for _, s := range run.Spans {
+			if strings.HasPrefix(s.Name, "chat") {
+				want[s.TraceID.String()] = true
+			}
+		}
+		r, _ := auditJSON(t, string(corpus.AppendOTLP(nil, run.Spans)), "-")
+		if len(r.CostliestRuns) != len(want) {
+			t.Errorf("%v has %d runs, and the report lists %+v", &run, len(want), r.CostliestRuns)
+		}
 	}
 }
 

@@ -31,13 +31,13 @@ type openRun struct {
 
 const (
 	mostRuns = 10
-	// mostOpen is how many traces may lie between two lines of one trace in a ledger.
+	// mostOpen is how many traces may lie between two calls of one trace.
 	mostOpen = 1 << 14
 )
 
 // runLog puts calls together into runs, and keeps the costliest.
 type runLog struct {
-	// areMixed is whether the calls of a trace may come apart, as those of a ledger do.
+	// areMixed is whether the calls of a trace may come apart, as in a ledger, or where receipts lacked the context of their calls.
 	areMixed bool
 	// open has the latest runs, and older those before them.
 	open, older map[trace.TraceID]*openRun
@@ -47,8 +47,19 @@ type runLog struct {
 	spend *change.Spend
 }
 
-// add takes calls of one trace. One that has only refused requests, or second records of other calls, is no run.
 func (l *runLog) add(calls []genaiusage.Call, weight float64) {
+	for len(calls) > 0 {
+		n := 1
+		for n < len(calls) && calls[n].TraceID == calls[0].TraceID {
+			n++
+		}
+		l.addToRun(calls[:n], weight)
+		calls = calls[n:]
+	}
+}
+
+// addToRun takes calls of one trace. One that has only refused requests, or second records of other calls, is no run.
+func (l *runLog) addToRun(calls []genaiusage.Call, weight float64) {
 	if !hasUsage(calls) {
 		return
 	}
