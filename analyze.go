@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/genaiusage/genaiusage/internal/batch"
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/finding"
@@ -75,7 +77,7 @@ func (a *Analyzer) Reads(key string) bool { return a.ready().Reads(key) }
 func (a *Analyzer) Report() Report {
 	r := reporter{analyzer: a}
 	r.reserve(a.ready().Size())
-	for t := range a.traces() {
+	for t := range a.ready().Traces() {
 		r.add(t)
 	}
 	return r.finish()
@@ -96,9 +98,8 @@ type Details struct {
 // visit is not called.
 func (a *Analyzer) Summary(visit func(Details)) Report {
 	r := reporter{analyzer: a}
-	for t := range a.traces() {
-		r.add(t)
-		if visit != nil {
+	for t := range a.ready().Traces() {
+		if isReported := r.add(t); isReported && visit != nil {
 			visit(r.details())
 		}
 		r.reuseLists()
@@ -110,11 +111,17 @@ func (a *Analyzer) Summary(visit func(Details)) Report {
 func (a *Analyzer) traces() iter.Seq[*batch.Trace] {
 	return func(yield func(*batch.Trace) bool) {
 		for t := range a.ready().Traces() {
-			if chosen := a.config.traceFilter; (chosen == nil || chosen(t.ID)) && t.Touches(a.config.period) && !yield(t) {
+			if a.covers(t) && !yield(t) {
 				return
 			}
 		}
 	}
+}
+
+func (a *Analyzer) covers(t *batch.Trace) bool { return a.chooses(t.ID) && t.Touches(a.config.period) }
+
+func (a *Analyzer) chooses(id trace.TraceID) bool {
+	return a.config.traceFilter == nil || a.config.traceFilter(id)
 }
 
 // appendFindings appends the findings of t that the user is to hear of, and that pass a test.

@@ -164,8 +164,8 @@ func WithGroupBy(keys ...string) RuleOption {
 }
 
 // WithTraceFilter limits a report to the traces for which chosen returns true. The
-// others are still evidence: a call that one of them counts is not counted again.
-// The default, and nil, is every trace.
+// others are still evidence: a call that one of them counts is not counted again. A verified
+// call belongs to the trace of its span, wherever its receipt is. The default, and nil, is every trace.
 func WithTraceFilter(chosen func(trace.TraceID) bool) Option {
 	return limited("WithTraceFilter", need.Choice.If(chosen != nil), func(c *config) { c.traceFilter = chosen })
 }

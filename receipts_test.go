@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/receiptspan"
@@ -151,5 +152,20 @@ func TestAReceiptGoesToTheSpanWithItsCountsAndNotToOneWithItsTime(t *testing.T) 
 	for _, first := range []uint64{12900, 13650} {
 		runs := corpus.RunsWithReceipts(first, 50, sim.Faults{})
 		tally.Check("Analyze at once", runs, corpus.Analyzed(corpus.AtOnce(runs)))
+	}
+}
+
+func TestATraceHasItsCallsWhereverTheirReceiptsAre(t *testing.T) {
+	for seed := range uint64(300) {
+		run := sim.WithReceipts(seed, sim.Faults{})
+		if run.Habits.Receipts.Spans != "habits" || run.Habits.AgentOnly || run.Habits.Lost || run.Habits.Twist != "" {
+			continue
+		}
+		hasOwnSpans := func(id trace.TraceID) bool {
+			return slices.ContainsFunc(run.Spans, func(s genaiusage.Span) bool { return s.TraceID == id && s.Name != receiptspan.Name })
+		}
+		if got := genaiusage.Analyze(run.Spans, genaiusage.WithTraceFilter(hasOwnSpans)).Total; corpus.Bill(got) != corpus.Bill(run.Billed) {
+			t.Errorf("%v: its traces have %v, for a bill of %v", &run, got, run.Billed)
+		}
 	}
 }

@@ -27,13 +27,27 @@ func (r *reporter) reserve(size batch.Size) {
 	r.rows.Reserve(size.Spans)
 }
 
-func (r *reporter) add(t *batch.Trace) {
-	report := &r.report
-	config := r.analyzer.config
-	calls := r.sums.AddTrace(t)
-	report.Calls = slices.Grow(report.Calls, calls) // a huge trace would otherwise take twice the memory
-	exact := !t.IsSampled()
+// add reports whether the report has any part of t.
+func (r *reporter) add(t *batch.Trace) (isReported bool) {
+	if r.analyzer.covers(t) {
+		r.addWhole(t)
+		return true
+	}
+	before := len(r.report.Calls)
+	if t.HasReceipts() {
+		r.addCalls(t) // a receipt without a context is a call of the trace that records it
+	}
+	return len(r.report.Calls) > before
+}
+
+// addCalls reports whether they are free of doubt.
+func (r *reporter) addCalls(t *batch.Trace) (exact bool) {
+	report, config := &r.report, r.analyzer.config
+	exact = !t.IsSampled()
 	for c := range t.Calls(config.period, config.tariff) {
+		if !r.analyzer.chooses(c.Trace) {
+			continue
+		}
 		r.sums.AddCall(c)
 		if c.IsCopy() {
 			report.Copies = append(grown(report.Copies), reportedCallOf(c, config.groupBy))
@@ -42,6 +56,14 @@ func (r *reporter) add(t *batch.Trace) {
 		exact = exact && c.Sum.Unknown == 0 && !c.Sum.Unresolved.Any()
 		report.Calls = append(grown(report.Calls), reportedCallOf(c, config.groupBy))
 	}
+	return exact
+}
+
+func (r *reporter) addWhole(t *batch.Trace) {
+	report := &r.report
+	calls := r.sums.AddTrace(t)
+	report.Calls = slices.Grow(report.Calls, calls) // a huge trace would otherwise take twice the memory
+	exact := r.addCalls(t)
 	if !t.IsGenAI() {
 		report.Findings = r.analyzer.appendFindings(report.Findings, t, func(f finding.Breach) bool { return f.Rule.Family == finding.Usage })
 		return

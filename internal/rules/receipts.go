@@ -65,6 +65,9 @@ func (a *Account) PlaceReceipts(receipts *match.Receipts) {
 	}
 }
 
+// HasReceipts reports whether some span of a is one.
+func (a *Account) HasReceipts() bool { return a.hasReceipts }
+
 // IsRunning reports whether some spans of the trace are open.
 func (a *Account) IsRunning() bool { return a.running }
 
