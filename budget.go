@@ -6,6 +6,7 @@ import (
 	"math"
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/budget"
 	"github.com/genaiusage/genaiusage/internal/dialect"
@@ -42,7 +43,9 @@ type Spent struct {
 
 // NewBudget returns a budget with nothing spent. It is an error if the limit is all zero, if a
 // part of it is negative, or if it is in dollars and p was not made with [WithPrices].
-func (p *Processor) NewBudget(limit Limit) (*Budget, error) {
+func (p *Processor) NewBudget(limit Limit) (*Budget, error) { return p.newBudget(limit, nil) }
+
+func (p *Processor) newBudget(limit Limit, provider trace.TracerProvider) (*Budget, error) {
 	switch {
 	case p == nil || !p.running.Load():
 		return nil, errors.New("genaiusage: a budget needs a processor that is running")
@@ -56,11 +59,11 @@ func (p *Processor) NewBudget(limit Limit) (*Budget, error) {
 	if p.teller.Load() == nil {
 		p.teller.CompareAndSwap(nil, budget.NewTeller(dialect.NewTable(p.config.custom), p.config.tariff, p.config.maxSpans))
 	}
-	return &Budget{p.teller.Load().NewBudget(budget.Limit(limit))}, nil
+	return &Budget{p.teller.Load().NewBudget(budget.Limit(limit), provider)}, nil
 }
 
-// NewBudget is like [Processor.NewBudget].
-func (p *Provider) NewBudget(limit Limit) (*Budget, error) { return p.processor.NewBudget(limit) }
+// NewBudget is like [Processor.NewBudget]. Under it, p also records the receipts that have no other tracer provider.
+func (p *Provider) NewBudget(limit Limit) (*Budget, error) { return p.processor.newBudget(limit, p) }
 
 // Context returns a context whose work is charged to b, as well as to any budgets of ctx.
 // Start the run's spans from it, and give it to the provider's SDK.
@@ -83,7 +86,7 @@ func (b *Budget) Spent() Spent {
 // Err returns nil until a limit of b is reached, and then an error that wraps [ErrOverBudget]. It does not ask the budgets around b.
 //
 // Doubt is spent too. Unresolved tokens count in full. An unknown call counts as the largest call so far, and as at least 10,000 tokens
-// in and 1,000 out. Tokens that have no rate count at $15 a million in, and $75 out.
+// in and 1,000 out, or more if the transport saw a longer request. Tokens that have no rate count at $15 a million in, and $75 out.
 func (b *Budget) Err() error {
 	if b == nil || b.budget == nil {
 		return nil

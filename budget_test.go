@@ -7,8 +7,10 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -156,6 +158,36 @@ func TestTheTransportChargesWithNoSpanAtAll(t *testing.T) {
 		t.Error(err)
 	}
 	checkStoppedAt(t, 3000, b, "ada", mock.Calls())
+}
+
+func TestAReceiptWithNoSpanAndNoGlobalProviderIsNotLostInSilence(t *testing.T) {
+	wantHandled(t, "a receipt was not recorded")
+	mock := mockprovider.Start()
+	defer mock.Close()
+	var handedOver atomic.Int64
+	tp := wrapped(t, sdktrace.AlwaysSample(), genaiusage.WithCallHandler(func(genaiusage.Call) { handedOver.Add(1) }))
+	agent := looper{noop.NewTracerProvider(), &http.Client{Transport: receipt.NewTransport(mock.Client().Transport)}, mock.URL}
+	under := budgetOf(t, tp, genaiusage.Limit{Calls: 9}).Context(t.Context())
+	for _, ctx := range []context.Context{under, t.Context(), under, t.Context()} {
+		if _, err := agent.chat(ctx, "ada", 1); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := tp.ForceFlush(t.Context()); err != nil || handedOver.Load() != 2 {
+		t.Errorf("%d calls under the budget were handed over: %v", handedOver.Load(), err)
+	}
+}
+
+func TestALongRequestWithoutUsageIsSpentByItsLength(t *testing.T) {
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"choices":[]}`) }))
+	defer provider.Close()
+	tp := wrapped(t, sdktrace.AlwaysSample())
+	b := budgetOf(t, tp, genaiusage.Limit{Tokens: 100_000})
+	agent := looper{noop.NewTracerProvider(), &http.Client{Transport: receipt.NewTransport(provider.Client().Transport)}, provider.URL}
+	// The prompt has 100,000 words, and so at least as many tokens.
+	if _, err := agent.chat(b.Context(t.Context()), "ada", 1000); err != nil || !strings.Contains(fmt.Sprint(b.Err()), "with an estimate") {
+		t.Errorf("the request gave %v, and the budget %v", err, b.Err())
+	}
 }
 
 func TestABudgetOutlivesItsTraces(t *testing.T) {

@@ -2,6 +2,7 @@ package bill_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,5 +48,13 @@ func TestACallOverMidnightIsBilledOnce(t *testing.T) {
 		if diff := cmp.Diff(c.mismatches, mismatches); diff != "" || r.Matches != (c.mismatches == nil) {
 			t.Errorf("%s: matches is %v\n%s", name, r.Matches, diff)
 		}
+	}
+}
+
+func TestASmallCallOverMidnightLeavesTheGapAsItIs(t *testing.T) {
+	calls := []genaiusage.Call{call("m", time.Hour, 100_000), call("m", day-time.Second, 1000), call("m", day+time.Hour, 100_000), call("m", 3*day, 10)}
+	r := reconcile(t, read(t, plain+"2026-11-01,m,101000,10100\n2026-11-02,m,150000,15000\n"), genaiusage.Report{Calls: calls})
+	if got := r.Lines[1].Explanation; !strings.Contains(got, "50,000 input tokens more") {
+		t.Error(got)
 	}
 }

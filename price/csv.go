@@ -118,6 +118,9 @@ func (own ownRates) add(c *columns, row *sheet.Row) error {
 	return nil
 }
 
+// leastRate is far below any price of a million tokens, and above that of one token of most models.
+const leastRate = 0.0001
+
 func (c *columns) ratesOf(row *sheet.Row) (r rates, err error) {
 	for k := range kinds {
 		column, ok := c.rates[k]
@@ -127,6 +130,9 @@ func (c *columns) ratesOf(row *sheet.Row) (r rates, err error) {
 		amount, present, err := row.Amount(column)
 		if err != nil {
 			return r, err
+		}
+		if amount > 0 && amount < leastRate {
+			return r, row.Fail(column, "seems to be for one token: write dollars for a million")
 		}
 		if present {
 			r[k] = &rate{Base: amount}

@@ -121,6 +121,7 @@ func TestBadRatesAreRefusedWithTheCause(t *testing.T) {
 		header + "a,cheap,1\n":                       `line 2: input is "cheap"`,
 		header + "a,1,1\n#REF!,1,1\n":                `line 3: model is "#REF!"`,
 		header + "\"a,1,1\nb,1,1\n":                  "line 2: a quote is not closed",
+		header + "a,0.0000025,0.00001\n":             "for one token",
 		header + "a,-1,1\n":                          "no amount",
 		header + "a,NaN,1\n":                         "no amount",
 		header + "a,,1\n":                            "write 0",

@@ -29,12 +29,14 @@ func (x *exchange) charge() {
 		TraceID: own.TraceID(), SpanID: own.SpanID(), ParentID: parent.SpanID(), Name: receiptspan.Name, Scope: receiptspan.Scope, Start: x.start, End: time.Now(),
 		Attributes: receiptspan.AppendResponse(receiptspan.AppendRequest(nil, &x.receipt.Request), &x.receipt),
 	}
-	// A provider that records nothing hands back the parent, or no ids at all.
-	if span.SpanID == span.ParentID {
+	if !x.hasOwnSpan() {
 		_, _ = rand.Read(span.SpanID[:]) // it never fails
 	}
 	if !span.TraceID.IsValid() {
 		_, _ = rand.Read(span.TraceID[:])
+	}
+	if outcome := x.receipt.Outcome; outcome.IsCall() && outcome != receiptspan.Answered {
+		x.budgets.AllowForRequest(x.size)
 	}
 	x.budgets.Charge(&span)
 }

@@ -3,6 +3,7 @@ package receipt
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -24,6 +25,8 @@ type exchange struct {
 	transport *Transport
 	ctx       context.Context
 	start     time.Time
+	// size is the length of the request's body, if that is known.
+	size int64
 	// wasDone is whether the context was done before the request could leave.
 	wasDone bool
 	api     *api
@@ -39,7 +42,7 @@ type exchange struct {
 func (t *Transport) begin(req *http.Request, to endpoint, modelInBody string) *exchange {
 	ctx, host := req.Context(), strings.ToLower(req.URL.Hostname())
 	x := &exchange{
-		transport: t, ctx: ctx, start: time.Now(), wasDone: ctx.Err() != nil, budgets: budget.Of(ctx),
+		transport: t, ctx: ctx, start: time.Now(), size: req.ContentLength, wasDone: ctx.Err() != nil, budgets: budget.Of(ctx),
 		api: to.api, asked: dialect.BoundedName(cmp.Or(to.model, modelInBody)),
 		// Every fetch of one result has the same usage, and a backend would add them up.
 		isGenAI: t.genAISpans && !to.api.is(fetches) && !isWithinCall(ctx),
@@ -66,8 +69,26 @@ func (x *exchange) startSpan() {
 		name, kind = genAIName(x.api, x.asked), trace.SpanKindClient
 		list = x.appendGenAIRequest(list)
 	}
-	tracer := x.tracerProvider().Tracer(receiptspan.Scope)
-	_, x.span = tracer.Start(x.ctx, name, trace.WithTimestamp(x.start), trace.WithSpanKind(kind), trace.WithAttributes(list...))
+	start := func(provider trace.TracerProvider) {
+		_, x.span = provider.Tracer(receiptspan.Scope).Start(x.ctx, name, trace.WithTimestamp(x.start), trace.WithSpanKind(kind), trace.WithAttributes(list...))
+	}
+	start(x.tracerProvider())
+	if x.transport.provider != nil || x.hasOwnSpan() {
+		return
+	}
+	if provider := x.budgets.TracerProvider(); provider != nil {
+		start(provider)
+		return
+	}
+	x.transport.lossOnce.Do(func() { otel.Handle(errNoProvider) })
+}
+
+var errNoProvider = errors.New("genaiusage: a receipt was not recorded, since its request has no span and there is no global tracer provider: " +
+	"call otel.SetTracerProvider, or give the transport WithTracerProvider")
+
+// hasOwnSpan is false for a provider that records nothing, which hands back the parent, or no ids at all.
+func (x *exchange) hasOwnSpan() bool {
+	return x.span.SpanContext().SpanID() != trace.SpanContextFromContext(x.ctx).SpanID()
 }
 
 func (x *exchange) tracerProvider() trace.TracerProvider {

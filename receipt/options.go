@@ -17,6 +17,7 @@ func (o option) apply(c *config) { o(c) }
 
 // WithTracerProvider records receipts through provider. By default, or with nil, they go to the
 // provider of the request's span if that span is recording, and otherwise to the global one.
+// If that records nothing, they go to the provider that made the request's budget. With none of these, otel.Handle is told once.
 func WithTracerProvider(provider trace.TracerProvider) Option {
 	return option(func(c *config) { c.provider = provider })
 }

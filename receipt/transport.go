@@ -16,6 +16,7 @@ type Transport struct {
 
 	nameOnce sync.Once
 	name     string
+	lossOnce sync.Once
 
 	background recentIDs
 }

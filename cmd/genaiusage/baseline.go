@@ -59,6 +59,8 @@ type changeReport struct {
 	change.Change
 	// BaselineDoubt says what the count of the baseline lacks.
 	BaselineDoubt []string `json:"baseline_doubt,omitempty"`
+	// TooDoubtful is whether the causes mean nothing, since calls that have no cost pass for calls that were not made.
+	TooDoubtful bool `json:"too_doubtful,omitempty"`
 }
 
 // causeNames are in the order of [change.Causes.Fields]. Each has its name for a rise, and for a fall.
@@ -84,7 +86,7 @@ func (c *changeReport) mainCause(from int) string {
 	for _, usd := range c.Causes.Fields()[from:] {
 		sum += *usd
 	}
-	if math.Abs(sum) < 10*noise {
+	if math.Abs(sum) < 10*noise || c.TooDoubtful {
 		return ""
 	}
 	name, usd := largestCause(&c.Causes, from, sum)
@@ -110,6 +112,9 @@ func comparedWith(after, before float64) string {
 }
 
 func (c *changeReport) String() string {
+	if c.TooDoubtful {
+		return "The cost is too doubtful to set against the baseline."
+	}
 	return "The cost went from " + english.Dollars(c.BeforeUSD) + " to " + english.Dollars(c.AfterUSD) + ". " + c.mainCause(0)
 }
 
@@ -128,13 +133,16 @@ func (r *report) changed() *section {
 	}
 	t.add("now, "+english.Plural(int64(c.AfterRuns), "run"), english.Dollars(c.AfterUSD)).IsTotal = true
 	s := &section{Title: "What changed", Anchor: "change", Table: t, Paragraphs: []string{c.runSentence()}}
+	s.More = slices.Concat(moverTable("agents", c.ByAgent), moverTable("models", c.ByModel))
+	if c.TooDoubtful {
+		s.Table, s.More, s.Paragraphs = nil, nil, []string{"More than a tenth of the calls on one side have no usage or no rate, so the causes cannot be told."}
+	}
 	if c.BaselineDoubt != nil {
 		s.Paragraphs = append(s.Paragraphs, "The baseline is in doubt: "+english.List(c.BaselineDoubt...)+".")
 	}
 	if doubts := r.doubts(); doubts != nil {
 		s.Paragraphs = append(s.Paragraphs, "The new cost is in doubt: "+english.List(doubts...)+".")
 	}
-	s.More = slices.Concat(moverTable("agents", c.ByAgent), moverTable("models", c.ByModel))
 	return s
 }
 

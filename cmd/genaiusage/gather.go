@@ -103,7 +103,7 @@ func newReport(o *options, l *loader, f files) (*report, error) {
 	}
 	cost := g.doubt.rangeOf(r)
 	if o.baseline != nil {
-		r.Change = &changeReport{change.Between(o.baseline.spend, g.runs.spend), o.baseline.doubt}
+		r.Change = &changeReport{change.Between(o.baseline.spend, g.runs.spend), o.baseline.doubt, o.baseline.cost.isThin || cost.isThin}
 	}
 	if o.maxIncrease != nil {
 		increase := judgeIncrease(*o.maxIncrease, r.Change, o.baseline.cost, cost)

@@ -67,6 +67,8 @@ type costRange struct {
 	above, margin float64
 	// unbounded says why nothing bounds the cost, if nothing does.
 	unbounded string
+	// isThin is whether so many calls have no cost that the others say too little of them.
+	isThin bool
 }
 
 // mostUnknown is the share of calls without usage beyond which the others say too little of them.
@@ -75,6 +77,7 @@ const mostUnknown = 0.1
 // rangeOf takes each call without usage to be twice as dear as the dearest, since a prompt grows from one call to the next.
 func (d *doubtLog) rangeOf(r *report) costRange {
 	c := costRange{usd: r.Cost.USD, above: d.unresolvedUSD + 2*d.dearest*float64(d.unknown)}
+	c.isThin = float64(d.unknown+r.Cost.UnpricedCalls) > mostUnknown*float64(d.calls)
 	if s := r.Sampling; s != nil && s.USD != nil {
 		c.usd, c.margin, c.above = *s.USD, *s.MarginUSD, c.above/s.Rate
 	}

@@ -126,6 +126,17 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestCallsWithNoCostAreNotTakenForFewerCalls(t *testing.T) {
+	runs := month.Runs(1, 20)
+	baseline := writeFile(t, "main.jsonl", otlp(runs))
+	for i := range runs {
+		runs[i].Model.Requested = "acme"
+	}
+	if got, _, _ := command(t, otlp(runs), "audit", "-", "--baseline", baseline); strings.Contains(got, "fewer calls") || !strings.Contains(got, "no rate for") {
+		t.Error(got)
+	}
+}
+
 func TestTheCostliestRunAndItsLoop(t *testing.T) {
 	runs := month.Priced(1, 200, 2)
 	loop := &runs[slices.IndexFunc(runs, func(r month.Run) bool { return r.Model == month.Opus })]

@@ -22,6 +22,8 @@ type priceSource struct {
 	UnpricedTerms []string `json:"unpriced_terms,omitempty"`
 	// AtListPrice names the models that File lacks.
 	AtListPrice []string `json:"models_at_list_price,omitempty"`
+	// lacking has the same with their providers, since the file may have a model for another.
+	lacking []string
 	// These count the calls whose cost is not from the rates.
 	ByProvider int `json:"calls_priced_by_provider,omitempty"`
 	BySpan     int `json:"calls_priced_by_span,omitempty"`
@@ -88,8 +90,10 @@ func (p *pricing) source(o *options, r *report) *priceSource {
 	for names := range p.byRates {
 		if provider, model := names[0], names[1]; o.pricesFile != "" && !own.HasOwnRate(provider, model) {
 			source.AtListPrice = append(source.AtListPrice, model)
+			source.lacking = append(source.lacking, model+cellIf(provider != "", " from "+provider))
 		}
 	}
+	slices.Sort(source.lacking)
 	slices.Sort(source.AtListPrice)
 	source.AtListPrice = slices.Compact(source.AtListPrice)
 	return source
@@ -105,7 +109,7 @@ func (r *report) pricing() string {
 	case p.ByProvider == r.Cost.PricedCalls:
 		text = "Costs are those that the provider stated."
 	case p.AtListPrice != nil:
-		text = "Costs are at the rates in " + p.File + ". It has none for " + listModels(p.AtListPrice) + ", so " + listPrices + " fill in."
+		text = "Costs are at the rates in " + p.File + ". It has none for " + listModels(p.lacking) + ", so " + listPrices + " fill in."
 	case p.File != "":
 		text = "Costs are at the rates in " + p.File + "."
 	}

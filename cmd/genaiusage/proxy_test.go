@@ -55,7 +55,7 @@ func runVerified(t *testing.T, args ...string) (r verifiedRun) {
 	r.report, r.stdout, r.saved = reportIn(t, in("json")), stdout, in("saved")
 	again, _ := auditJSON(t, "", r.saved)
 	ofTheRun := cmpopts.IgnoreFields(report{}, "Files", "Requests", "NoReceipts")
-	if diff := cmp.Diff(r.report, again, ofTheRun, cmpopts.IgnoreUnexported(report{}, receiptReport{}, findingGroup{}, line{})); diff != "" {
+	if diff := cmp.Diff(r.report, again, ofTheRun, cmpopts.IgnoreUnexported(report{}, receiptReport{}, findingGroup{}, line{}, priceSource{})); diff != "" {
 		t.Errorf("the saved file gives another report:\n%s", diff)
 	}
 	text, _, _ := command(t, "", "audit", "--tree", r.saved)

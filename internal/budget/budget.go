@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/genaiusage/genaiusage/internal/english"
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
@@ -27,6 +29,8 @@ type Limit struct {
 type Budget struct {
 	limit  Limit
 	teller *Teller
+	// provider is the one that made it, or nil if a bare processor did.
+	provider trace.TracerProvider
 
 	mu    sync.Mutex
 	spent figure.Sum
@@ -73,20 +77,28 @@ func (b *Budget) Err() error {
 	calls := max(b.spent.Calls, b.spent.Unknown)
 	switch l := b.limit; {
 	case l.USD > 0 && usd >= l.USD:
-		return &reached{english.Dollars(usd), english.Dollars(l.USD)}
+		return &reached{english.Dollars(usd), english.Dollars(l.USD), b.doubt.usd(doubtful) > 0}
 	case l.Tokens > 0 && tokens >= l.Tokens:
-		return &reached{english.Number(tokens) + " tokens", english.Number(l.Tokens)}
+		return &reached{english.Number(tokens) + " tokens", english.Number(l.Tokens), doubtful.Size() > 0}
 	case l.Calls > 0 && calls >= l.Calls:
-		return &reached{english.Plural(calls, "call"), english.Number(int64(l.Calls))}
+		return &reached{english.Plural(calls, "call"), english.Number(int64(l.Calls)), false}
 	}
 	return nil
 }
 
-type reached struct{ spent, limit string }
+type reached struct {
+	spent, limit string
+	hasDoubt     bool
+}
 
 func (e *reached) Error() string {
-	return fmt.Sprintf("%v: %s spent, of a limit of %s", ErrOver, e.spent, e.limit)
+	text := fmt.Sprintf("%v: %s spent, of a limit of %s", ErrOver, e.spent, e.limit)
+	if e.hasDoubt {
+		text += ", with an estimate for calls whose usage or price is not known"
+	}
+	return text
 }
+
 func (e *reached) Unwrap() error { return ErrOver }
 
 // RetryableError keeps the SDK of AWS from sending the request again.
@@ -109,4 +121,19 @@ func (list Budgets) Err() error {
 		}
 	}
 	return nil
+}
+
+// TracerProvider returns the one that made the innermost, or nil.
+func (list Budgets) TracerProvider() trace.TracerProvider {
+	if len(list) == 0 {
+		return nil
+	}
+	return list[0].provider
+}
+
+// AllowForRequest makes an unknown call count for at least as much input as a request of that many bytes may have.
+func (list Budgets) AllowForRequest(bytes int64) {
+	for _, b := range list {
+		b.charge(new(figure.Sum), doubtOfRequest(bytes))
+	}
 }

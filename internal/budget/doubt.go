@@ -40,6 +40,13 @@ func doubtOf(c *match.Call, prices tariff.Tariff) *doubt {
 	return d
 }
 
+// Few texts have fewer bytes in a token. A request that seems to have more tokens is mostly images, which have far fewer.
+const bytesInToken, mostByLength = 3, 250_000
+
+func doubtOfRequest(bytes int64) *doubt {
+	return &doubt{largest: figure.Pair{In: figure.Of(min(max(bytes, 0)/bytesInToken, mostByLength))}}
+}
+
 // rateOf returns that of one side of c, or else the fallback.
 func rateOf(c *match.Call, prices tariff.Tariff, side int, fallback float64) float64 {
 	const sample = 10_000

@@ -41,8 +41,10 @@ func NewTeller(table *dialect.Table, prices tariff.Tariff, maxSpans int) *Teller
 // A call is nearly always counted as its span ends, so few ended spans are needed.
 const minOpen, maxEnded = 1 << 14, 1 << 13
 
-// NewBudget returns a budget with nothing spent.
-func (t *Teller) NewBudget(limit Limit) *Budget { return &Budget{limit: limit, teller: t} }
+// NewBudget returns a budget with nothing spent. The provider may be nil.
+func (t *Teller) NewBudget(limit Limit, provider trace.TracerProvider) *Budget {
+	return &Budget{limit: limit, teller: t, provider: provider}
+}
 
 // Covers reports whether a span that starts in ctx is under a budget of t.
 func (t *Teller) Covers(ctx context.Context) bool {

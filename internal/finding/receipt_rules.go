@@ -53,7 +53,8 @@ var UsageMismatch = &Rule{
 		Seen:   "{Span} reports {shown}, but the provider billed {compared}: it leaves out the earlier rounds of a loop.",
 		Effect: showsOff,
 	}, {
-		holds: func(e *entry) bool { return !offStated(e).Any() }, Severity: Error, Fix: fixUsage,
+		holds: func(e *entry) bool { return !offStated(e).Any() }, Severity: Error,
+		Fix:    "Set the cache and the reasoning from the provider's last usage block too.",
 		Seen:   "{Span} has the right input and output, but reports {details}.",
 		Effect: "A cost that is worked out from the span will be wrong.",
 	}, {

@@ -211,19 +211,23 @@ func explainGap(l *Line) string {
 
 func describeGap(l *Line) string {
 	var parts []string
+	crossesMuch := l.either(func(s *Side) bool { return math.Abs(s.Billed-s.Counted-s.Gap()) > l.leeway(s) })
 	for i, s := range [...]*Side{&l.Input, &l.Output} {
-		noun := [...]string{"input token", "output token"}[i]
+		noun, gap := [...]string{"input token", "output token"}[i], s.Billed-s.Counted
+		if crossesMuch {
+			gap = s.Gap()
+		}
 		if s.IsChecked && l.isShort(s) {
-			parts = append(parts, tokens(s.Gap(), noun)+" more")
+			parts = append(parts, tokens(gap, noun)+" more")
 		} else if s.IsChecked && l.isOver(s) {
-			parts = append(parts, tokens(-s.Gap(), noun)+" fewer")
+			parts = append(parts, tokens(-gap, noun)+" fewer")
 		}
 	}
 	text := "The bill has " + english.List(parts...) + " than the count."
 	if l.IsScaled {
 		text = "The bill has " + english.List(parts...) + " than the estimate, which is beyond its margin."
 	}
-	if l.either(func(s *Side) bool { return math.Abs(s.Billed-s.Counted-s.Gap()) > l.leeway(s) }) {
+	if crossesMuch {
 		text += " That allows for calls that ran from one period into the next."
 	}
 	return text
