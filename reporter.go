@@ -7,6 +7,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/finding"
 	"github.com/genaiusage/genaiusage/internal/rules"
+	"github.com/genaiusage/genaiusage/internal/sampling"
 	"github.com/genaiusage/genaiusage/internal/slab"
 )
 
@@ -91,9 +92,7 @@ func (r *reporter) rowsOf(t *batch.Trace) []SpanUsage {
 func reportedCallOf(c *batch.Call, groupBy []string) Call {
 	call := callOf(&c.Call, groupBy)
 	call.FlatSum, call.FlatCost = usageOfPair(c.Flat), costOf(&c.FlatCost)
-	if c.Threshold != 0 {
-		call.SampleRate = 1 - float64(c.Threshold)/(1<<56)
-	}
+	call.SampleRate = sampling.RateOf(c.Threshold)
 	return call
 }
 

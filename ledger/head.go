@@ -54,3 +54,9 @@ func (h *head) parse(text string) {
 var seed = maphash.MakeSeed()
 
 func (h *head) counts() uint64 { return maphash.Comparable(seed, [2]int64{h.input, h.output}) }
+
+// isSampled looks only at the end of the line, where a [Writer] puts the rate.
+func (h *head) isSampled() bool {
+	const longestEnd = 48
+	return strings.Contains(h.text[max(len(h.text)-longestEnd, 0):], `"sample_rate"`)
+}

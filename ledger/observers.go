@@ -60,7 +60,7 @@ type alikeEntry struct {
 }
 
 // findAlike returns the lines that may be of the same call as one in another ledger, under another id.
-func findAlike(sources []source, stretches []stretch, r *repeats) (alike marks, err error) {
+func findAlike(sources []source, stretches []stretch, r *repeats, requests proxied) (alike marks, err error) {
 	windows := make([]stretch, len(sources))
 	for i := range windows {
 		windows[i] = shared(stretches, i)
@@ -68,15 +68,25 @@ func findAlike(sources []source, stretches []stretch, r *repeats) (alike marks, 
 	if !slices.ContainsFunc(windows, func(s stretch) bool { return s.isSet }) {
 		return nil, nil
 	}
-	var entries index[alikeEntry]
+	var (
+		entries index[alikeEntry]
+		spans   index[spanEntry]
+	)
 	err = scan(sources, func(text string, h *head) { h.parse(text) }, func(at place, h *head) bool {
-		isOpen := h.kind == genaiusage.KindRequest && h.input+h.output > 0 && !r.isSettled(at.position)
-		if isOpen && windows[at.source].meets(stretch{h.end, h.end, true}) {
+		if r.passedOver.has(at.position) || !windows[at.source].meets(stretch{h.end, h.end, true}) {
+			return true
+		}
+		requests.note(h, at.source)
+		if h.isVerified || !r.confirmed.has(at.position) {
+			addSpan(&spans, h, at)
+		}
+		if h.kind == genaiusage.KindRequest && h.input+h.output > 0 && !r.confirmed.has(at.position) {
 			counts := h.counts()
 			entries.add(uint8(counts>>32), alikeEntry{uint32(counts), uint32(h.end), at.position, replyOf(h), uint16(at.source), observerOf(h)})
 		}
 		return true
 	})
+	r.keepOneSourceOfEachSpan(&spans)
 	byTime := func(a, b alikeEntry) int { return cmp.Or(cmp.Compare(a.counts, b.counts), cmp.Compare(a.end, b.end)) }
 	entries.drain(byTime, func(sorted []alikeEntry) {
 		for e, other := range neighbours(sorted) {

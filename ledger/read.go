@@ -50,6 +50,7 @@ type reading struct {
 	repeats repeats
 	cuts    cuts
 	alike   marks
+	proxied proxied
 	// These wait for the end.
 	figures []heldFigure
 	records []genaiusage.Call
@@ -121,7 +122,8 @@ func (r *reading) survey() (err error) {
 	}
 	r.repeats.find()
 	r.cuts.find()
-	r.alike, err = findAlike(r.sources, stretches, &r.repeats)
+	r.proxied = make(proxied, len(r.sources))
+	r.alike, err = findAlike(r.sources, stretches, &r.repeats, r.proxied)
 	return err
 }
 
@@ -147,6 +149,12 @@ func (r *reading) take(at place, w *whole) (goOn bool) {
 	r.lines--
 	if w.err != nil {
 		return r.give(&genaiusage.Call{}, &lineError{r.sources[at.source].path, at.line, w.err})
+	}
+	if r.repeats.unsampled.has(at.position) {
+		w.call.SampleRate = 0
+	}
+	if r.proxied.mayHold(&w.call, at.source) && !r.repeats.confirmed.has(at.position) {
+		doubt(&w.call)
 	}
 	switch mustWait := r.cuts.see(&w.call, at.source); {
 	case r.repeats.passedOver.has(at.position):

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/ledger"
 )
 
@@ -72,7 +74,7 @@ func sum(t *testing.T, texts ...string) (sum total) {
 
 func verified(c *genaiusage.Call) { c.Verified = true }
 func ofAda(c *genaiusage.Call)    { c.Attributes = map[string]string{"tenant": "ada"} }
-func figure(c *genaiusage.Call)   { c.Kind, c.ID = genaiusage.KindTotal, "f"+c.ID[1:] }
+func figure(c *genaiusage.Call)   { c.Kind, c.ID, c.Span.ID[1] = genaiusage.KindTotal, "f"+c.ID[1:], 1 }
 func replied(c *genaiusage.Call)  { c.ResponseID = "chatcmpl-0123456789abcdef" }
 func bySpan(c *genaiusage.Call)   { c.ID = "7" + c.ID[1:] }
 func later(c *genaiusage.Call)    { c.Ledger = "after a restart" }
@@ -107,6 +109,9 @@ func TestEachCallIsReadOnce(t *testing.T) {
 		"receipts of a client and its gateway":   {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, receiptOf("gateway")))}, total{calls: 1, input: 100}},
 		"and with no trace in common":            {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, parallel, receiptOf("gateway")))}, total{calls: 2, input: 100, unresolved: 100}},
 		"equal receipts of two workers":          {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, parallel, receiptOf("app")))}, total{calls: 2, input: 200}},
+		"a span and its receipt":                 {files{lines(call(1, 100, verified)), lines(call(1, 20, bySpan))}, total{calls: 1, input: 100}},
+		"two requests of one span":               {files{lines(call(1, 100, verified), call(1, 100, verified, byGateway, func(c *genaiusage.Call) { c.Span = call(1, 0).Span })), lines(call(1, 20, bySpan))}, total{calls: 2, input: 200}},
+		"a total beside the requests of a run":   {files{lines(call(1, 100, receiptOf(receiptspan.ProxyService))), lines(call(1, 100, figure, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
 		"two workers with equal calls":           {files{lines(call(1, 100)), lines(call(1, 100, parallel))}, total{calls: 2, input: 200}},
 		"two observers that may have one call":   {files{lines(call(1, 100)), lines(call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
 	} {
@@ -116,6 +121,16 @@ func TestEachCallIsReadOnce(t *testing.T) {
 			equal(t, c.want, sum(t, c.files...))
 		})
 	}
+}
+
+func TestACallThatALedgerOfAllTrafficHasIsNoSample(t *testing.T) {
+	sampled := func(c *genaiusage.Call) { c.SampleRate = 0.1000000000000001 }
+	var rates []float64
+	for c, err := range ledger.ReadFiles(write(t, lines(call(1, 100, sampled), call(2, 100, sampled))), write(t, lines(call(1, 100)))) {
+		must(t, err)
+		rates = append(rates, math.Round(100*c.SampleRate))
+	}
+	equal(t, []float64{0, 10}, rates)
 }
 
 func TestALedgerReadsTheSameHoweverItIsSaved(t *testing.T) {

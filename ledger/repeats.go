@@ -10,6 +10,8 @@ type repeats struct {
 	index[idEntry]
 	// passedOver has those lines, and confirmed the ones that are kept in their place.
 	passedOver, confirmed marks
+	// unsampled has the lines whose call is in a ledger of all traffic too.
+	unsampled marks
 }
 
 type idEntry struct {
@@ -20,20 +22,26 @@ type idEntry struct {
 }
 
 // worth is higher for the line that is kept. From the highest bit it has whether the line is verified, its tokens, and its length.
+// The lowest bit says that it has no sample rate.
 // A verified line has a hash of its counts in place of its tokens, since other counts make another call. A longer line knows more,
 // as when an export that ends within a run lacks the spans above its calls.
 type worth uint32
 
 const (
-	verified   worth = 1 << 31
-	lengthBits       = 7
-	maxTokens        = int64(verified>>lengthBits) - 1
+	verified worth = 1 << 31
+	isWhole  worth = 1
+	// lengthBits includes that of isWhole.
+	lengthBits = 8
+	maxTokens  = int64(verified>>lengthBits) - 1
 	// bytesInStep is less than a key takes.
 	bytesInStep = 8
 )
 
 func worthOf(h *head) worth {
-	length := worth(min(len(h.text)/bytesInStep, 1<<lengthBits-1))
+	length := worth(min(len(h.text)/bytesInStep, 1<<(lengthBits-1)-1)) << 1
+	if !h.isSampled() {
+		length |= isWhole
+	}
 	if h.isVerified {
 		return verified | worth(h.counts())<<lengthBits | length
 	}
@@ -59,6 +67,9 @@ func (r *repeats) find() {
 			for _, e := range lines[1:] {
 				r.passedOver.add(e.position)
 				r.confirmed.add(lines[0].position)
+				if e.worth&isWhole != 0 {
+					r.unsampled.add(lines[0].position)
+				}
 			}
 		}
 	})

@@ -57,10 +57,11 @@ func roleOf(span readableSpan) dialect.Role {
 	return fact.Role
 }
 
-// contextOf returns the context with the given span that ctx was derived from, or else an empty one.
+// contextOf returns the context with the given open span that ctx was derived from, or else an empty one.
 func contextOf(ctx context.Context, span trace.SpanContext) context.Context {
 	for ; ctx != nil && span.IsValid() && !span.IsRemote(); ctx = derivedFrom(ctx) {
-		if trace.SpanContextFromContext(ctx).SpanID() == span.SpanID() {
+		// Where the sampler has dropped a span, genaiusage.Wrap records a stand-in with the same id.
+		if own := trace.SpanFromContext(ctx); own.SpanContext().SpanID() == span.SpanID() && own.IsRecording() {
 			return ctx
 		}
 	}

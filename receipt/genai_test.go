@@ -112,6 +112,21 @@ func TestGenAISpansLeaveACallToItsRecord(t *testing.T) {
 	}
 }
 
+func TestGenAISpansLeaveADroppedCallToItsRecord(t *testing.T) {
+	var countedOn []string
+	provider := genaiusage.Wrap(sdktrace.NewTracerProvider(sdktrace.WithSampler(sdktrace.NeverSample())),
+		genaiusage.WithCallHandler(func(call genaiusage.Call) { countedOn = append(countedOn, call.Span.Name) }))
+	tracer := provider.Tracer("app")
+	ctx, chat := tracer.Start(t.Context(), "own record", trace.WithAttributes(attribute.String("gen_ai.operation.name", "chat")))
+	ctx, post := tracer.Start(ctx, "POST", trace.WithAttributes(attribute.String("http.request.method", "POST")))
+	transport := receipt.NewTransport(answering(canned{body: chatBody}), receipt.WithGenAISpans(), receipt.WithTracerProvider(provider))
+	fetch(ctx, t, transport, "POST "+openAIChat)
+	post.End()
+	chat.End()
+	equal(t, nil, provider.Shutdown(t.Context()))
+	equal(t, []string{"own record"}, countedOn)
+}
+
 func TestRequestsBeneathOneSpanAreConcurrentSafe(t *testing.T) {
 	spans := newRecorder(t)
 	ctx, agent := spans.provider.Tracer("app").Start(t.Context(), "agent", trace.WithAttributes(attribute.String("gen_ai.operation.name", "invoke_agent")))

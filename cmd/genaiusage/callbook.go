@@ -6,30 +6,38 @@ import (
 	"io"
 	"slices"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/genaiusage/genaiusage"
 )
 
-// callBook writes calls as a ledger. A ledger has no lines for copies, so what a flat sum takes
-// from those is added to a call of their model: of their trace, or else the next one of their day.
+// callBook writes calls as a ledger. A ledger has no lines for copies, so what a flat sum takes from those is added to a call.
 type callBook struct {
 	out *bufio.Writer
 	err error
 	// name is taken from the first call, so that the same input gives the same file.
 	name string
-	// carried has the copies that have had no such call.
-	carried map[[2]string]*genaiusage.Call
+	// sampleRate is that of the calls whose trace state has none.
+	sampleRate float64
+	// carried has the copies whose call has yet to come.
+	carried map[heir]*genaiusage.Call
 	calls   []genaiusage.Call
 }
 
-func newCallBook(w io.Writer) *callBook {
-	return &callBook{out: bufio.NewWriterSize(w, 64<<10), carried: map[[2]string]*genaiusage.Call{}}
+// heir stands for the next call of a span, of a trace, or of a model on a day.
+type heir struct {
+	trace      trace.TraceID
+	span       trace.SpanID
+	model, day string
+}
+
+func newCallBook(w io.Writer, sampleRate float64) *callBook {
+	return &callBook{out: bufio.NewWriterSize(w, 64<<10), sampleRate: sampleRate, carried: map[heir]*genaiusage.Call{}}
 }
 
 func (b *callBook) add(d *genaiusage.Details) {
 	b.calls = append(b.calls[:0], d.Calls...)
-	for i := range d.Copies {
-		addFlat(b.callFor(&d.Copies[i]), &d.Copies[i])
-	}
+	b.addCopies(d)
 	for i := range b.calls {
 		c := &b.calls[i]
 		if len(b.carried) > 0 {
@@ -37,29 +45,51 @@ func (b *callBook) add(d *genaiusage.Details) {
 		}
 		b.name = cmp.Or(b.name, c.ID[:min(len(c.ID), 12)])
 		c.Ledger = b.name
+		if c.SampleRate == 0 && b.sampleRate < 1 {
+			c.SampleRate = b.sampleRate
+		}
 		line, err := c.MarshalJSON()
 		b.err = cmp.Or(b.err, err)
 		_, _ = b.out.Write(append(line, '\n')) // the writer keeps any error
 	}
 }
 
-// callFor returns the call that is to have the flat sum of a copy.
-func (b *callBook) callFor(copied *genaiusage.Call) *genaiusage.Call {
+func (b *callBook) addCopies(d *genaiusage.Details) {
 	if len(b.calls) > 0 {
-		return &b.calls[max(slices.IndexFunc(b.calls, func(c genaiusage.Call) bool { return c.Model == copied.Model }), 0)]
+		for i := range d.Copies {
+			ofModel := slices.IndexFunc(b.calls, func(c genaiusage.Call) bool { return c.Model == d.Copies[i].Model })
+			addFlat(&b.calls[max(ofModel, 0)], &d.Copies[i])
+		}
+		return
 	}
-	key := [2]string{copied.Model, dayOf(copied)}
-	if b.carried[key] == nil {
-		b.carried[key] = new(genaiusage.Call)
+	// A span that counts for something has receipts in other traces, whose calls will name it.
+	counts := map[trace.SpanID]bool{}
+	for i := range d.Trace.Spans {
+		if s := &d.Trace.Spans[i]; size(s.Counted) > 0 {
+			counts[s.Span.ID] = true
+		}
 	}
-	return b.carried[key]
+	for i := range d.Copies {
+		copied := &d.Copies[i]
+		to := heir{trace: copied.TraceID}
+		switch {
+		case counts[copied.Span.ID]:
+			to.span = copied.Span.ID
+		case len(counts) == 0:
+			to = heir{model: copied.Model, day: dayOf(copied)}
+		}
+		b.carried[to] = cmp.Or(b.carried[to], new(genaiusage.Call))
+		addFlat(b.carried[to], copied)
+	}
 }
 
 func (b *callBook) takeCarried(c *genaiusage.Call) {
-	key := [2]string{c.Model, dayOf(c)}
-	if copies := b.carried[key]; copies != nil {
-		addFlat(c, copies)
-		delete(b.carried, key)
+	day := dayOf(c)
+	for _, to := range [...]heir{{trace: c.TraceID, span: c.Span.ID}, {trace: c.TraceID}, {model: c.Model, day: day}, {day: day}} {
+		if copies := b.carried[to]; copies != nil {
+			addFlat(c, copies)
+			delete(b.carried, to)
+		}
 	}
 }
 

@@ -194,7 +194,7 @@ func (r *report) countedCard() card {
 		}
 	}
 	if p := r.Prices; p != nil && usd.PricedCalls > p.ByProvider {
-		c.Note += " Our rates are " + cmp.Or(cellIf(p.File != "", "the team's own"), "the list prices of "+p.Date) + "."
+		c.Note += " Our rates are " + cmp.Or(cellIf(p.File != "", "the team's own"), cellIf(p.FromLedgers, "those that the ledgers were written with"), "the list prices of "+p.Date) + "."
 	}
 	switch in, b := r.Invoice, r.Bill; {
 	case in != nil && in.ElsewhereUSD > 0:

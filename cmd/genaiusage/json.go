@@ -47,7 +47,8 @@ func writeJSON(w *bufio.Writer, r *report, trees traces) error {
 		return err
 	}
 	_, _ = w.Write(text[:len(text)-len("\n}")])
-	separator := ",\n  \"trees\": [\n    "
+	_, _ = w.WriteString(",\n  \"trees\": [")
+	separator := "\n    "
 	trees(func(t genaiusage.Trace) {
 		text, failed := json.Marshal(treeOf(t))
 		_, _ = w.WriteString(separator)

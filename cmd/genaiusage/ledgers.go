@@ -67,7 +67,7 @@ func (l *loader) count(o *options, calls, others func(genaiusage.Details)) (gena
 	paths := l.ledgers.paths
 	if l.spans > 0 {
 		path, _, err := l.ledgers.spool(func(w io.Writer) error {
-			book := newCallBook(w)
+			book := newCallBook(w, o.sampleRate)
 			spans = l.analyzer.Summary(func(d genaiusage.Details) {
 				others(d)
 				book.add(&d)
@@ -103,10 +103,13 @@ func paceGCForLedgers(spans int, bytes int64) {
 	}
 }
 
-// reprice keeps the cost that a ledger has, since its writer may have had the team's own rates. It prices
-// the calls of a writer that had no prices, and with --prices all but those whose provider stated their cost.
+// keepsCosts reports whether a ledger's costs stand. They do by default, since its writer may have had the team's
+// own rates. A baseline needs the same rates on both sides.
+func (o *options) keepsCosts() bool { return o.pricesFile == "" && o.baselines == nil }
+
+// reprice prices the calls of a writer that had no prices, or else all but those whose provider stated their cost.
 func (o *options) reprice(c *genaiusage.Call) {
-	isKept := c.PricedBy == genaiusage.PricedByProvider || o.pricesFile == "" && c.Cost != genaiusage.Cost{}
+	isKept := c.PricedBy == genaiusage.PricedByProvider || o.keepsCosts() && c.Cost != genaiusage.Cost{}
 	switch {
 	case o.prices == nil:
 		c.Cost, c.FlatCost, c.PricedBy = genaiusage.Cost{}, genaiusage.Cost{}, ""
@@ -115,7 +118,7 @@ func (o *options) reprice(c *genaiusage.Call) {
 		prices := tariff.Tariff(func(charge tariff.Charge) (float64, bool) { return o.prices.Price(genaiusage.Charge(charge)) })
 		charge := c.FullCharge()
 		cost := prices.Price(tariff.Charge(charge))
-		if cost.Priced == 0 && c.PricedBy == genaiusage.PricedBySpan {
+		if cost.Priced == 0 && (c.PricedBy == genaiusage.PricedBySpan || o.pricesFile == "" && c.PricedBy != "") {
 			return
 		}
 		c.Cost, c.PricedBy = costOf(cost), genaiusage.PriceSource(cellIf(cost.Priced > 0, string(genaiusage.PricedByRates)))

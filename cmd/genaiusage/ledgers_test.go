@@ -16,6 +16,7 @@ import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
 	"github.com/genaiusage/genaiusage/internal/testkit/month"
+	"github.com/genaiusage/genaiusage/internal/testkit/sim"
 )
 
 // ledgerOf audits some spans, and writes their ledger into a folder.
@@ -122,5 +123,49 @@ func TestALedgerIsNotOverwrittenByAReport(t *testing.T) {
 	book := ledgerOf(t, t.TempDir(), "calls", month.Spans(month.Runs(1, 3)))
 	if _, stderr, status := command(t, "", "audit", "basic-duplicated.otlp.jsonl", "--output", book); status != exitCannotRun || !strings.Contains(stderr, "is a ledger") {
 		t.Errorf("status %d: %s", status, stderr)
+	}
+}
+
+func TestALedgerOfASampleIsASample(t *testing.T) {
+	runs, book := month.Runs(1, 600), filepath.Join(t.TempDir(), "calls.jsonl")
+	want, _ := auditJSON(t, otlp(month.Sample(runs, 1, 0.1, false)), "-", "--sample-rate", "10%", "--ledger", book)
+	got, _ := auditJSON(t, "", book, "--tree")
+	if diff := cmp.Diff(want.Sampling, got.Sampling, asInALedger); diff != "" || got.Exact {
+		t.Errorf("exact is %v:\n%s", got.Exact, diff)
+	}
+	whole := ledgerOf(t, t.TempDir(), "all", month.Spans(runs))
+	if got, _ := auditJSON(t, otlp(month.Sample(runs, 1, 0.1, true)), "-", whole); got.Sampling != nil {
+		t.Errorf("a ledger of all traffic is scaled up: %+v", got.Sampling)
+	}
+}
+
+func TestABaselineIsPricedAsTheTracesAre(t *testing.T) {
+	traces, book := otlp(month.Runs(1, 50)), filepath.Join(t.TempDir(), "calls.jsonl")
+	auditJSON(t, traces, "-", "--prices", writeFile(t, "rates.csv", "model,input,output\ngpt-4o,0.1,0.1\n"), "--ledger", book)
+	if r, status := auditJSON(t, traces, "-", "--baseline", book, "--max-increase", "0%"); status != exitOK {
+		t.Errorf("%+v", r.Limits)
+	}
+}
+
+func TestALedgerKeepsEachRunsFlatSumWhereverItsReceiptsAre(t *testing.T) {
+	var spans []genaiusage.Span
+	for seed := range uint64(60) {
+		if run := sim.WithReceipts(seed, sim.Faults{}); run.Habits.Receipts.Context == "none" && run.Habits.Layers == nil && run.Habits.Twist == "" {
+			spans = append(spans, run.Spans...)
+		}
+	}
+	flatByTrace := func(r report) map[string]uint64 {
+		sums := map[string]uint64{}
+		for _, l := range r.ByAttribute["trace"] {
+			if size(l.FlatSum) > 0 {
+				sums[l.Name] = size(l.FlatSum)
+			}
+		}
+		return sums
+	}
+	want, _ := auditJSON(t, string(corpus.AppendOTLP(nil, spans)), "-", "--by", "trace")
+	got, _ := auditJSON(t, "", ledgerOf(t, t.TempDir(), "calls", spans), "--by", "trace")
+	if diff := cmp.Diff(flatByTrace(want), flatByTrace(got)); diff != "" || len(flatByTrace(want)) == 0 {
+		t.Error(diff)
 	}
 }

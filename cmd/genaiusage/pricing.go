@@ -24,6 +24,8 @@ type priceSource struct {
 	AtListPrice []string `json:"models_at_list_price,omitempty"`
 	// lacking has the same with their providers, since the file may have a model for another.
 	lacking []string
+	// FromLedgers is whether calls keep the costs that their ledgers were written with.
+	FromLedgers bool `json:"from_ledgers,omitempty"`
 	// These count the calls whose cost is not from the rates.
 	ByProvider int `json:"calls_priced_by_provider,omitempty"`
 	BySpan     int `json:"calls_priced_by_span,omitempty"`
@@ -78,7 +80,7 @@ func (p *pricing) source(o *options, r *report) *priceSource {
 	}
 	delete(p.unpriced, "")
 	source := &priceSource{
-		Date: price.Builtin().Date().Format(time.DateOnly), File: o.pricesFile,
+		Date: price.Builtin().Date().Format(time.DateOnly), File: o.pricesFile, FromLedgers: r.Ledgers > 0 && o.keepsCosts(),
 		ByProvider: p.byProvider, BySpan: p.bySpan, UnpricedTerms: slices.Sorted(maps.Keys(p.unpriced)),
 	}
 	for _, l := range r.ByModel {
@@ -108,6 +110,8 @@ func (r *report) pricing() string {
 		return "There is no cost, because " + listPrices + cellIf(p.File != "", " and "+p.File) + " have nothing for " + unpriced + ". Give your rates with --prices."
 	case p.ByProvider == r.Cost.PricedCalls:
 		text = "Costs are those that the provider stated."
+	case p.FromLedgers:
+		text = "Costs are those that the ledgers were written with, and otherwise at " + listPrices + "."
 	case p.AtListPrice != nil:
 		text = "Costs are at the rates in " + p.File + ". It has none for " + listModels(p.lacking) + ", so " + listPrices + " fill in."
 	case p.File != "":

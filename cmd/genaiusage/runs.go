@@ -11,6 +11,7 @@ import (
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/change"
 	"github.com/genaiusage/genaiusage/internal/english"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
 
 // run is the calls of one trace.
@@ -58,7 +59,7 @@ func (l *runLog) add(calls []genaiusage.Call, weight float64) {
 	}
 }
 
-// addToRun takes calls of one trace. One that has only refused requests, or second records of other calls, is no run.
+// addToRun takes calls of one trace. One that has only requests that got no usage and have no span, or second records of other calls, is no run.
 func (l *runLog) addToRun(calls []genaiusage.Call, weight float64) {
 	if !hasUsage(calls) {
 		return
@@ -85,7 +86,7 @@ func (l *runLog) addToRun(calls []genaiusage.Call, weight float64) {
 
 func hasUsage(calls []genaiusage.Call) bool {
 	for i := range calls {
-		if size(calls[i].Usage) > 0 || calls[i].Unknown {
+		if size(calls[i].Usage) > 0 || calls[i].Unknown && calls[i].Span.Scope != receiptspan.Scope {
 			return true
 		}
 	}

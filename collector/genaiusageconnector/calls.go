@@ -20,6 +20,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/hook"
 	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/meter"
+	"github.com/genaiusage/genaiusage/internal/sampling"
 	"github.com/genaiusage/genaiusage/ledger"
 )
 
@@ -60,7 +61,9 @@ func (c *callConnector) ConsumeTraces(_ context.Context, batch ptrace.Traces) er
 // Count takes the calls that have settled.
 func (c *callConnector) Count(calls []match.Call) {
 	for i := range calls {
-		c.book.Add(c.callOf(&calls[i], c.groupBy))
+		call := c.callOf(&calls[i], c.groupBy)
+		call.SampleRate = sampling.RateOf(calls[i].Labels.Threshold) // the other traces never reached a Collector
+		c.book.Add(call)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -31,21 +32,25 @@ func TestCallsThatAreRefusedComeAgainAsLogRecords(t *testing.T) {
 		f := NewFactory()
 		h := harness{Traces: must(f.CreateTracesToLogs(t.Context(), connectortest.NewNopSettings(f.Type()), newConfig(), next))}
 		must(0, h.Start(t.Context(), componenttest.NewNopHost()))
-		spans := month.Spans(month.Priced(1, 500, 3))
+		spans := month.Spans(slices.Concat(month.Priced(1, 500, 3), month.Sample(month.Runs(2, 100), 1, 0.5, true)))
 		h.send(spans, 100)
 		time.Sleep(2 * time.Minute)
 		h.stop()
 
-		got, want := map[string]genaiusage.Usage{}, map[string]genaiusage.Usage{}
+		type line struct {
+			Usage      genaiusage.Usage
+			SampleRate float64
+		}
+		got, want := map[string]line{}, map[string]line{}
 		for _, logs := range sink.AllLogs() {
 			for _, record := range logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
 				var c genaiusage.Call
 				must(0, json.Unmarshal([]byte(record.Body().Str()), &c))
-				got[c.ID] = got[c.ID].Plus(c.Usage)
+				got[c.ID] = line{got[c.ID].Usage.Plus(c.Usage), c.SampleRate}
 			}
 		}
 		for _, c := range genaiusage.Analyze(spans).Calls {
-			want[c.ID] = c.Usage
+			want[c.ID] = line{c.Usage, c.SampleRate}
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)

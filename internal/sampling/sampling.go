@@ -23,6 +23,14 @@ type Trace struct {
 	Weight float64
 }
 
+// RateOf returns the share of traces that the threshold of a trace state keeps. It is zero if there is no threshold.
+func RateOf(threshold uint64) float64 {
+	if threshold == 0 {
+		return 0
+	}
+	return 1 - float64(threshold)/(1<<56)
+}
+
 // WeightOf goes by the rate in a trace's state, or else by the one that the user gave. Zero is no rate.
 func WeightOf(stated, given float64) float64 { return 1 / cmp.Or(stated, given, 1) }
 
