@@ -62,7 +62,7 @@ func measure(b *testing.B, name string, args ...string) (seconds, megabytes floa
 	b.Helper()
 	cmd, start := exec.CommandContext(b.Context(), name, args...), time.Now()
 	if err := cmd.Run(); err != nil && (name != executable || cmd.ProcessState.ExitCode() != exitFindings) {
-		b.Fatal(err)
+		b.Fatalf("%s: %v", name, err)
 	}
 	usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
 	return time.Since(start).Seconds(), float64(usage.Maxrss) * 1024 / 1e6
@@ -87,7 +87,7 @@ const flatSum = `reduce (inputs | .resourceSpans[].scopeSpans[].spans[].attribut
 	| select(.key == "gen_ai.usage.input_tokens") | .value.intValue | tonumber) as $n (0; . + $n)`
 
 const flatSumInSQL = `select sum(a.value.intValue::bigint) from (select unnest(s.attributes) a from (select unnest(ss.spans) s from
-	(select unnest(rs.scopeSpans) ss from (select unnest(resourceSpans) rs from read_json('%s'))))) where a.key = 'gen_ai.usage.input_tokens'`
+	(select unnest(rs.scopeSpans) ss from (select unnest(resourceSpans) rs from read_json('%s', maximum_object_size = 64e6))))) where a.key = 'gen_ai.usage.input_tokens'`
 
 // BenchmarkAgainstJQ sets an audit beside a flat sum of the same file by jq, and by DuckDB if that is installed.
 func BenchmarkAgainstJQ(b *testing.B) {
