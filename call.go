@@ -54,7 +54,7 @@ type Call struct {
 	// FlatSum is what a flat sum takes from Span, and FlatCost is the cost of that.
 	FlatSum  Usage
 	FlatCost Cost
-	// SampleRate is the share of such traces that a sampler kept. It is zero unless the trace state says that some were dropped.
+	// SampleRate is the share of such traces that a sampler kept. It is zero unless the trace state or a ledger says that some were dropped.
 	SampleRate float64
 }
 

@@ -22,9 +22,8 @@ type idEntry struct {
 }
 
 // worth is higher for the line that is kept. From the highest bit it has whether the line is verified, its tokens, and its length.
-// The lowest bit says that it has no sample rate.
 // A verified line has a hash of its counts in place of its tokens, since other counts make another call. A longer line knows more,
-// as when an export that ends within a run lacks the spans above its calls.
+// as when an export that ends within a run lacks the spans above its calls. The lowest bit says that it has no sample rate.
 type worth uint32
 
 const (
