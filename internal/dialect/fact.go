@@ -45,6 +45,8 @@ type Fact struct {
 	// Details is nil on most spans.
 	Details *Details
 	content *Content
+	// idText is the text of the response id, or else of the tool call id. Most spans have one, and nothing else of a [Content].
+	idText string
 }
 
 // Scalars is the part of a [Fact] that has no pointer, and so costs the garbage collector nothing.
@@ -83,10 +85,10 @@ type Details struct {
 	Receipt *Receipt
 }
 
-// Content is what only [Table.ReadWhole] reads. [Table.WithResponseIDs] keeps the response id too.
+// Content is what only [Table.ReadWhole] reads.
 type Content struct {
-	// CallID is the text of the tool call id, and ResponseID that of the response id.
-	CallID, ResponseID string
+	// callText is the text of the tool call id, on a span that has a response id too.
+	callText string
 	// Messages is nil unless the span has a prompt, or names tool calls.
 	Messages *Messages
 	// ResultSize is the length of a tool's result, if its span has that.
@@ -103,6 +105,22 @@ var (
 	noDetails Details
 	noContent Content
 )
+
+// ResponseText returns the text of the response id. It needs [Table.ReadWhole] or [Table.WithResponseIDs].
+func (f *Fact) ResponseText() string {
+	if f.ResponseID == 0 {
+		return ""
+	}
+	return f.idText
+}
+
+// CallText returns the text of the tool call id. It needs [Table.ReadWhole].
+func (f *Fact) CallText() string {
+	if f.ResponseID == 0 {
+		return f.idText
+	}
+	return f.Content().callText
+}
 
 // Content returns that of f, which is empty if it has none.
 func (f *Fact) Content() *Content { return cmp.Or(f.content, &noContent) }

@@ -25,18 +25,23 @@ func (t *Table) ReadWhole(s *Span, f *Fact) {
 	if f.Role != Call && f.Role != Tool && f.ResponseID == 0 {
 		return
 	}
-	content := Content{ResponseID: a.responseText(f)}
+	var content Content
 	if f.Role == Call || f.Role == Tool {
 		content.Messages = readMessages(s, f.Role)
 	}
 	if f.CallID != 0 && f.Role != None {
-		content.CallID = Bounded(a.callID(f.Role), maxToolName)
+		content.callText = Bounded(a.callID(f.Role), maxToolName)
 	}
 	if f.Role == Tool {
 		content.ResultSize = resultSize(s.Attributes)
 	}
-	if f.Role == Tool && content.CallID != "" && !isCounter(content.CallID) {
+	if f.Role == Tool && content.callText != "" && !isCounter(content.callText) {
 		f.Flags |= UniqueID
+	}
+	if f.ResponseID == 0 {
+		f.idText, content.callText = content.callText, ""
+	} else {
+		f.idText = a.responseText()
 	}
 	if content != noContent {
 		f.content = new(Content)
@@ -80,16 +85,11 @@ func (t *Table) Read(a *Attributes, s *Span, f *Fact) {
 	t.readUsage(a, f)
 	a.readRest(s, f)
 	if t.keepsResponseIDs && f.ResponseID != 0 {
-		f.content = &Content{ResponseID: a.responseText(f)}
+		f.idText = a.responseText()
 	}
 }
 
-func (a *Attributes) responseText(f *Fact) string {
-	if f.ResponseID == 0 {
-		return ""
-	}
-	return BoundedName(a.text(responseID))
-}
+func (a *Attributes) responseText() string { return BoundedName(a.text(responseID)) }
 
 // style goes by the keys that are written as a span starts, since a call that fails lacks the others.
 func (a *Attributes) style() uint32 {

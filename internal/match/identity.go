@@ -26,7 +26,7 @@ const (
 )
 
 func responseOf(f *dialect.Fact) response {
-	r := response{text: f.Content().ResponseID}
+	r := response{text: f.ResponseText()}
 	switch {
 	case r.text == "":
 	case !f.Has(dialect.UniqueID):

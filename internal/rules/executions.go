@@ -76,7 +76,7 @@ type neighbours struct {
 func (n *neighbours) appendSpan(list []Execution, e *Entry) []Execution {
 	names, ids := e.batch()
 	if ids == nil {
-		ids = []string{e.Content().CallID}
+		ids = []string{e.CallText()}
 	}
 	for i := range max(len(names), len(ids)) {
 		x := Execution{Name: e.ToolName(), Agent: e.AgentName(), Span: e, Attempts: 1 + len(n.attempts[e])}
@@ -101,7 +101,7 @@ func (n *neighbours) appendSpan(list []Execution, e *Entry) []Execution {
 
 // withoutSpan describes a tool call by the first model call that has its id.
 func (n *neighbours) withoutSpan(call *Entry) Execution {
-	x := Execution{ID: call.Content().CallID, Name: call.Tool, Agent: call.AgentName(), Linked: call.CallIDs().linkedUsage()}
+	x := Execution{ID: call.CallText(), Name: call.Tool, Agent: call.AgentName(), Linked: call.CallIDs().linkedUsage()}
 	if asked := n.messages.asked[call.CallID]; asked != nil {
 		x.RequestedBy = asked[0]
 	}

@@ -174,18 +174,19 @@ func (a *Account) findBatches() {
 	}
 	asked := a.indexMessages().asked
 	for _, e := range a.tools {
-		if ids := answeredIDs(e.Content(), asked); len(ids) > 1 && e.IsBest() {
+		if ids := answeredIDs(e, asked); len(ids) > 1 && e.IsBest() {
 			e.noteIDs().batch = ids
 		}
 	}
 }
 
-func answeredIDs(c *dialect.Content, asked map[dialect.ID][]*Entry) (ids []string) {
-	if c.Messages == nil {
+func answeredIDs(e *Entry, asked map[dialect.ID][]*Entry) (ids []string) {
+	messages := e.Content().Messages
+	if messages == nil {
 		return nil
 	}
 	seen := map[string]bool{}
-	for _, id := range slices.Concat([]string{c.CallID}, c.Messages.Answered) {
+	for _, id := range slices.Concat([]string{e.CallText()}, messages.Answered) {
 		if asked[dialect.IDOf(id)] != nil && !seen[id] {
 			ids, seen[id] = append(ids, id), true
 		}
@@ -203,7 +204,7 @@ func (e *Entry) batch() (names, ids []string) {
 	}
 	ids = e.CallIDs().batch
 	if ids == nil {
-		ids = dialect.Split(e.Content().CallID)
+		ids = dialect.Split(e.CallText())
 	}
 	return dialect.Split(e.Tool), ids
 }
@@ -213,5 +214,5 @@ func (e *Entry) CallIDText() string {
 	if batch := e.CallIDs().batch; batch != nil {
 		return strings.Join(batch, ",")
 	}
-	return e.Content().CallID
+	return e.CallText()
 }
