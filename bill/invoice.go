@@ -92,8 +92,8 @@ type account struct {
 	shares map[string]float64
 	period period
 	// These are for the notes, and for the verdict.
-	variance, adjustments, beyondTraces, unpriced, offInvoice, withoutRatio, roughRates float64
-	unknownCalls                                                                        int
+	variance, adjustments, beyondTraces, unpriced, offInvoice, withoutRatio, roughRates, beyondRates float64
+	unknownCalls                                                                                     int
 }
 
 type itemID struct {
@@ -205,6 +205,8 @@ func (a *account) note(e *evidence, parts Parts, p *pricing, traced *coverage) {
 		a.unpriced += parts.UnexplainedUSD
 	case e.usd == 0:
 		a.offInvoice -= parts.UnexplainedUSD
+	case p.read(e).isBeyondRates:
+		a.beyondRates += parts.UnexplainedUSD
 	case len(e.lines) == 1 && traced.outside(e.key().period) == 1:
 		a.beyondTraces += parts.UntracedUSD
 	case p.common.Lines == 0 && !e.isLeftover:
@@ -225,6 +227,7 @@ func (a *account) notes() (list []string) {
 		{a.beyondTraces, "Of what was never traced, ", " is from before the first trace or after the last. Add those traces, or compare only the days that they cover."},
 		{a.adjustments, "What is unexplained includes ", " of credits, refunds and taxes."},
 		{a.unpriced, "What is unexplained includes ", " on lines whose calls lack a rate. A model's dollars are then charged back by its tokens."},
+		{a.beyondRates, "What is unexplained includes ", " on lines whose dollars are too far from the cost of their tokens for a difference in rates. Check the amounts, and that the spans record the tier. If your rates do differ so much, give them as your own."},
 		{a.offInvoice, "The invoice has no line for ", " of calls that seem to belong on it, so that is taken off what is unexplained. Another account may have paid for them, or the invoice may name their model otherwise."},
 		{a.roughRates, "A difference in rates of ", " rests on lines that agree only roughly. Untraced calls that are spread evenly would hide in it. A usage export beside the costs would tell."},
 		{a.withoutRatio, "Nothing shows whether a difference of ", " is in the rates or in the tokens. A cost export by day and model, with a usage export beside it, would tell."},

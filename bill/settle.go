@@ -11,39 +11,46 @@ import (
 type reading struct {
 	// tokensUSD is all its tokens at our rates, and rate is what the provider charged for each dollar of that.
 	tokensUSD, rate float64
+	// isBeyondRates is whether its dollars are too far from those tokens for any rate.
+	isBeyondRates bool
 }
 
 // read goes by the best evidence that a line has. Where that shows nothing, it claims only the traced calls at our rates.
 func (p *pricing) read(e *evidence) reading {
-	// wholly puts all the line's dollars down to some tokens.
-	wholly := func(tokensUSD float64) reading {
-		w := p.witnessOf(e, tokensUSD)
-		return reading{tokensUSD, w.Charged / w.Ours}
-	}
 	name, known := e.key().name, e.knownTokensUSD()
 	own, ratio := p.byModel[name], cmp.Or(p.byModel[name], p.common)
 	w := p.witnessOf(e, known)
 	switch {
 	case e.isLeftover, e.isUnpriced():
-		return reading{e.traced.tokensUSD, 1}
+		return reading{tokensUSD: e.traced.tokensUSD, rate: 1}
 	case e.count.isPriced && known > 0 && name != "":
-		return wholly(known)
+		return p.wholly(e, known)
 	case e.usd == 0:
-		return reading{0, 1}
+		return reading{rate: 1}
 	case e.listUSD > 0 && (own.Lines == 0 || !own.Fits(w)):
 		flat, scaled := p.feesOf(e)
-		return wholly(max(p.listAtOurRates(e)-flat-scaled, 1e-9))
+		return p.wholly(e, max(p.listAtOurRates(e)-flat-scaled, 1e-9))
 	case known > 0 && (ratio.Lines > 0 && ratio.Fits(w) || ratio.Lines == 0 && ourRates.Fits(w)):
-		return wholly(known)
+		return p.wholly(e, known)
 	case ratio.Lines > 0 && e.count.isPriced:
-		return reading{known, ratio.Value}
+		return reading{tokensUSD: known, rate: ratio.Value}
 	case ratio.Lines > 0:
 		_, scaled := p.feesOf(e)
-		return reading{max(w.Charged/ratio.Value-scaled, 0), ratio.Value}
+		return reading{tokensUSD: max(w.Charged/ratio.Value-scaled, 0), rate: ratio.Value}
 	case e.tokens == 0 && !e.count.isPriced:
-		return reading{w.Charged, 1}
+		return reading{tokensUSD: w.Charged, rate: 1}
 	}
-	return reading{known, 1}
+	return reading{tokensUSD: known, rate: 1}
+}
+
+// wholly puts all the dollars of a line down to some tokens, which may have been free. If no rate can do that,
+// the tokens have the rate of the other lines, and the rest is left unexplained.
+func (p *pricing) wholly(e *evidence, tokensUSD float64) reading {
+	if w := p.witnessOf(e, tokensUSD); w.Charged == 0 || w.MayBeRates() {
+		return reading{tokensUSD: tokensUSD, rate: w.Charged / w.Ours}
+	}
+	usual := cmp.Or(p.byModel[e.key().name], p.common, ourRates)
+	return reading{tokensUSD: tokensUSD, rate: usual.Value, isBeyondRates: true}
 }
 
 var ourRates = reconcile.Ratio{Value: 1, Closeness: reconcile.Exactly}

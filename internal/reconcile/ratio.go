@@ -31,8 +31,22 @@ func (r Ratio) Fits(w Witness) bool {
 
 func (w Witness) slack(closeness float64) float64 { return w.Charged*closeness + w.Rounding }
 
+// These bound what another rate can make of a dollar at ours. The dearest is a priority tier with a region's
+// premium or a reseller's markup, and the cheapest is a batch that is read from the cache.
+const (
+	dearest  = 3.0
+	cheapest = 0.05
+)
+
+// MayBeRates reports whether a difference in rates can account for what a line was charged.
+func (w Witness) MayBeRates() bool {
+	slack := w.slack(Exactly)
+	return w.Charged-slack <= dearest*w.Ours && w.Charged+slack >= cheapest*w.Ours
+}
+
 // SharedRatio returns the ratio that at least half of the lines have, and at least two. Untraced calls can only
 // raise a line's ratio, so three are enough if no line has a lower one and they differ in size.
+// Lines of one size show no rise in rates, since the same untraced job on each would look just like one.
 func SharedRatio(lines []Witness, closeness float64) Ratio {
 	r := Ratio{Value: mostFitting(lines, closeness), Closeness: closeness}
 	var sum Witness
@@ -40,20 +54,26 @@ func SharedRatio(lines []Witness, closeness float64) Ratio {
 	isLowest := closeness <= Exactly
 	for _, w := range lines {
 		if r.Fits(w) {
-			sum.Charged, sum.Ours, fitting = sum.Charged+w.Charged, sum.Ours+w.Ours, append(fitting, w)
+			sum = Witness{sum.Charged + w.Charged, sum.Ours + w.Ours, sum.Rounding + w.Rounding}
+			fitting = append(fitting, w)
 		} else if w.Charged < r.Value*w.Ours {
 			isLowest = false
 		}
 	}
 	isMost := len(fitting) >= max(2, (len(lines)+1)/2)
-	if !isMost && (!isLowest || !DifferInSize(fitting)) {
+	isShared := isMost || isLowest && DifferInSize(fitting)
+	isRise := sum.Charged > sum.Ours+sum.slack(Exactly)
+	mayBeJob := isRise && sizesOf(fitting) < 2
+	if !isShared || mayBeJob || !sum.MayBeRates() {
 		return Ratio{}
 	}
 	return Ratio{sum.Charged / sum.Ours, closeness, len(fitting)}
 }
 
 // DifferInSize reports whether there are lines of three sizes. Equal lines would share a ratio even if each had an untraced job.
-func DifferInSize(lines []Witness) bool {
+func DifferInSize(lines []Witness) bool { return sizesOf(lines) >= 3 }
+
+func sizesOf(lines []Witness) int {
 	sorted := slices.SortedFunc(slices.Values(lines), func(a, b Witness) int { return cmp.Compare(a.Ours, b.Ours) })
 	sizes, last := 0, 0.0
 	for _, w := range sorted {
@@ -61,7 +81,7 @@ func DifferInSize(lines []Witness) bool {
 			sizes, last = sizes+1, w.Ours
 		}
 	}
-	return sizes >= 3
+	return sizes
 }
 
 // mostFitting returns the lowest ratio that as many lines fit as any.

@@ -1,0 +1,88 @@
+package bill_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/bill"
+)
+
+// callsByDay returns so many of [dollarCall] on each day, from the first on.
+func callsByDay(tenant, model string, counts ...int) (calls []genaiusage.Call) {
+	for i, n := range counts {
+		calls = append(calls, slices.Repeat([]genaiusage.Call{dollarCall(tenant, "openai", model, i+1)}, n)...)
+	}
+	return calls
+}
+
+// rowsByDay returns a row of a CSV for each day, from the first on. It has the date, some cells and an amount.
+func rowsByDay(cells string, amounts ...float64) string {
+	var rows strings.Builder
+	for i, usd := range amounts {
+		fmt.Fprintf(&rows, "2026-11-%02d,%s,%.2f\n", i+1, cells, usd)
+	}
+	return rows.String()
+}
+
+// outcome is what a team acts on.
+type outcome struct {
+	Parts   bill.Parts
+	Charged map[string]float64
+	Matches bool
+}
+
+type invoiceCase struct {
+	calls []genaiusage.Call
+	files []string
+	want  outcome
+}
+
+func checkInvoices(t *testing.T, cases map[string]invoiceCase) {
+	t.Helper()
+	for name, c := range cases {
+		result := explain(t, genaiusage.Report{Calls: c.calls}, c.files)
+		got := outcome{result.Invoice.Parts, map[string]float64{}, result.Invoice.Matches}
+		for _, l := range result.Chargeback.Lines {
+			got.Charged[l.Name] = l.USD
+		}
+		if diff := cmp.Diff(c.want, got); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}
+
+func TestOnlyWhatRatesCanCauseIsPutDownToThem(t *testing.T) {
+	const usage = "date,model,input_tokens,output_tokens\n2026-11-01,gpt-4o,1000000,100000\n2026-11-02,gpt-4o,2000000,200000\n2026-11-03,gpt-4o,3000000,300000"
+	costs := func(amounts ...float64) string { return "date,model,usd\n" + rowsByDay("gpt-4o", amounts...) }
+	fails := func(unexplained, charged float64) outcome {
+		return outcome{bill.Parts{TracedUSD: 21, UnexplainedUSD: unexplained}, map[string]float64{"a": charged}, false}
+	}
+	passes := func(rates float64) outcome {
+		return outcome{bill.Parts{TracedUSD: 21, RatesUSD: rates}, map[string]float64{"a": 21 + rates}, true}
+	}
+	// Each has six calls, which cost $21.
+	even, uneven, growing := callsByDay("a", "gpt-4o", 2, 2, 2), callsByDay("a", "gpt-4o", 1, 1, 4), callsByDay("a", "gpt-4o", 1, 2, 3)
+	checkInvoices(t, map[string]invoiceCase{
+		"a job of $100 on equal days":    {even, []string{costs(107, 107, 107)}, fails(300, 21)},
+		"a job of $1 on equal days":      {even, []string{costs(8, 8, 8)}, fails(3, 21)},
+		"a job of $1 on two equal days":  {uneven, []string{costs(4.5, 4.5, 15)}, fails(3, 21)},
+		"a discount on equal days":       {even, []string{costs(5.6, 5.6, 5.6)}, passes(-4.2)},
+		"a markup on days of two sizes":  {uneven, []string{costs(3.85, 3.85, 15.4)}, passes(2.1)},
+		"a tier that the spans lack":     {growing, []string{costs(7, 14, 21)}, passes(21)},
+		"that tier on one day":           {growing, []string{costs(3.5, 14, 10.5), usage}, passes(7)},
+		"cents for dollars":              {growing, []string{costs(350, 700, 1050)}, fails(2079, 21)},
+		"the same beside the usage":      {growing, []string{costs(350, 700, 1050), usage}, fails(2079, 21)},
+		"dollars for cents":              {callsByDay("a", "gpt-4o", 100, 200, 300), []string{costs(3.5, 7, 10.5)}, outcome{bill.Parts{TracedUSD: 2100, UnexplainedUSD: -2079}, map[string]float64{"a": 21}, false}},
+		"one day that is $1,000 too big": {growing, []string{costs(3.5, 1007, 10.5), usage}, fails(1000, 21)},
+		"that day under a discount": {
+			growing, []string{costs(2.8, 1005.6, 8.4), usage},
+			outcome{bill.Parts{TracedUSD: 21, RatesUSD: -4.2, UnexplainedUSD: 1000}, map[string]float64{"a": 16.8}, false},
+		},
+		"ten times the list amount": {growing, []string{"date,model,list_usd,usd\n2026-11-01,gpt-4o,3.50,3.50\n2026-11-02,gpt-4o,7,70\n2026-11-03,gpt-4o,10.50,10.50"}, fails(63, 21)},
+	})
+}
