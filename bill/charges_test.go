@@ -86,3 +86,55 @@ func TestOnlyWhatRatesCanCauseIsPutDownToThem(t *testing.T) {
 		"ten times the list amount": {growing, []string{"date,model,list_usd,usd\n2026-11-01,gpt-4o,3.50,3.50\n2026-11-02,gpt-4o,7,70\n2026-11-03,gpt-4o,10.50,10.50"}, fails(63, 21)},
 	})
 }
+
+func TestAWordInANameMakesNoFee(t *testing.T) {
+	const own, openAI = "date,model,description,cost_type,usd\n2026-11-01,", "start_time,end_time,amount_currency,line_item,amount_value\n1793491200,1793577600,usd,"
+	type row struct {
+		Model string
+		Kind  bill.CostKind
+	}
+	for text, want := range map[string]row{
+		own + "gpt-5,Support bot,":                  {"gpt-5", bill.CostOfUsage},
+		own + "gpt-5,Support,":                      {"gpt-5", bill.CostOfUsage},
+		own + "gpt-5,Credit scoring job,":           {"gpt-5", bill.CostOfUsage},
+		own + "gpt-5,Web search agent,":             {"gpt-5", bill.CostOfUsage},
+		own + "support-bot-v2,,":                    {"support-bot-v2", bill.CostOfUsage},
+		own + "tax-assistant,tax-assistant,":        {"tax-assistant", bill.CostOfUsage},
+		own + "customer-support,,":                  {"customer-support", bill.CostOfUsage},
+		own + "Support bot,,":                       {"", bill.CostOfUsage},
+		own + ",Credit scoring job,":                {"", bill.CostOfUsage},
+		own + "gpt-5,Support bot,tax":               {"", bill.CostOfAdjustment},
+		own + "gpt-5,Credit scoring job,web_search": {"", bill.CostOfSearches},
+		own + "VAT,,":                               {"", bill.CostOfAdjustment},
+		own + "web_search_calls,,":                  {"", bill.CostOfSearches},
+		own + "Sales tax,,":                         {"", bill.CostOfAdjustment},
+		own + ",Tax (Ontario),":                     {"", bill.CostOfAdjustment},
+		own + ",VAT 20%,":                           {"", bill.CostOfAdjustment},
+		own + ",Support plan for November,":         {"", bill.CostOfFee},
+		own + ",ChatGPT Team subscription,":         {"", bill.CostOfFee},
+		openAI + `"tax-assistant, input"`:           {"tax-assistant", bill.CostOfInput},
+		openAI + `"gpt-4o, web search tool calls"`:  {"", bill.CostOfSearches},
+		openAI + `"ft-gpt-4o-2024-08-06, training"`: {"", bill.CostOfFee},
+		"usage_date_utc,model,cost_type,cost_usd\n2026-11-01,Claude Sonnet 5,web_search": {"", bill.CostOfSearches},
+	} {
+		b, err := readFiles(t, text+",5")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := (row{b.Costs[0].Model, b.Costs[0].Kind}); got != want {
+			t.Errorf("%q: got %+v, want %+v", text, got, want)
+		}
+	}
+}
+
+func TestUsageThatIsNamedLikeAFeeIsJudgedAndCharged(t *testing.T) {
+	const header = "date,model,description,usd\n"
+	calls, traced := callsByDay("a", "gpt-4o", 1, 2), rowsByDay("gpt-4o,Support bot", 3.5, 7)
+	checkInvoices(t, map[string]invoiceCase{
+		"traced": {calls, []string{header + traced}, outcome{bill.Parts{TracedUSD: 10.5}, map[string]float64{"a": 10.5}, true}},
+		"untraced": {
+			calls, []string{header + traced + rowsByDay("gpt-5,Credit scoring job", 50, 50) + rowsByDay("tax-assistant,", 30)},
+			outcome{bill.Parts{TracedUSD: 10.5, UntracedUSD: 130}, map[string]float64{"a": 10.5}, false},
+		},
+	})
+}

@@ -48,9 +48,9 @@ func (c *Cost) period() period { return periodOfLine(&Line{Start: c.Start, End: 
 
 func (c *Cost) isIdle() bool { return c.USD == 0 && c.Charge.Input+c.Charge.Output == 0 }
 
-// isForCalls reports whether the row is one that the tokens of calls belong on.
-func (c *Cost) isForCalls() bool {
-	return slices.Contains([]CostKind{CostOfUsage, CostOfTokens, CostOfInput, CostOfOutput}, c.Kind)
+// isForCalls reports whether the tokens of calls belong on a row of this kind.
+func (k CostKind) isForCalls() bool {
+	return slices.Contains([]CostKind{CostOfUsage, CostOfTokens, CostOfInput, CostOfOutput}, k)
 }
 
 func hasDollars(costs []Cost) bool {

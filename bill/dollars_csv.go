@@ -33,6 +33,7 @@ type costTable struct {
 	usd, list, quantity, currency sheet.Column
 	mark                          sheet.DecimalMark
 	items                         itemReader
+	wording                       wording
 	// byJoinedName finds a column of FOCUS, whether it is written ServiceName or Service Name.
 	byJoinedName map[string]sheet.Column
 }
@@ -78,6 +79,8 @@ func costTableOf(s *sheet.Sheet) (*costTable, error) {
 		t.provider = openAI
 	case has(s, "usage_date_utc"):
 		t.provider = anthropic
+	default:
+		t.wording = ownWords
 	}
 	return t, nil
 }
@@ -94,7 +97,7 @@ func (t *costTable) addRow(p *page, row *sheet.Row, period Line) error {
 		t.addFOCUS(p, row, c, quantity)
 		return nil
 	}
-	t.items.describe(&c, text, quantity)
+	t.items.describe(&c, text, t.wording, quantity)
 	names := scope{}
 	for _, column := range t.dimensions {
 		if name := t.Names()[column]; ownerColumn.MatchString(name) {

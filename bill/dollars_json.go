@@ -25,7 +25,7 @@ func (r *jsonReader) addCost(p *page, fields, group map[string]gjson.Result, per
 	if c.ListUSD, err = dollarsOf(fields["list_amount"], text("currency"), c.Provider); err != nil {
 		return err
 	}
-	r.items.describe(&c, text, fields["quantity"].Float())
+	r.items.describe(&c, text, providersWords, fields["quantity"].Float())
 	names := scope{}
 	for name, value := range group {
 		// The rows of one period are spread over the pages. Other exports spell these values otherwise, so they get a name of their own.

@@ -103,7 +103,7 @@ func (s *issuer) addRow(c Cost, name string) {
 	case c.Kind == CostOfSearches:
 		l := s.searchesAt(at)
 		l.rows = append(l.rows, c)
-	case !c.isForCalls():
+	case !c.Kind.isForCalls():
 		s.others = append(s.others, c)
 	default:
 		l := s.line(itemKey{period: at, name: name, isBatch: c.Charge.Tier == usageblock.Batch}, c.Model)
@@ -119,7 +119,7 @@ func (s *issuer) setPeriods(costs []Cost, usage []Line) {
 	var all []period
 	whole := noTime
 	for _, c := range costs {
-		if c.isForCalls() {
+		if c.Kind.isForCalls() {
 			all, whole = append(all, c.period()), whole.with(c.period())
 		}
 	}

@@ -35,14 +35,37 @@ func wordsOf(text string) string {
 	return strings.TrimSpace(separators.ReplaceAllString(strings.ToLower(joinedWords.ReplaceAllString(text, "$1$3 $2$4")), " "))
 }
 
+// These name what is charged beside tokens.
+const (
+	adjustmentWords = `tax|taxes|vat|credits?|refunds?|adjustments?|prepayment|top up`
+	serviceWords    = `storage|training|hosting|provisioned|reservation|guardrails?`
+	toolWords       = `code (interpreter|execution)|sessions?|containers?|tools?|fees?|support|subscription|seats?|web fetch`
+	extraWords      = adjustmentWords + `|` + serviceWords + `|` + toolWords + `|((web|file) ?)?search(es)?|grounding`
+	// fillerWords may follow such a name, and add nothing to it.
+	fillerWords = `calls?|requests?|usage|plan|throughput|charges?|costs?`
+)
+
+var (
+	// aboutExtra matches "sales tax", "support plan" and "credit for an outage", but not "support bot": a phrase is about its last noun.
+	aboutExtra = regexp.MustCompile(`\b(` + extraWords + `)( (` + fillerWords + `))*( (for |on |of |with |\d).*)?$`)
+	// onlyExtra matches "web search calls", but not "customer support".
+	onlyExtra = regexp.MustCompile(`^(` + extraWords + `)( (` + extraWords + `|` + fillerWords + `))*$`)
+)
+
+// isExtra reports whether a text names a fee, a credit or a tax. A remark may follow, as in "Tax (Ontario)".
+func isExtra(text string) bool {
+	phrases := strings.FieldsFunc(strings.ReplaceAll(text, " - ", ","), func(r rune) bool { return strings.ContainsRune("|,:(", r) })
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return aboutExtra.MatchString(wordsOf(phrase)) })
+}
+
 // itemKinds are in order. The first that matches decides.
 var itemKinds = []struct {
 	words  *regexp.Regexp
 	kind   CostKind
 	tokens func(n int64) genaiusage.Charge
 }{
-	{regexp.MustCompile(`\b(tax|taxes|vat|credits?|refunds?|adjustments?|prepayment|top up)\b`), CostOfAdjustment, nil},
-	{regexp.MustCompile(`\b(storage|training|hosting|provisioned|reservation|guardrails?)\b`), CostOfFee, nil},
+	{regexp.MustCompile(`\b(` + adjustmentWords + `)\b`), CostOfAdjustment, nil},
+	{regexp.MustCompile(`\b(` + serviceWords + `)\b`), CostOfFee, nil},
 	{regexp.MustCompile(`cache (writ|creat).*\b1h\b`), CostOfInput, func(n int64) genaiusage.Charge {
 		return genaiusage.Charge{Input: n, CacheWrite: n, LongCacheWrite: n}
 	}},
@@ -56,7 +79,7 @@ var itemKinds = []struct {
 	{regexp.MustCompile(`\b(output|outpt?|opt|response tokens)\b`), CostOfOutput, func(n int64) genaiusage.Charge { return genaiusage.Charge{Output: n} }},
 	{regexp.MustCompile(`\b(input|inpt?|embeddings?)\b`), CostOfInput, func(n int64) genaiusage.Charge { return genaiusage.Charge{Input: n} }},
 	{regexp.MustCompile(`\b(web|file) ?search|\bgrounding\b|^search(es)?( fees?)?$`), CostOfSearches, nil},
-	{regexp.MustCompile(`\b(code (interpreter|execution)|sessions?|containers?|tools?|fees?|support|subscription|seats?|web fetch)\b`), CostOfFee, nil},
+	{regexp.MustCompile(`\b(` + toolWords + `)\b`), CostOfFee, nil},
 	{regexp.MustCompile(`\btokens?\b`), CostOfTokens, nil},
 }
 
@@ -67,7 +90,7 @@ var (
 
 // itemOf takes a row's model, if it is known, and whatever else the row says.
 func itemOf(model, text string) item {
-	words := wordsOf(strings.Replace(text, model, "", 1))
+	words := wordsOf(strings.ReplaceAll(text, model, ""))
 	it := item{model: model, tier: tierWord.FindString(words), modality: modalityWord.FindString(words), isDiscount: strings.Contains(words, "discount")}
 	if it.tier == "pp" {
 		it.tier = usageblock.Priority
@@ -96,10 +119,27 @@ func modelIn(text string) string {
 	name, _, _ := strings.Cut(text[strings.LastIndexByte(text, '|')+1:], ",")
 	name = strings.TrimSpace(name)
 	switch i := slices.IndexFunc(names, isID); {
-	case !strings.Contains(name, " ") && itemOf("", name).kind == CostOfUsage && !noModel.MatchString(name):
+	case !strings.Contains(name, " ") && mayBeModel(name):
 		return strings.TrimLeft(name, "-")
 	case i >= 0 && (len(names) == 1 || strings.ContainsAny(text, "|,")):
 		return names[i]
+	}
+	return modelInPhrase(text)
+}
+
+// mayBeModel holds for "tax-assistant", but not for "tax" or "input_tokens".
+func mayBeModel(name string) bool {
+	kind := itemOf("", name).kind
+	if !kind.isForCalls() {
+		return !onlyExtra.MatchString(wordsOf(name))
+	}
+	return kind == CostOfUsage && !noModel.MatchString(name)
+}
+
+// modelInPhrase finds none in the name of a product, such as "ChatGPT Team subscription".
+func modelInPhrase(text string) string {
+	if isExtra(text) {
+		return ""
 	}
 	return modelOfMeter(text)
 }
@@ -116,7 +156,7 @@ func (c *Cost) describe(it item, quantity float64) {
 		c.Charge = withModality(it.tokens(int64(math.Round(quantity))), it.modality)
 	}
 	c.Charge.Tier = it.tier
-	if !c.isForCalls() {
+	if !c.Kind.isForCalls() {
 		c.Model = ""
 	}
 }
@@ -140,8 +180,29 @@ func evenlySpaced(text string) string { return strings.Join(strings.Fields(text)
 // itemReader remembers what it has read, since the rows of an export repeat a few items.
 type itemReader map[[2]string]item
 
+// wording says who wrote the text of a row.
+type wording int
+
+const (
+	providersWords wording = iota
+	// ownWords may name a team or a job, such as "Support bot".
+	ownWords
+)
+
+// inOwnWords keeps a fee, a credit or a tax only where a row is plainly one, since those never fail an invoice.
+func (it item) inOwnWords(text, costType string) item {
+	switch stated := itemOf("", costType).kind; {
+	case !stated.isForCalls():
+		it.kind, it.tokens = stated, nil
+	case it.kind.isForCalls():
+	case it.model != "" || !isExtra(text):
+		it.kind = CostOfUsage
+	}
+	return it
+}
+
 // describe is [Cost.describe] for a row whose text is in some columns.
-func (known itemReader) describe(c *Cost, column func(name string) string, quantity float64) {
+func (known itemReader) describe(c *Cost, column func(name string) string, by wording, quantity float64) {
 	text := func(name string) string { return evenlySpaced(strings.TrimPrefix(column(name), "--")) }
 	var model string
 	for _, name := range modelNames {
@@ -149,12 +210,15 @@ func (known itemReader) describe(c *Cost, column func(name string) string, quant
 	}
 	words := model
 	for _, name := range itemColumns {
-		words += " " + text(name)
+		words += "|" + text(name)
 	}
 	named := cmp.Or(model, text("line_item"), text("item"))
 	it, ok := known[[2]string{named, words}]
 	if !ok {
-		it = itemOf(cmp.Or(modelIn(named), modelOfMeter(text("description"))), words)
+		it = itemOf(cmp.Or(modelIn(named), modelInPhrase(text("description"))), words)
+		if by == ownWords {
+			it = it.inOwnWords(words, text("cost_type"))
+		}
 		known[[2]string{named, words}] = it
 	}
 	c.Description = cmp.Or(text("line_item"), text("description"), text("item"), text("cost_type"), model)
