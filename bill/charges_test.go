@@ -138,3 +138,27 @@ func TestUsageThatIsNamedLikeAFeeIsJudgedAndCharged(t *testing.T) {
 		},
 	})
 }
+
+func TestTheDatesOfAModelHaveLinesOfTheirOwn(t *testing.T) {
+	const header, august, may = "date,model,usd\n", "gpt-4o-2024-08-06", "gpt-4o-2024-05-13"
+	// A call costs $3.50 on the model of August, and $6.50 on that of May.
+	a, b := callsByDay("a", august, 1, 2, 3), callsByDay("b", may, 1, 2, 3)
+	atList, halved := rowsByDay(august, 3.5, 7, 10.5), rowsByDay(may, 3.25, 6.5, 9.75)
+	failed := dollarCall("a", "openai", "gpt-4o", 2)
+	failed.Usage, failed.Cost = genaiusage.Usage{}, genaiusage.Cost{}
+	apart := outcome{bill.Parts{TracedUSD: 60, RatesUSD: -19.5}, map[string]float64{"a": 21, "b": 19.5}, true}
+	checkInvoices(t, map[string]invoiceCase{
+		"one has a discount":   {slices.Concat(a, b), []string{header + atList + halved}, apart},
+		"beside a failed call": {slices.Concat(a, b, []genaiusage.Call{failed}), []string{header + atList + halved}, apart},
+		"dates without a year": {slices.Concat(a, b), []string{header + rowsByDay("gpt-4o-0806", 3.5, 7, 10.5) + rowsByDay("gpt-4o-0513", 3.25, 6.5, 9.75)}, apart},
+		"one was never traced": {a, []string{header + atList + halved}, outcome{bill.Parts{TracedUSD: 21, UntracedUSD: 19.5}, map[string]float64{"a": 21}, false}},
+		"rows with no date": {
+			slices.Concat(a, b), []string{header + rowsByDay("gpt-4o", 10, 20, 30)},
+			outcome{bill.Parts{TracedUSD: 60}, map[string]float64{"a": 21, "b": 39}, true},
+		},
+		"calls with no date": {
+			slices.Concat(callsByDay("a", "gpt-4o", 1, 2, 3), b), []string{header + atList + rowsByDay(may, 6.5, 13, 19.5)},
+			outcome{bill.Parts{TracedUSD: 60}, map[string]float64{"a": 21, "b": 39}, true},
+		},
+	})
+}

@@ -41,12 +41,14 @@ func (e *evidence) key() itemKey { return e.lines[0].itemKey }
 
 // evidenceOf returns that of each line, in order of name and time.
 func (v *invoicer) evidenceOf(s *issuer, isSampled bool) (list []*evidence) {
-	lines := slices.SortedFunc(maps.Values(s.lines), func(a, b *itemLine) int {
-		return cmp.Or(compareBatch(a.isSearches, b.isSearches), cmp.Compare(a.name, b.name), compareBatch(a.isBatch, b.isBatch), cmp.Compare(a.start, b.start))
+	lines := s.linesByDate()
+	slices.SortFunc(lines, func(a, b *itemLine) int {
+		return cmp.Or(compareBatch(a.isSearches, b.isSearches), cmp.Compare(a.name, b.name), cmp.Compare(a.date, b.date),
+			compareBatch(a.isBatch, b.isBatch), cmp.Compare(a.start, b.start))
 	})
 	for i, l := range lines {
 		e := v.evidenceOfLine(s, l)
-		if before := lines[max(i-1, 0)]; isSampled && i > 0 && l.itemKey == (itemKey{l.period, before.name, before.isBatch, before.isSearches}) {
+		if before := lines[max(i-1, 0)]; isSampled && i > 0 && l.itemKey == (itemKey{l.period, before.release, before.isBatch, before.isSearches}) {
 			list[len(list)-1].add(e)
 		} else {
 			list = append(list, e)
@@ -113,8 +115,8 @@ func (v *invoicer) hasOwnRates(l *itemLine) bool {
 
 // countByUsage goes by the usage export, unless that covers only a part of the line's calls, or has the tokens of a batch among theirs.
 func (v *invoicer) countByUsage(s *issuer, l *itemLine) tokenCount {
-	batch := s.lines[itemKey{period: l.period, name: l.name, isBatch: true}]
-	hidesBatch := batch != nil && batch.rows != nil && !slices.ContainsFunc(batch.sortedModels(), func(m *itemModel) bool { return m.usage != nil })
+	batch := s.lines[itemKey{period: l.period, release: l.undated(), isBatch: true}]
+	hidesBatch := batch != nil && batch.rows != nil && !batch.hasUsage()
 	if hidesBatch || l.called != noTime && !s.usage.holds(l.called) {
 		return tokenCount{}
 	}

@@ -182,7 +182,7 @@ func (a *account) addOthers(s *issuer) {
 			parts.UnexplainedUSD, a.adjustments = c.USD, a.adjustments+c.USD
 		}
 		name := cmp.Or(c.Description, string(c.Kind))
-		a.addItem(itemID{s.provider, itemKey{name: name}, c.Kind}, name, parts)
+		a.addItem(itemID{s.provider, itemKey{release: release{name: name}}, c.Kind}, name, parts)
 	}
 }
 

@@ -20,12 +20,12 @@ type invoicer struct {
 
 type itemRoute struct {
 	// issuer is nil for calls that are on no invoice.
-	issuer *issuer
-	origin origin
-	name   string
-	// line and model are those of the latest call.
-	line  *itemLine
-	model *itemModel
+	issuer  *issuer
+	origin  origin
+	release release
+	// period and places are those of the latest call.
+	period period
+	places []place
 }
 
 // weight is what some calls cost at our rates, scaled up to all traces.
@@ -68,15 +68,22 @@ func (v *invoicer) addUsage(l Line) {
 		return
 	}
 	to.issuer.usage = to.issuer.usage.with(p)
-	if l.size() > 0 && to.moveTo(l.Start) && to.line.holds(p) {
-		to.model.usage = append(to.model.usage, l)
+	if l.size() == 0 {
+		return
+	}
+	isOnInvoice := to.moveTo(l.Start)
+	if !isOnInvoice || !to.period.holds(p) {
+		return
+	}
+	for _, at := range to.places {
+		at.model.usage = append(at.model.usage, l)
 	}
 }
 
 func (v *invoicer) routeOf(o origin) *itemRoute {
 	to := v.routes[o]
 	if to == nil {
-		to = &itemRoute{origin: o, name: itemName(o.model)}
+		to = &itemRoute{origin: o, release: releaseOf(o.model)}
 		if v.statements == nil || routeOf(v.statements, o).isExpected {
 			to.issuer = issuerOf(v.issuers, o)
 		}
@@ -87,7 +94,7 @@ func (v *invoicer) routeOf(o origin) *itemRoute {
 
 // moveTo finds the line for a time, and reports whether there is one.
 func (to *itemRoute) moveTo(t time.Time) bool {
-	if now := t.Unix(); to.line != nil && to.line.start <= now && now < to.line.end {
+	if now := t.Unix(); to.period.start <= now && now < to.period.end {
 		return true
 	}
 	if to.issuer == nil {
@@ -95,7 +102,7 @@ func (to *itemRoute) moveTo(t time.Time) bool {
 	}
 	p, isCovered := to.issuer.periodAt(t)
 	if isCovered {
-		to.line, to.model = to.issuer.modelAt(p, to.name, to.origin)
+		to.period, to.places = p, to.issuer.placesAt(p, to.release, to.origin)
 	}
 	return isCovered
 }
@@ -116,13 +123,15 @@ func (v *invoicer) add(c *call) {
 	if v.ownerOf != nil {
 		owner = v.ownerOf(c.Call)
 	}
-	to.model.add(c)
-	to.model.origin, to.model.weight = to.origin, to.model.weight.plus(w)
-	to.model.dollars.Add(c.trace, c.Cost.USD)
-	to.line.called = to.line.called.with(period{c.Start.Unix(), c.Start.Unix() + 1})
-	to.line.charge(owner, w)
+	for _, at := range to.places {
+		at.model.add(c)
+		at.model.origin, at.model.weight = to.origin, at.model.weight.plus(w)
+		at.model.dollars.Add(c.trace, c.Cost.USD)
+		at.line.called = at.line.called.with(period{c.Start.Unix(), c.Start.Unix() + 1})
+		at.line.charge(owner, w)
+	}
 	if fees > 0 && to.issuer.listsSearches {
-		to.issuer.searchesAt(to.line.period).charge(owner, weight{feesUSD: w.feesUSD})
+		to.issuer.searchesAt(to.period).charge(owner, weight{feesUSD: w.feesUSD})
 	}
 }
 

@@ -2,6 +2,7 @@ package bill
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 
 // This file sorts the rows of an invoice into lines, and finds the line that a call belongs on.
 
-// issuer is one provider's part of an invoice. The models of its statement are by [itemName].
+// issuer is one provider's part of an invoice. The models of its statement are by the name of their [release].
 type issuer struct {
 	statement
 	lines map[itemKey]*itemLine
@@ -34,7 +35,7 @@ type issuer struct {
 // itemKey is what the rows of a line have in common. The name is empty for a line of any model.
 type itemKey struct {
 	period
-	name                string
+	release
 	isBatch, isSearches bool
 }
 
@@ -50,6 +51,8 @@ type itemLine struct {
 	weight weight
 	// called runs from the start of the first of them to that of the last.
 	called period
+	// byDate has its rows and calls again, by the date in their model's name. Only the last call shows whether those can be kept apart.
+	byDate map[string]*itemLine
 }
 
 // itemModel is the calls of one model on a line, and the lines of a usage export for them.
@@ -86,17 +89,17 @@ func newIssuer(costs []Cost, usage []Line) *issuer {
 			s.listsSearches, s.searchesArePooled = true, s.searchesArePooled || c.period().end > at.end
 		}
 	}
-	names := map[string]string{}
+	releases := map[string]release{}
 	for _, c := range costs {
-		if _, ok := names[c.Model]; !ok {
-			names[c.Model] = itemName(c.Model)
+		if _, ok := releases[c.Model]; !ok {
+			releases[c.Model] = releaseOf(c.Model)
 		}
-		s.addRow(c, names[c.Model])
+		s.addRow(c, releases[c.Model])
 	}
 	return s
 }
 
-func (s *issuer) addRow(c Cost, name string) {
+func (s *issuer) addRow(c Cost, of release) {
 	at, _ := s.periodAt(c.Start)
 	switch {
 	case c.isIdle():
@@ -106,10 +109,13 @@ func (s *issuer) addRow(c Cost, name string) {
 	case !c.Kind.isForCalls():
 		s.others = append(s.others, c)
 	default:
-		l := s.line(itemKey{period: at, name: name, isBatch: c.Charge.Tier == usageblock.Batch}, c.Model)
-		l.rows, s.itemized[at] = append(l.rows, c), s.itemized[at] || name != ""
-		if !s.models[name] {
-			s.models[name], s.makers[makerOf(modelname.Plain(c.Model))] = true, true
+		whole := s.line(itemKey{period: at, release: of.undated(), isBatch: c.Charge.Tier == usageblock.Batch}, c.Model)
+		for _, l := range whole.withPart(of.date, c.Model) {
+			l.rows = append(l.rows, c)
+		}
+		s.itemized[at] = s.itemized[at] || of.name != ""
+		if !s.models[of.name] {
+			s.models[of.name], s.makers[makerOf(modelname.Plain(c.Model))] = true, true
 		}
 	}
 }
@@ -152,9 +158,61 @@ func joined(all []period) (apart []period) {
 
 func (s *issuer) line(key itemKey, label string) *itemLine {
 	if s.lines[key] == nil {
-		s.lines[key] = &itemLine{itemKey: key, label: label, called: noTime, models: map[string]*itemModel{}, shares: map[string]*weight{}}
+		s.lines[key] = newItemLine(key, label)
 	}
 	return s.lines[key]
+}
+
+func newItemLine(key itemKey, label string) *itemLine {
+	return &itemLine{itemKey: key, label: label, called: noTime, models: map[string]*itemModel{}, shares: map[string]*weight{}, byDate: map[string]*itemLine{}}
+}
+
+// withPart returns a line, and its part for one date if it is a model's line.
+func (l *itemLine) withPart(date, label string) []*itemLine {
+	if l.name == "" {
+		return []*itemLine{l}
+	}
+	if l.byDate[date] == nil {
+		key := l.itemKey
+		key.date = date
+		l.byDate[date] = newItemLine(key, label)
+	}
+	return []*itemLine{l, l.byDate[date]}
+}
+
+// linesByDate keeps the dates of a model apart in each period in which all its dollars and tokens have one.
+func (s *issuer) linesByDate() (lines []*itemLine) {
+	seen, dates := map[release]bool{}, map[string]int{}
+	for _, l := range s.lines {
+		for _, part := range l.byDate {
+			if part.date != "" && !seen[part.release] {
+				seen[part.release] = true
+				dates[l.name]++
+			}
+		}
+	}
+	for _, l := range s.lines {
+		switch undated := l.byDate[""]; {
+		case dates[l.name] < 2:
+			lines = append(lines, l)
+		case undated == nil || undated.isEmpty():
+			lines = slices.AppendSeq(lines, maps.Values(l.byDate))
+		default:
+			whole := *l
+			whole.label = undated.label
+			lines = append(lines, &whole)
+		}
+	}
+	return lines
+}
+
+// isEmpty also holds for a line of failed calls, which name no date since no model answered them.
+func (l *itemLine) isEmpty() bool {
+	return l.rows == nil && l.weight == weight{} && !l.hasUsage()
+}
+
+func (l *itemLine) hasUsage() bool {
+	return slices.ContainsFunc(l.sortedModels(), func(m *itemModel) bool { return m.usage != nil })
 }
 
 func (s *issuer) searchesAt(p period) *itemLine {
@@ -164,15 +222,24 @@ func (s *issuer) searchesAt(p period) *itemLine {
 	return s.line(itemKey{period: p, isSearches: true}, "searches")
 }
 
-// modelAt returns the place of a model's calls in a period. That is on a line without dollars if the invoice has none for them.
-func (s *issuer) modelAt(p period, name string, o origin) (*itemLine, *itemModel) {
-	keys := []itemKey{{period: p, name: name, isBatch: o.isBatch}, {period: p, name: name}, {period: p, isBatch: o.isBatch}, {period: p}}
+// place is where the calls of one model are added up.
+type place struct {
+	line  *itemLine
+	model *itemModel
+}
+
+// placesAt returns those of a model's calls in a period. They are on a line without dollars if the invoice has none for them.
+func (s *issuer) placesAt(p period, of release, o origin) (places []place) {
+	model := of.undated()
+	keys := []itemKey{{period: p, release: model, isBatch: o.isBatch}, {period: p, release: model}, {period: p, isBatch: o.isBatch}, {period: p}}
 	charged := slices.IndexFunc(keys, func(key itemKey) bool { return s.lines[key] != nil && s.lines[key].rows != nil })
-	l := s.line(keys[max(charged, 0)], o.model)
-	if l.models[name] == nil {
-		l.models[name] = &itemModel{origin: o}
+	for _, l := range s.line(keys[max(charged, 0)], o.model).withPart(of.date, o.model) {
+		if l.models[of.name] == nil {
+			l.models[of.name] = &itemModel{origin: o}
+		}
+		places = append(places, place{l, l.models[of.name]})
 	}
-	return l, l.models[name]
+	return places
 }
 
 // seller returns who charges for a call, as [seller.ID] names it.
@@ -197,7 +264,7 @@ func (o *origin) seller() string {
 
 // issuerOf returns nil for a call that is on none of these invoices.
 func issuerOf(issuers []*issuer, o origin) *issuer {
-	name, from := itemName(o.model), o.seller()
+	name, from := releaseOf(o.model).name, o.seller()
 	isMakers := func(s *issuer) bool { return seller.IsCommonClient(s.provider) && !o.isResold() }
 	for _, takes := range []func(*issuer) bool{
 		func(s *issuer) bool { return s.provider == from && from != "" && s.periods != nil },

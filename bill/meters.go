@@ -50,7 +50,16 @@ var (
 	notInMeters = regexp.MustCompile(`-(instruct|preview|maas)\b.*|[^\pL\d]`)
 )
 
-// itemName is the same for a model in any export and in a call.
-func itemName(model string) string {
-	return notInMeters.ReplaceAllString(modelname.Plain(fineTune.ReplaceAllString(strings.ToLower(model), "ft-$1")), "")
+// release is a model of one date. It is the same in any export and in a call.
+type release struct {
+	// name leaves out the date. That is empty if the model has none, and lacks the year, as in Azure's "gpt-4o-0806".
+	name, date string
 }
+
+func releaseOf(model string) release {
+	model = fineTune.ReplaceAllString(strings.ToLower(model), "ft-$1")
+	_, date := modelname.Canonical(model)
+	return release{notInMeters.ReplaceAllString(modelname.Plain(model), ""), date[max(len(date)-len("0806"), 0):]}
+}
+
+func (r release) undated() release { return release{name: r.name} }

@@ -26,7 +26,7 @@ const (
 type pricing struct {
 	fees feeHabit
 	// byModel has the ratios that the days of a model bear out by themselves.
-	byModel          map[string]reconcile.Ratio
+	byModel          map[release]reconcile.Ratio
 	common, searches reconcile.Ratio
 }
 
@@ -105,28 +105,28 @@ func (e *evidence) isBareLeftover() bool { return e.isLeftover && e.tokens == 0 
 const finest = 0.005
 
 func pricingUnder(habit feeHabit, lines []*evidence) *pricing {
-	p := &pricing{fees: habit, byModel: map[string]reconcile.Ratio{}}
-	byModel := map[string][]reconcile.Witness{}
+	p := &pricing{fees: habit, byModel: map[release]reconcile.Ratio{}}
+	byModel := map[release][]reconcile.Witness{}
 	for _, e := range lines {
 		if w := p.witnessOf(e, e.knownTokensUSD()); w.Rounding < finest*w.Charged {
-			byModel[e.key().name] = append(byModel[e.key().name], w)
+			byModel[e.key().release] = append(byModel[e.key().release], w)
 		}
 	}
 	var lowest reconcile.Ratio
-	for name, witnesses := range byModel {
+	for model, witnesses := range byModel {
 		r := reconcile.SharedRatio(witnesses, reconcile.Exactly)
 		if r.Lines == 0 || !reconcile.DifferInSize(slices.DeleteFunc(witnesses, func(w reconcile.Witness) bool { return !r.Fits(w) })) {
 			continue
 		}
-		p.byModel[name] = r
+		p.byModel[model] = r
 		if lowest.Lines == 0 || r.Value < lowest.Value {
 			lowest = r
 		}
 	}
 	p.common = cmp.Or(reconcile.SharedRatio(p.witnessesOf(lines), reconcile.Exactly), lowest)
 	// Where a job runs untraced on every day, a few of the days may share a higher ratio by chance.
-	maps.DeleteFunc(p.byModel, func(name string, r reconcile.Ratio) bool {
-		return r.Value > p.common.Value && 2*r.Lines < len(byModel[name])
+	maps.DeleteFunc(p.byModel, func(model release, r reconcile.Ratio) bool {
+		return r.Value > p.common.Value && 2*r.Lines < len(byModel[model])
 	})
 	return p
 }

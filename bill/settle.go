@@ -17,13 +17,13 @@ type reading struct {
 
 // read goes by the best evidence that a line has. Where that shows nothing, it claims only the traced calls at our rates.
 func (p *pricing) read(e *evidence) reading {
-	name, known := e.key().name, e.knownTokensUSD()
-	own, ratio := p.byModel[name], cmp.Or(p.byModel[name], p.common)
+	model, known := e.key().release, e.knownTokensUSD()
+	own, ratio := p.byModel[model], cmp.Or(p.byModel[model], p.common)
 	w := p.witnessOf(e, known)
 	switch {
 	case e.isLeftover, e.isUnpriced():
 		return reading{tokensUSD: e.traced.tokensUSD, rate: 1}
-	case e.count.isPriced && known > 0 && name != "":
+	case e.count.isPriced && known > 0 && model.name != "":
 		return p.wholly(e, known)
 	case e.usd == 0:
 		return reading{rate: 1}
@@ -49,7 +49,7 @@ func (p *pricing) wholly(e *evidence, tokensUSD float64) reading {
 	if w := p.witnessOf(e, tokensUSD); w.Charged == 0 || w.MayBeRates() {
 		return reading{tokensUSD: tokensUSD, rate: w.Charged / w.Ours}
 	}
-	usual := cmp.Or(p.byModel[e.key().name], p.common, ourRates)
+	usual := cmp.Or(p.byModel[e.key().release], p.common, ourRates)
 	return reading{tokensUSD: tokensUSD, rate: usual.Value, isBeyondRates: true}
 }
 
@@ -99,7 +99,7 @@ func (p *pricing) settle(e *evidence, deviations float64) (parts Parts, rate wei
 
 // byTokens shares what a model's line has beyond its priced calls among the others, as far as its tokens were traced.
 func (p *pricing) byTokens(e *evidence, rate weight) weight {
-	if ratio := cmp.Or(p.byModel[e.key().name], p.common); ratio.Lines > 0 {
+	if ratio := cmp.Or(p.byModel[e.key().release], p.common); ratio.Lines > 0 {
 		rate.tokensUSD = min(ratio.Value, quotient(e.usd, e.traced.tokensUSD))
 	}
 	usd := e.usd
