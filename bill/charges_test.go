@@ -162,3 +162,20 @@ func TestTheDatesOfAModelHaveLinesOfTheirOwn(t *testing.T) {
 		},
 	})
 }
+
+func TestADiscountGoesToTheModelThatItNames(t *testing.T) {
+	const august, may = "gpt-4o-2024-08-06", "gpt-4o-2024-05-13"
+	calls := slices.Concat(callsByDay("a", august, 2), callsByDay("b", may, 2), callsByDay("c", "gpt-5", 2))
+	costs := "date,model,description,usd\n" + rowsByDay(august+",", 7) + rowsByDay(may+",", 13) + rowsByDay("gpt-5,", 4.5)
+	with := func(discounts string, usd, a, b, c float64) invoiceCase {
+		return invoiceCase{calls, []string{costs + discounts}, outcome{bill.Parts{TracedUSD: 24.5, RatesUSD: usd}, map[string]float64{"a": a, "b": b, "c": c}, true}}
+	}
+	checkInvoices(t, map[string]invoiceCase{
+		"a model":                    with("2026-11,gpt-4o,discount,-10", -10, 3.5, 6.5, 4.5),
+		"one date":                   with("2026-11,"+may+",discount,-3", -3, 7, 10, 4.5),
+		"a model in the description": with("2026-11,,gpt-5 discount,-1.50", -1.5, 7, 13, 3),
+		"a model that is not billed": with("2026-11,o3,discount,-2", -2, 7, 13, 4.5),
+		"a name that is no model":    with("2026-11,enterprise,discount,-4.90", -4.9, 5.6, 10.4, 3.6),
+		"a model, and then all":      with("2026-11,,discount,-1.45\n2026-11,gpt-4o,discount,-10", -11.45, 3.15, 5.85, 4.05),
+	})
+}

@@ -128,10 +128,10 @@ func (v *invoicer) result(traced *coverage, isSampled bool) (*Invoice, *Chargeba
 func (v *invoicer) addLines(a *account, s *issuer, traced *coverage, isSampled bool) {
 	all := v.evidenceOf(s, isSampled)
 	p, deviations := v.pricingOf(s, all, isSampled), sampling.Quantile(sampling.Risk/float64(max(len(all), 1)))
-	discounted := s.afterDiscounts(all)
+	left := s.afterDiscounts(all)
 	for _, e := range all {
 		parts, rate := p.settle(e, deviations)
-		rate.tokensUSD, rate.unpriced = rate.tokensUSD*discounted, rate.unpriced*discounted
+		rate.tokensUSD, rate.unpriced = rate.tokensUSD*left[e], rate.unpriced*left[e]
 		key := e.key()
 		key.period = period{}
 		a.addItem(itemID{provider: s.provider, itemKey: key}, e.lines[0].title(), parts)
@@ -152,22 +152,6 @@ func (l *itemLine) title() string {
 		return cmp.Or(l.label, "all models") + " (batch)"
 	}
 	return l.label
-}
-
-// afterDiscounts returns the share of the tokens' dollars that is left after the discounts which have rows of their own.
-func (s *issuer) afterDiscounts(lines []*evidence) float64 {
-	var tokens, discounts float64
-	for _, e := range lines {
-		if !e.key().isSearches {
-			tokens += e.usd
-		}
-	}
-	for _, c := range s.others {
-		if c.Kind == CostOfDiscount {
-			discounts += c.USD
-		}
-	}
-	return max(1+quotient(discounts, tokens), 0)
 }
 
 func (a *account) addOthers(s *issuer) {

@@ -156,7 +156,7 @@ func (c *Cost) describe(it item, quantity float64) {
 		c.Charge = withModality(it.tokens(int64(math.Round(quantity))), it.modality)
 	}
 	c.Charge.Tier = it.tier
-	if !c.Kind.isForCalls() {
+	if !c.Kind.isForCalls() && c.Kind != CostOfDiscount {
 		c.Model = ""
 	}
 }

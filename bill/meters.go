@@ -13,7 +13,7 @@ import (
 var (
 	// afterModel matches the words that follow a model in a meter.
 	afterModel = regexp.MustCompile(`^(inp(u?t)?|outp(u?t)?|opt|cd|cchd|cach.*|gl|glbl|global|dz|dzone|data|regnl|rgnl|regional|batch|pp|priority|flex|standard|` +
-		`short(co)?|long(co)?|tokens?|1[km]|text|audio|image|video|thinking|ga|predictions|usage|amazon|in|on|for|per|with)$`)
+		`short(co)?|long(co)?|tokens?|1[km]|text|audio|image|video|thinking|ga|predictions|usage|discounts?|amazon|in|on|for|per|with)$`)
 	// bareVersion matches how Azure writes a model of OpenAI's without "gpt".
 	bareVersion = regexp.MustCompile(`^[3-9](\.\d+|o)?$`)
 )
