@@ -10,6 +10,7 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/bill"
+	"github.com/genaiusage/genaiusage/internal/testkit/month"
 )
 
 // callsByDay returns so many of [dollarCall] on each day, from the first on.
@@ -178,4 +179,47 @@ func TestADiscountGoesToTheModelThatItNames(t *testing.T) {
 		"a name that is no model":    with("2026-11,enterprise,discount,-4.90", -4.9, 5.6, 10.4, 3.6),
 		"a model, and then all":      with("2026-11,,discount,-1.45\n2026-11,gpt-4o,discount,-10", -11.45, 3.15, 5.85, 4.05),
 	})
+}
+
+func TestASampleExcusesNoMoreThanItsMargin(t *testing.T) {
+	// At a rate of 10%, 100 calls of $3.50 stand for $3,500. Their variance is 100 × 35 × 31.5, so a standard deviation is $332.04.
+	// Student's t for 200 degrees of freedom is 1.9719, which makes a margin of $654.75. On gpt-5, they stand for $2,250.
+	one, other := callsByDay("a", "gpt-4o", 100), callsByDay("a", "gpt-5", 100)
+	for name, c := range map[string]struct {
+		calls               []genaiusage.Call
+		rows                string
+		matches, isTooSmall bool
+	}{
+		"within the margin":              {calls: one, rows: rowsByDay("gpt-4o", 4150), matches: true},
+		"above it":                       {calls: one, rows: rowsByDay("gpt-4o", 4300)},
+		"below it":                       {calls: one, rows: rowsByDay("gpt-4o", 2700)},
+		"errors that cancel":             {calls: slices.Concat(one, other), rows: rowsByDay("gpt-4o", 4400) + rowsByDay("gpt-5", 1350)},
+		"a model that chance can hide":   {calls: one, rows: rowsByDay("gpt-4o", 3500) + rowsByDay("o3", 100), matches: true},
+		"a model that chance cannot":     {calls: one, rows: rowsByDay("gpt-4o", 3500) + rowsByDay("o3", 600)},
+		"too few traces, though it fits": {calls: one[:29], rows: rowsByDay("gpt-4o", 1015), isTooSmall: true},
+	} {
+		calls := slices.Clone(c.calls)
+		for i := range calls {
+			calls[i].TraceID[0] = byte(i + 1)
+		}
+		in := explain(t, genaiusage.Report{Calls: calls}, []string{"date,model,usd\n" + c.rows}, bill.WithSampleRate(0.1)).Invoice
+		if in.Matches != c.matches || in.SampleTooSmall != c.isTooSmall || len(calls) == len(one) && in.MarginUSD != 654.75 {
+			t.Errorf("%s: %+v", name, in)
+		}
+	}
+}
+
+func TestARightInvoiceSeldomFailsOnASample(t *testing.T) {
+	all := soldBy(month.Priced(9, 6000, 3), "openai", "anthropic")
+	costs := month.CostFormats["plain.csv"](month.Costs(all, "", 0))
+	const samples = 60
+	failures := 0
+	for seed := range uint64(samples) {
+		if !explain(t, pricedReport(month.Sample(all, seed, 0.1, true)), []string{costs}).Invoice.Matches {
+			failures++
+		}
+	}
+	if failures > samples/20 {
+		t.Errorf("%d of %d samples fail", failures, samples)
+	}
 }

@@ -16,12 +16,14 @@ import (
 type Invoice struct {
 	USD   float64 `json:"usd"`
 	Parts Parts   `json:"parts"`
-	// Matches is whether the export is complete, and what is untraced or unexplained is within the tolerance.
+	// Matches is whether the export is complete, and what is untraced or unexplained is within the tolerance, and a sample's margin.
 	// Credits and taxes that the export lists are unexplained, and do not count against it.
 	Matches    bool `json:"matches"`
 	Incomplete bool `json:"incomplete,omitempty"`
 	// MarginUSD is how far off the traced part may be, if it is an estimate from a sample.
 	MarginUSD float64 `json:"margin_usd,omitempty"`
+	// SampleTooSmall is whether that margin cannot be trusted, or is more than half of the estimate. The invoice then does not match.
+	SampleTooSmall bool `json:"sample_too_small,omitempty"`
 	// ElsewhereUSD is the cost of the traced calls that belong to another provider or period.
 	ElsewhereUSD float64 `json:"elsewhere_usd,omitempty"`
 	// Start and End bound its period. They are zero for a typed total with no usage export.
@@ -89,11 +91,13 @@ type account struct {
 	Invoice
 	// places has the position of each item.
 	places map[itemID]int
-	shares map[string]float64
-	period period
+	// variances has that of the traced part of each item, on a sample.
+	variances map[itemID]float64
+	shares    map[string]float64
+	period    period
 	// These are for the notes, and for the verdict.
-	variance, adjustments, beyondTraces, unpriced, offInvoice, withoutRatio, roughRates, beyondRates float64
-	unknownCalls                                                                                     int
+	adjustments, beyondTraces, unpriced, offInvoice, withoutRatio, roughRates, beyondRates float64
+	unknownCalls                                                                           int
 }
 
 type itemID struct {
@@ -104,7 +108,7 @@ type itemID struct {
 }
 
 func (v *invoicer) result(traced *coverage, isSampled bool) (*Invoice, *Chargeback) {
-	a := &account{places: map[itemID]int{}, shares: map[string]float64{}, period: noTime}
+	a := &account{places: map[itemID]int{}, variances: map[itemID]float64{}, shares: map[string]float64{}, period: noTime}
 	for _, s := range v.issuers {
 		v.addLines(a, s, traced, isSampled)
 		a.addOthers(s)
@@ -113,11 +117,13 @@ func (v *invoicer) result(traced *coverage, isSampled bool) (*Invoice, *Chargeba
 		a.addItem(itemID{kind: "typed"}, "the typed total, less the exports", Parts{UnexplainedUSD: *v.invoiceUSD - a.Parts.sum()})
 	}
 	a.USD, a.ElsewhereUSD = reconcile.Cents(a.Parts.sum()), reconcile.Cents(v.elsewhere)
-	a.MarginUSD = reconcile.Cents(sampling.Quantile(sampling.Risk) * math.Sqrt(a.variance))
+	estimate := v.sample.dollars.Estimate()
+	a.MarginUSD, a.SampleTooSmall = reconcile.Cents(estimate.Margin), v.sample.isTooSmall()
 	if a.period != allTime && a.period != noTime {
 		a.Start, a.End = time.Unix(a.period.start, 0).UTC(), time.Unix(a.period.end, 0).UTC()
 	}
-	a.Matches, a.Notes = a.isWithin(v.tolerance), a.notes()
+	a.Matches = !a.SampleTooSmall && a.isWithin(v.tolerance, estimate.Spread)
+	a.Notes = a.notes()
 	a.roundToCents()
 	if v.ownerOf == nil {
 		return &a.Invoice, nil
@@ -134,7 +140,9 @@ func (v *invoicer) addLines(a *account, s *issuer, traced *coverage, isSampled b
 		rate.tokensUSD, rate.unpriced = rate.tokensUSD*left[e], rate.unpriced*left[e]
 		key := e.key()
 		key.period = period{}
-		a.addItem(itemID{provider: s.provider, itemKey: key}, e.lines[0].title(), parts)
+		id := itemID{provider: s.provider, itemKey: key}
+		a.addItem(id, e.lines[0].title(), parts)
+		a.variances[id] += e.variance
 		a.note(e, parts, p, traced)
 		for _, l := range e.lines {
 			for owner, w := range l.shares {
@@ -180,7 +188,6 @@ func (a *account) addItem(id itemID, name string, parts Parts) {
 
 // note keeps what the notes say of a line.
 func (a *account) note(e *evidence, parts Parts, p *pricing, traced *coverage) {
-	a.variance += e.variance
 	if p.common.Closeness > reconcile.Exactly && !e.count.isPriced && e.listUSD == 0 {
 		a.roughRates += parts.RatesUSD
 	}
@@ -226,15 +233,36 @@ func (a *account) notes() (list []string) {
 	return list
 }
 
-// isWithin does not let the items' errors cancel.
-func (a *account) isWithin(tolerance float64) bool {
-	off := a.Parts.UntracedUSD
+// isWithin holds the whole invoice to its margin, and each item to its own, so that their errors cannot cancel.
+// The spread is the variance that a dollar of calls brings to a sample.
+func (a *account) isWithin(tolerance, spread float64) bool {
+	deviations := sampling.Quantile(sampling.Risk / float64(max(len(a.variances), 1)))
+	var beyondMargins float64
 	for id, i := range a.places {
-		if id.kind != CostOfAdjustment {
-			off += math.Abs(a.Items[i].Parts.UnexplainedUSD)
+		if id.kind == CostOfAdjustment {
+			continue
 		}
+		p := &a.Items[i].Parts
+		margin := deviations * math.Sqrt(a.varianceOf(id, spread))
+		beyondMargins += max(p.UntracedUSD+math.Abs(p.UnexplainedUSD)-margin, 0)
 	}
-	return off <= max(tolerance*math.Abs(a.Parts.sum()-a.adjustments), 0.01)+2*a.MarginUSD
+	gap := a.Parts.UntracedUSD + a.Parts.UnexplainedUSD - a.adjustments
+	allowed := max(tolerance*math.Abs(a.Parts.sum()-a.adjustments), 0.01)
+	return math.Abs(gap) <= allowed+a.MarginUSD && beyondMargins <= allowed
+}
+
+// varianceOf asks how far off an item could be if the invoice were right, since a sample that has missed a model's traces does not know it.
+func (a *account) varianceOf(id itemID, spread float64) float64 {
+	variance, isForCalls := a.variances[id]
+	if !isForCalls {
+		return 0
+	}
+	p := &a.Items[a.places[id]].Parts
+	if p.TracedUSD > 0 {
+		spread = variance / p.TracedUSD
+	}
+	missing := max(p.UntracedUSD+p.UnexplainedUSD, 0)
+	return variance + spread*missing
 }
 
 func (a *account) roundToCents() {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/sampling"
 )
 
 // invoicer puts each call on its line of an invoice.
@@ -16,6 +17,34 @@ type invoicer struct {
 	routes     map[origin]*itemRoute
 	// elsewhere is the cost of the calls that are on no line.
 	elsewhere float64
+	// sample has those that are on one.
+	sample sample
+}
+
+// sample estimates what some calls cost in all traces.
+type sample struct {
+	dollars sampling.Sum
+	// traces counts theirs, and sampled those of them that stand for others.
+	traces, sampled int
+	latest          sampling.Trace
+}
+
+func (s *sample) add(c *call) {
+	s.dollars.Add(c.trace, c.Cost.USD)
+	if c.trace.Number == s.latest.Number {
+		return
+	}
+	s.latest = c.trace
+	s.traces++
+	if c.trace.Weight > 1 {
+		s.sampled++
+	}
+}
+
+func (s *sample) isTooSmall() bool {
+	cost := s.dollars.Estimate()
+	hasFew := s.sampled > 0 && s.sampled == s.traces && s.sampled < sampling.Enough
+	return hasFew || cost.Margin > cost.Total/2
 }
 
 type itemRoute struct {
@@ -114,6 +143,7 @@ func (v *invoicer) add(c *call) {
 		v.elsewhere += c.Cost.USD * scale
 		return
 	}
+	v.sample.add(c)
 	fees, areTokensPriced := v.feesOf(c.Call)
 	w := weight{tokensUSD: (c.Cost.USD - fees) * scale, feesUSD: fees * scale}
 	if !areTokensPriced {

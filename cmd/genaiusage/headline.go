@@ -109,6 +109,8 @@ func invoiceHeadline(in *bill.Invoice) string {
 	}
 	text += cellIf(gaps != nil, ", of which "+english.List(gaps...))
 	switch {
+	case in.SampleTooSmall:
+		return text + ". The sample is too small to check it."
 	case in.Parts.UnexplainedUSD < 0:
 		return text + ". A difference of " + english.Cents(in.Parts.UnexplainedUSD) + " is unexplained."
 	case gaps == nil && !in.Incomplete:
@@ -176,6 +178,9 @@ func invoiceCard(in *bill.Invoice) card {
 	}
 	if in.Incomplete {
 		c.Doubts = []string{"the export is incomplete"}
+	}
+	if in.SampleTooSmall {
+		c.Doubts = append(c.Doubts, "the sample is too small to check it")
 	}
 	return c
 }

@@ -78,8 +78,11 @@ func (r *report) invoiceParts(most int) *section {
 	t.add("unexplained", english.Cents(p.UnexplainedUSD))
 	t.add("invoiced"+cellIf(in.Incomplete, ", as far as the export goes"), english.Cents(in.USD)).IsTotal = true
 	s := &section{Title: "From the count to the invoice", Anchor: "invoice", Table: t, Paragraphs: slices.Clone(in.Notes), IsFailure: !in.Matches}
-	if !in.Matches && !in.Incomplete {
-		s.Paragraphs = slices.Insert(s.Paragraphs, 0, "More is untraced or unexplained than the tolerance allows.")
+	switch {
+	case in.SampleTooSmall:
+		s.Paragraphs = slices.Insert(s.Paragraphs, 0, "The sample is too small to check the invoice.")
+	case !in.Matches && !in.Incomplete:
+		s.Paragraphs = slices.Insert(s.Paragraphs, 0, "More is untraced or unexplained than the tolerance"+cellIf(in.MarginUSD > 0, ", with the margin,")+" allows.")
 	}
 	if in.ElsewhereUSD > 0 {
 		s.Paragraphs = append(s.Paragraphs, "Another "+english.Cents(in.ElsewhereUSD)+" of traced calls belongs to another provider or period, and is not on this invoice.")

@@ -76,6 +76,18 @@ func TestTheChargebackAddsUpToTheInvoiceFromTracesAndFromALedger(t *testing.T) {
 	}
 }
 
+func TestASmallSampleHasOneMarginAndPassesNoInvoice(t *testing.T) {
+	runs := month.Priced(1, 10, 1)
+	args := []string{"-", "--sample-rate", "10%", "--invoice", fmt.Sprintf("%.2f", 10*month.USD(runs...)), "--fail-on", "never"}
+	r, status := auditJSON(t, otlp(runs), args...)
+	if status != exitFindings || !r.Sampling.TooSmall || math.Abs(r.Invoice.MarginUSD-*r.Sampling.MarginUSD) > 0.005 {
+		t.Errorf("status %d, with a margin of %v for %+v", status, *r.Sampling.MarginUSD, r.Invoice)
+	}
+	if text, _, _ := command(t, otlp(runs), append([]string{"audit"}, args...)...); !strings.Contains(text, "too small to check the invoice") {
+		t.Error(text)
+	}
+}
+
 func TestTheTextOfAnInvoiceAndAChange(t *testing.T) {
 	got, stderr, _ := command(t, "", "audit", "../invoice/broken-cache.jsonl", "--baseline", "../invoice/week.jsonl", "--max-increase", "1%", "--max-cost", "50",
 		"--bill", "../invoice/costs.csv", "--by", "tenant.id")
