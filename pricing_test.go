@@ -98,6 +98,58 @@ func TestWhatASpanSaysOfItsPrice(t *testing.T) {
 	}
 }
 
+// checkCosts takes the keys of a call of 100,000 tokens in and 10,000 out, and what it should cost.
+func checkCosts(t *testing.T, cases [][2]string) {
+	t.Helper()
+	for _, c := range cases {
+		if got := describeCost(genaiusage.Analyze(sketch.Spans("chat 0-900 100000/10000 "+c[0]), listPrices).Cost); got != c[1] {
+			t.Errorf("%s costs %s, want %s", c[0], got, c[1])
+		}
+	}
+}
+
+// Fast mode doubles the $0.75 of claude-opus-5, and the priority tier the $0.225 of gpt-5.
+func TestOnlyWhatTheModelWasServedAtSetsItsPrice(t *testing.T) {
+	const gpt, opus = "model=gpt-5 ", "model=claude-opus-5 "
+	checkCosts(t, [][2]string{
+		{opus + "anthropic.request.speed=fast anthropic.usage.speed=standard", "0.75"},
+		{opus + "anthropic.usage.speed=standard speed=fast", "0.75"},
+		{opus + "anthropic.request.speed=fast anthropic.usage.speed=fast", "1.5"},
+		{opus + "gen_ai.request.speed=fast", "0+"},
+		{opus + "gen_ai.request.speed=fast anthropic.usage.service_tier=standard", "0+"},
+		{opus + "gen_ai.request.speed=standard", "0.75"},
+		{opus + `llm.invocation_parameters={"speed":"fast"}`, "0+"},
+		{opus + `llm.invocation_parameters={"extra_body":{"speed":"fast"}}`, "0+"},
+		{opus + `llm.invocation_parameters={"metadata":{"speed":"fast"},"messages":[{"speed":"fast"}]}`, "0.75"},
+		{opus + `llm.invocation_parameters={"inference_geo":"us"}`, "0.825"},
+		{opus + "acme.llm.speed=fast", "1.5"},
+		{opus + "app.ui.speed=fast", "0.75"},
+		{opus + "app.settings.speed=fast", "0.75"},
+		{opus + "http.response.speed=fast", "0.75"},
+		{opus + "db.search_queries=4", "0.75"},
+		{opus + "gen_ai.usage.num_search_queries=4", "0.79"},
+		{gpt + "customer.service_tier=priority", "0.225"},
+		{gpt + "langsmith.metadata.customer.service_tier=priority", "0.225"},
+		{gpt + "network.traffic_type=batch", "0.225"},
+		{gpt + "langsmith.metadata.service_tier=priority", "0.45"},
+		{gpt + "acme.response.service_tier=priority", "0.45"},
+		{gpt + "openai.response.service_tier=default service_tier=priority", "0.225"},
+		{gpt + `llm.invocation_parameters={"tools":[{"service_tier":"flex"}],"service_tier":"priority"}`, "0+"},
+		{gpt + `gcp.vertex.agent.llm_response={"content":{"parts":[{"function_call":{"args":{"service_tier":"priority"}}}]}}`, "0.225"},
+	})
+}
+
+func TestACallIsPricedAtTheSpeedThatAnyRecordConfirms(t *testing.T) {
+	for served, want := range map[string]string{"standard": "0.75", "fast": "1.5"} {
+		r := genaiusage.Analyze(sketch.Spans(`
+			chat 0-900 100000/10000 scope=client model=claude-opus-5 gen_ai.request.speed=fast
+			  chat 1-899 100000/10000 scope=sdk model=claude-opus-5 anthropic.usage.speed=`+served), listPrices)
+		if got := describeCost(r.Cost); got != want {
+			t.Errorf("served as %s, it costs %s, want %s", served, got, want)
+		}
+	}
+}
+
 func TestTheRecordsOfACallEachTellOfItsPrice(t *testing.T) {
 	r := genaiusage.Analyze(sketch.Spans(`
 		chat 0-900 100000/10000 scope=client model=cheap gen_ai.response.model=cheap openai.request.service_tier=priority server.address=gateway

@@ -60,7 +60,7 @@ func (p *pricing) add(c *genaiusage.Call) {
 func termsOf(c *genaiusage.Charge) string {
 	switch {
 	case c.Tier == match.UnconfirmedTier:
-		return "a tier that was asked for and not confirmed"
+		return "a tier or a speed that was asked for and not confirmed"
 	case c.Tier+c.Speed != "":
 		return "the " + strings.TrimSpace(c.Tier+" "+c.Speed) + " tier"
 	case c.WebSearches+c.FileSearches > 0:

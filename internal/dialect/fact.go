@@ -211,6 +211,8 @@ const (
 
 	NamesTier   // says at which tier it was served
 	AsksForTier // asked for a tier that the provider may not have served it at
+	NamesSpeed  // this and the next say the same of its speed
+	AsksForSpeed
 
 	MCP         // is an MCP client or server span
 	Batch       // names several tools or call ids

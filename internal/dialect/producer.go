@@ -89,6 +89,7 @@ const (
 	tier
 	askedTier
 	speed
+	askedSpeed
 	region
 	parameters // those of the request, as JSON
 	mcpMethod

@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/attribute"
@@ -118,23 +117,13 @@ func dollarsOf(v *attribute.Value) float64 {
 	return text.Float()
 }
 
-// setService takes a tier or a speed, as the one that was served or the one that was asked for.
-func (a *Attributes) setService(f field, key, text string) {
-	isOfReply := containsAny(key, "esponse", "usage")
-	switch {
-	case f == speed && !strings.EqualFold(text, usageblock.Fast), f == tier && !isOfReply && !usageblock.IsTier(text):
-	case f == tier && !isOfReply && containsAny(key, "equest", "param", "ettings", "ptions"):
-		a.keepText(askedTier, text, 1)
-	default:
-		a.keepText(f, text, 1)
-	}
-}
-
 // readTerms sets what a span that has a figure says of its price.
 func (a *Attributes) readTerms(f *Fact) {
 	n := &a.numbers
 	f.StatedCost = n[statedCost]
-	t := Terms{Service: usageblock.ServiceOf(a.servedTier(f), a.text(speed), a.text(region))}
+	served, flags := a.service()
+	f.Flags |= flags
+	t := Terms{Service: served}
 	t.Parts[usageblock.WebSearches], t.Parts[usageblock.FileSearches] = n[webSearches], n[fileSearches]
 	t.Parts[usageblock.CacheWrite12h] = n[halfDayWrite]
 	if advisor := (figure.Pair{In: n[advisorInput], Out: n[advisorOutput]}); advisor.Size() > 0 {
@@ -146,39 +135,13 @@ func (a *Attributes) readTerms(f *Fact) {
 	}
 }
 
-// servedTier also sets the flags that say whether the tier is known.
-func (a *Attributes) servedTier(f *Fact) string {
-	if served := cmp.Or(a.text(tier), tierIn(a.text(usageJSON))); served != "" || a.terms != nil && a.terms.Tier != "" {
-		f.Flags |= NamesTier
-		return served
-	}
-	switch asked := usageblock.ServiceOf(cmp.Or(a.text(askedTier), tierIn(a.text(parameters))), "", "").Tier; asked {
-	case "", usageblock.Flex, usageblock.Batch:
-		return asked // such a request is served so, or not at all
-	}
-	f.Flags |= AsksForTier
-	return ""
-}
-
-// tierIn returns the tier that some JSON names, at any depth. Within a string, the quotes of the key would be escaped.
-func tierIn(text string) string {
-	for _, key := range [...]string{`"service_tier":`, `"serviceTier":`} {
-		if _, rest, ok := strings.Cut(text, key); ok {
-			if said := gjson.Parse(rest).Str; usageblock.IsTier(said) {
-				return said
-			}
-		}
-	}
-	return ""
-}
-
 // takeRawTerms reads what only the structure of a provider's own block tells.
 func (a *Attributes) takeRawTerms(block string) {
 	if !containsAny(block, "odality", "speed", "inference_geo", "search", "trafficType", "_12h_", `"cost`) {
 		return
 	}
 	b := usageblock.Read(block)
-	a.keepText(tier, b.Tier, 1)
-	a.keepTerms(Terms{Service: usageblock.ServiceOf("", b.Speed, b.Region), Parts: b.Billed("")[0].Parts})
+	a.takeService(usageblock.Service{Tier: b.Tier, Speed: b.Speed, Region: b.Region})
+	a.keepTerms(Terms{Parts: b.Billed("")[0].Parts})
 	a.numbers[statedCost] = cmp.Or(a.numbers[statedCost], figure.Positive(b.Cost.Plus(b.UpstreamCost).N()))
 }

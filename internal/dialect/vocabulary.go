@@ -208,7 +208,7 @@ var endings = func() (byLetter [256][]ending) {
 		region:       "inferencegeo",
 		parameters:   "invocationparameters modelparameters",
 		halfDayWrite: "ttl12htokens",
-		webSearches:  "websearchrequests websearches websearchcount websearchcalls searchqueries",
+		webSearches:  "websearchrequests websearches websearchcount websearchcalls websearchqueries numsearchqueries usagesearchqueries",
 		fileSearches: "filesearchrequests filesearches filesearchcount filesearchcalls",
 		statedCost:   "usagecost totalcost costtotal costusd operationcost responsecost llmcost genaicost costamount costdetails",
 	} {

@@ -24,7 +24,7 @@ func (c *Call) addTerms(f *dialect.Fact) {
 	}
 }
 
-// UnconfirmedTier is the tier of a call that asked for a faster one, and does not say which it got.
+// UnconfirmedTier is the tier of a call that asked for a faster tier or speed, and does not say which it got.
 const UnconfirmedTier = "unconfirmed"
 
 // Terms returns what sets the price of some usage of c, and the cost that a gateway or a framework gave it.
@@ -33,7 +33,7 @@ func (c *Call) Terms(usage figure.Pair) (terms dialect.Terms, stated figure.Coun
 	if own := c.ownTerms(); own != nil {
 		terms = *own
 	}
-	if c.Receipt == nil && terms.Tier == "" && c.flags&(dialect.AsksForTier|dialect.NamesTier) == dialect.AsksForTier {
+	if c.Receipt == nil && c.lacksConfirmation(terms.Service) {
 		terms.Tier = UnconfirmedTier
 	}
 	if !c.IsOneCall && usage.Size() < c.termsSize {
@@ -45,6 +45,13 @@ func (c *Call) Terms(usage figure.Pair) (terms dialect.Terms, stated figure.Coun
 	return terms, stated
 }
 
+// lacksConfirmation reports whether a record of c asked for a tier or a speed, and none says which was served.
+func (c *Call) lacksConfirmation(served usageblock.Service) bool {
+	lacksTier := served.Tier == "" && c.flags&(dialect.AsksForTier|dialect.NamesTier) == dialect.AsksForTier
+	lacksSpeed := c.flags&(dialect.AsksForSpeed|dialect.NamesSpeed) == dialect.AsksForSpeed
+	return lacksTier || lacksSpeed
+}
+
 func (c *Call) ownTerms() *dialect.Terms {
 	if c.Receipt != nil && !c.IsPart {
 		return c.Receipt.Kept().best.Terms
@@ -54,7 +61,7 @@ func (c *Call) ownTerms() *dialect.Terms {
 
 // HasTerms is a quick test, which most calls fail.
 func (c *Call) HasTerms() bool {
-	return c.ownTerms() != nil || c.flags&dialect.AsksForTier != 0
+	return c.ownTerms() != nil || c.flags&(dialect.AsksForTier|dialect.AsksForSpeed) != 0
 }
 
 // PartFor returns a call for what another model was billed for within c. It has no sum.

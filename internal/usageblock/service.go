@@ -2,6 +2,7 @@ package usageblock
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -24,14 +25,27 @@ func ServiceOf(tier, speed, region string) Service {
 // maxService keeps a prompt that was used as a tier from being retained.
 const maxService = 40
 
+// usual has the words for what costs the list price.
+var usual = []string{"", "default", "standard", "normal", "auto", "on_demand", "global", "not_available", "unspecified", "traffic_type_unspecified", "none", "null", "--"}
+
+// unlessUsual allocates nothing for what is usual, in whichever case it is written.
 func unlessUsual(spelling string) string {
-	word := strings.ToLower(strings.TrimSpace(spelling[:min(len(spelling), maxService)]))
-	word = strings.TrimPrefix(strings.TrimPrefix(word, "service_tier_"), "on_demand_")
-	switch word {
-	case "", "default", "standard", "normal", "auto", "on_demand", "global", "not_available", "unspecified", "traffic_type_unspecified", "none", "null", "--":
+	if spelling == "" {
 		return ""
 	}
-	return strings.Clone(word)
+	word := strings.TrimSpace(spelling[:min(len(spelling), maxService)])
+	word = withoutPrefix(withoutPrefix(word, "service_tier_"), "on_demand_")
+	if slices.ContainsFunc(usual, func(u string) bool { return len(u) == len(word) && strings.EqualFold(u, word) }) {
+		return ""
+	}
+	return strings.Clone(strings.ToLower(word))
+}
+
+func withoutPrefix(word, prefix string) string {
+	if len(word) >= len(prefix) && strings.EqualFold(word[:len(prefix)], prefix) {
+		return word[len(prefix):]
+	}
+	return word
 }
 
 // Or returns s, with what it lacks from other.
@@ -46,4 +60,10 @@ func IsTier(spelling string) bool {
 		return true
 	}
 	return false
+}
+
+// IsSpeed reports whether a word is a speed that a model is served at. A key that seems to hold one may be about a voice.
+func IsSpeed(spelling string) bool {
+	word := unlessUsual(spelling)
+	return word == "" || word == Fast
 }
