@@ -150,6 +150,25 @@ func TestACallIsPricedAtTheSpeedThatAnyRecordConfirms(t *testing.T) {
 	}
 }
 
+// The rates are a team's, so that each tier has one: $1, $2 or $0.50 a million tokens in, and ten times that out.
+func TestGeminisTrafficTypeSetsThePriceInEitherCase(t *testing.T) {
+	rates, err := price.Load(strings.NewReader("model,tier,input,output\ngemini-x,,1,10\ngemini-x,priority,2,20\ngemini-x,flex,0.5,5\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, reply := range []string{
+		`{"usageMetadata":{"promptTokenCount":100000,"candidatesTokenCount":10000,"trafficType":%q}}`,
+		`{"usage_metadata":{"prompt_token_count":100000,"candidates_token_count":10000,"traffic_type":%q}}`,
+	} {
+		for traffic, want := range map[string]string{"ON_DEMAND": "0.2", "ON_DEMAND_PRIORITY": "0.4", "ON_DEMAND_FLEX": "0.1", "PROVISIONED_THROUGHPUT": "0+"} {
+			span := "chat 0-900 100000/10000 model=gemini-x gcp.vertex.agent.llm_response=" + fmt.Sprintf(reply, traffic)
+			if got := describeCost(genaiusage.Analyze(sketch.Spans(span), genaiusage.WithPrices(rates)).Cost); got != want {
+				t.Errorf("%s costs %s, want %s", span, got, want)
+			}
+		}
+	}
+}
+
 func TestTheRecordsOfACallEachTellOfItsPrice(t *testing.T) {
 	r := genaiusage.Analyze(sketch.Spans(`
 		chat 0-900 100000/10000 scope=client model=cheap gen_ai.response.model=cheap openai.request.service_tier=priority server.address=gateway

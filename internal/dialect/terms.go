@@ -137,7 +137,7 @@ func (a *Attributes) readTerms(f *Fact) {
 
 // takeRawTerms reads what only the structure of a provider's own block tells.
 func (a *Attributes) takeRawTerms(block string) {
-	if !containsAny(block, "odality", "speed", "inference_geo", "search", "trafficType", "_12h_", `"cost`) {
+	if !containsAny(block, "odality", "speed", "inference_geo", "search", "traffic", "_12h_", `"cost`) {
 		return
 	}
 	b := usageblock.Read(block)

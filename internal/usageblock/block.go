@@ -54,7 +54,7 @@ func Read(text string) Block {
 		return readAnthropic(o)
 	case o.has("inputTokens", "inputTokenCount"):
 		return readBedrock(o)
-	case o.has("promptTokenCount", "candidatesTokenCount"):
+	case o.has("promptTokenCount", "candidatesTokenCount", "prompt_token_count", "candidates_token_count"):
 		return readGemini(o)
 	case o.has("total_input_tokens"):
 		return readInteraction(o)

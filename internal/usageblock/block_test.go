@@ -125,6 +125,13 @@ func TestBilled(t *testing.T) {
 			[]Usage{used("m", 107, 50, 64, absent, 20).with(AudioInput, 20).with(VideoInput, 30).with(ImageInput, 7).with(AudioCacheRead, 14).with(ImageOutput, 25)},
 		},
 		{
+			"Gemini in snake case",
+			[]string{`{"prompt_token_count":100,"candidates_token_count":30,"thoughts_token_count":20,"tool_use_prompt_token_count":7,"cached_content_token_count":64,
+				"prompt_tokens_details":[{"modality":"AUDIO","token_count":20}],"tool_use_prompt_tokens_details":[{"modality":"IMAGE","token_count":7}],
+				"cache_tokens_details":[{"modality":"AUDIO","token_count":14}],"candidates_tokens_details":[{"modality":"IMAGE","token_count":25}]}`},
+			[]Usage{used("m", 107, 50, 64, absent, 20).with(AudioInput, 20).with(ImageInput, 7).with(AudioCacheRead, 14).with(ImageOutput, 25)},
+		},
+		{
 			"Gemini's chunk that leaves out the cache",
 			[]string{`{"promptTokenCount":100,"cachedContentTokenCount":64,"thoughtsTokenCount":20}`, `{"promptTokenCount":100,"candidatesTokenCount":30,"totalTokenCount":150}`},
 			[]Usage{used("m", 100, 50, 64, absent, 20)},

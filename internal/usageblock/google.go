@@ -8,21 +8,22 @@ import (
 	"github.com/genaiusage/genaiusage/internal/figure"
 )
 
+// readGemini reads the block as the API writes it, and in the snake case of the SDK for Python.
 func readGemini(o object) Block {
 	b := Block{
-		Shape: Google, Tier: o.get("serviceTier", "trafficType").Str,
-		total: o.count("totalTokenCount"), toolUse: o.count("toolUsePromptTokenCount"),
+		Shape: Google, Tier: o.get("serviceTier", "service_tier", "trafficType", "traffic_type").Str,
+		total: o.count("totalTokenCount", "total_token_count"), toolUse: o.count("toolUsePromptTokenCount", "tool_use_prompt_token_count"),
 	}
 	b.stated.Tokens = figure.Figure{
-		figure.Input:     o.count("promptTokenCount"),
-		figure.Output:    o.count("candidatesTokenCount", "responseTokenCount"),
-		figure.CacheRead: o.count("cachedContentTokenCount"),
-		figure.Reasoning: o.count("thoughtsTokenCount"),
+		figure.Input:     o.count("promptTokenCount", "prompt_token_count"),
+		figure.Output:    o.count("candidatesTokenCount", "candidates_token_count", "responseTokenCount", "response_token_count"),
+		figure.CacheRead: o.count("cachedContentTokenCount", "cached_content_token_count"),
+		figure.Reasoning: o.count("thoughtsTokenCount", "thoughts_token_count"),
 	}
 	b.stated.Parts = partsByModality(
-		modalitiesOf(o.get("promptTokensDetails", "promptTokenDetails"), o.get("toolUsePromptTokensDetails")),
-		modalitiesOf(o.get("candidatesTokensDetails", "responseTokensDetails")),
-		modalitiesOf(o.get("cacheTokensDetails")),
+		modalitiesOf(o.get("promptTokensDetails", "prompt_tokens_details", "promptTokenDetails"), o.get("toolUsePromptTokensDetails", "tool_use_prompt_tokens_details")),
+		modalitiesOf(o.get("candidatesTokensDetails", "candidates_tokens_details", "responseTokensDetails", "response_tokens_details")),
+		modalitiesOf(o.get("cacheTokensDetails", "cache_tokens_details")),
 	)
 	return b
 }
@@ -58,7 +59,7 @@ func modalitiesOf(lists ...gjson.Result) (m modalities) {
 }
 
 func (m *modalities) add(entry object) {
-	switch name, tokens := entry.get("modality").Str, entry.part("tokenCount", "tokens"); {
+	switch name, tokens := entry.get("modality").Str, entry.part("tokenCount", "token_count", "tokens"); {
 	case strings.EqualFold(name, "audio"):
 		m.audio = m.audio.Plus(tokens)
 	case strings.EqualFold(name, "image"):
