@@ -169,6 +169,45 @@ func TestGeminisTrafficTypeSetsThePriceInEitherCase(t *testing.T) {
 	}
 }
 
+// A search costs a cent, and a search of files a quarter of that.
+func TestTheProvidersReplyOnASpanSetsThePrice(t *testing.T) {
+	const (
+		gpt, opus  = "model=gpt-5 output.value=", "model=claude-opus-5 output.value="
+		chat       = `"usage":{"prompt_tokens":100000,"completion_tokens":10000}`
+		responses  = `"usage":{"input_tokens":100000,"input_tokens_details":{},"output_tokens":10000}`
+		anthropic  = `"usage":{"input_tokens":100000,"output_tokens":10000,`
+		asksFast   = `llm.invocation_parameters={"speed":"fast"} `
+		asksSooner = `llm.invocation_parameters={"service_tier":"priority"} `
+	)
+	checkCosts(t, [][2]string{
+		{gpt + `{"choices":[],"service_tier":"priority",` + chat + `}`, "0.45"},
+		{gpt + `{` + chat + `,"service_tier":"flex"}`, "0.1125"},
+		{asksSooner + gpt + `{"service_tier":"default",` + chat + `}`, "0.225"},
+		{asksSooner + gpt + `{"service_tier":null,` + chat + `}`, "0+"},
+		{asksSooner + gpt + `{"choices":[{"message":{"content":"cut-off`, "0+"},
+		{gpt + `{"generations":[],"llm_output":{"service_tier":"flex","token_usage":{"prompt_tokens":100000,"completion_tokens":10000}}}`, "0.1125"},
+		{`model=gpt-5 mlflow.spanOutputs={"service_tier":"flex",` + chat + `}`, "0.1125"},
+		{gpt + `{"output":[{"type":"web_search_call"},{"action":{"type":"open_page"},"type":"web_search_call"},{"type":"file_search_call"}],` + responses + `}`, "0.2375"},
+		{gpt + `{"output":[{"type":"code_interpreter_call"}],` + responses + `}`, "0.225+"},
+		{asksFast + opus + `{` + anthropic + `"speed":"fast"}}`, "1.5"},
+		{asksFast + opus + `{` + anthropic + `"speed":"standard"}}`, "0.75"},
+		{asksFast + opus + `__REDACTED__`, "0+"},
+		{opus + `{` + anthropic + `"inference_geo":"us"}}`, "0.825"},
+		{opus + `{` + anthropic + `"server_tool_use":{"web_search_requests":10}}}`, "0.85"},
+		{"gen_ai.usage.web_search_requests=10 " + opus + `{` + anthropic + `"server_tool_use":{"web_search_requests":10}}}`, "0.85"},
+		// 60,000 in at $5 a million, 40,000 kept for an hour at $10, and 10,000 out at $25.
+		{"write=40000 " + opus + `{"usage":{"input_tokens":60000,"cache_creation_input_tokens":40000,"cache_creation":{"ephemeral_1h_input_tokens":40000},"output_tokens":10000}}`, "0.95"},
+
+		// What the model or the caller wrote sets no price.
+		{gpt + `{"choices":[{"message":{"content":"\\\"}}],\"service_tier\":\"priority\""}}],` + chat + `}`, "0.225"},
+		{gpt + `{"choices":[{"message":{"parsed":{"service_tier":"priority"}}}],"metadata":{"service_tier":"flex"},` + chat + `}`, "0.225"},
+		{gpt + `{"output":[{"type":"message","content":[{"type":"web_search_call"}]}],"tools":[{"type":"web_search"}],` + responses + `}`, "0.225"},
+		{gpt + `{"service_tier":"priority"}`, "0.225"},
+		{gpt + `{"service_tier":"priority","usage":{"prompt_tokens":100000,"completion_tokens":5}}`, "0.225"},
+		{opus + `{"content":[{"type":"tool_use","input":{` + anthropic + `"speed":"fast"}}}],` + anthropic + `"speed":null}}`, "0.75"},
+	})
+}
+
 func TestTheRecordsOfACallEachTellOfItsPrice(t *testing.T) {
 	r := genaiusage.Analyze(sketch.Spans(`
 		chat 0-900 100000/10000 scope=client model=cheap gen_ai.response.model=cheap openai.request.service_tier=priority server.address=gateway

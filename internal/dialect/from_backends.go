@@ -1,5 +1,7 @@
 package dialect
 
+import "go.opentelemetry.io/otel/attribute"
+
 // fromBackends is the SDKs of observability backends.
 var fromBackends = []producer{
 	{ // Langfuse.
@@ -10,7 +12,7 @@ var fromBackends = []producer{
 		blocks: []block{{key: "langfuse.observation.usage_details", layout: buckets}},
 	},
 	{ // MLflow.
-		keys: keys{model: {"mlflow.llm.model"}, provider: {"mlflow.llm.provider"}},
+		keys: keys{model: {"mlflow.llm.model"}, provider: {"mlflow.llm.provider"}, rawReply: {"mlflow.spanOutputs"}},
 		kinds: kinds{"mlflow.spanType": {
 			"LLM": isChat, "CHAT_MODEL": isChat, "EMBEDDING": isEmbed,
 			"TOOL": isToolNamedBySpan, "AGENT": isAgent, "CHAIN": isStep,
@@ -18,6 +20,11 @@ var fromBackends = []producer{
 		blocks: []block{{key: "mlflow.chat.tokenUsage", layout: unstated}},
 		signs:  signs{scopes: []string{"mlflow.tracing.provider"}},
 		habits: []habit{{holdsCache, anthropic | bedrock, anyVersion, captured}},
+		common: []attribute.Key{"mlflow.spanOutputs"},
+	},
+	{ // LangSmith and Logfire.
+		keys:   keys{rawReply: {"gen_ai.completion", "response"}},
+		common: []attribute.Key{"gen_ai.completion", "response"},
 	},
 	{ // Sentry.
 		keys: keys{

@@ -20,11 +20,12 @@ var fromInstrumentations = []producer{
 			bareTool:      {"tool.name"},
 			entity:        {"agent.name"},
 			callID:        {"tool_call.id", "tool.id"},
+			rawReply:      {"output.value"},
 		},
 		kinds: kinds{"openinference.span.kind": {
 			"LLM": isChat, "EMBEDDING": isEmbed, "TOOL": isTool, "AGENT": isAgent, "CHAIN": isStep,
 		}},
-		common: []attribute.Key{"tool.name"},
+		common: []attribute.Key{"tool.name", "output.value"},
 	},
 	{ // OpenLLMetry, whose spellings Strands, Mastra and LiteLLM share.
 		keys: keys{

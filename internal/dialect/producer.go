@@ -92,6 +92,7 @@ const (
 	askedSpeed
 	region
 	parameters // those of the request, as JSON
+	rawReply   // what the span put out, which on a call may be the provider's reply as JSON
 	mcpMethod
 	repaired
 	lookalike

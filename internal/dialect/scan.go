@@ -58,6 +58,8 @@ func (t *Table) scan(list []attribute.KeyValue, a *Attributes) {
 			a.setNumber(m, &kv.Value)
 		case m.field == firstChunk, m.field == finishReason:
 			a.setText(m, "present") // writing out a list or a number would allocate
+		case m.field == rawReply:
+			a.setText(m, kv.Value.AsString())
 		default:
 			a.setText(m, textOf(&kv.Value))
 		}

@@ -56,13 +56,6 @@ func (a *Attributes) setService(f field, key, text string) {
 	}
 }
 
-// takeService takes what the provider's own reply says.
-func (a *Attributes) takeService(s usageblock.Service) {
-	a.keepText(tier, s.Tier, inReply)
-	a.keepText(speed, s.Speed, inReply)
-	a.keepText(region, s.Region, inReply)
-}
-
 // service returns how the call was served, and the flags that say what of that is known.
 func (a *Attributes) service() (served usageblock.Service, flags Flags) {
 	spelt := usageblock.Service{Tier: a.text(tier), Speed: a.text(speed), Region: a.text(region)}

@@ -119,6 +119,9 @@ func dollarsOf(v *attribute.Value) float64 {
 
 // readTerms sets what a span that has a figure says of its price.
 func (a *Attributes) readTerms(f *Fact) {
+	if a.has(rawReply) && f.Role == Call && !f.Has(Embedding) {
+		a.readReply(f.Shown)
+	}
 	n := &a.numbers
 	f.StatedCost = n[statedCost]
 	served, flags := a.service()
@@ -141,7 +144,13 @@ func (a *Attributes) takeRawTerms(block string) {
 		return
 	}
 	b := usageblock.Read(block)
-	a.takeService(usageblock.Service{Tier: b.Tier, Speed: b.Speed, Region: b.Region})
-	a.keepTerms(Terms{Parts: b.Billed("")[0].Parts})
+	a.takeTermsOf(&b)
+}
+
+func (a *Attributes) takeTermsOf(b *usageblock.Block) {
+	a.keepText(tier, b.Tier, inReply)
+	a.keepText(speed, b.Speed, inReply)
+	a.keepText(region, b.Region, inReply)
+	a.keepTerms(Terms{Parts: b.Parts()})
 	a.numbers[statedCost] = cmp.Or(a.numbers[statedCost], figure.Positive(b.Cost.Plus(b.UpstreamCost).N()))
 }

@@ -96,6 +96,16 @@ func (b *Block) HasCacheRead() bool { return b.stated.Tokens[figure.CacheRead].O
 // HasExtras reports whether b bills for more than its own counts say.
 func (b *Block) HasExtras() bool { return b.onTop != nil }
 
+// Parts returns those of the model that answered, without what was billed on top.
+func (b *Block) Parts() [Parts]figure.Count { return b.stated.Parts }
+
+// States reports whether each side of a figure is that of b, as it was written or by the conventions.
+func (b *Block) States(p figure.Pair) bool {
+	u := b.usage()
+	written, conventional := b.stated.Tokens.Pair(), u.Tokens.Pair()
+	return p.Size() > 0 && (p.In == written.In || p.In == conventional.In) && (p.Out == written.Out || p.Out == conventional.Out)
+}
+
 // Update takes a later block of the same reply. No provider sends increments,
 // so what the later one states replaces what b did, and the rest is kept.
 func (b *Block) Update(later *Block) {
