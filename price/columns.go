@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,13 +39,26 @@ var (
 	modelNames    = []string{"model", "model_name", "model_id"}
 	providerNames = []string{"provider", "vendor", "provider_name"}
 	tierNames     = []string{"tier", "service_tier"}
-	remarkNames   = []string{"note", "notes", "comment", "comments", "description", "source", "url"}
+	remarkNames   = []string{"note", "notes", "comment", "comments", "remark", "remarks", "description", "source", "url"}
 )
 
-// kindOfColumn takes a name with the unit that the rate has, such as "input_usd_per_1m_tokens". Any other unit is not understood.
-func kindOfColumn(name string) (kind, bool) {
-	words := strings.Split(name, "_")
-	isPerToken := strings.Contains(name, "per_token")
+var (
+	// titleWord also matches the signs that may be a part of a unit.
+	titleWord   = regexp.MustCompile(`[\pL\pN]+|[\p{Sc}%/]`)
+	unitsBySign = strings.NewReplacer("$", "usd", "/", "per")
+	// perOne matches the words of a rate that is for one token, or is upside down.
+	perOne = regexp.MustCompile(`\bper (tokens?|usd)\b`)
+)
+
+// kindOfColumn takes a title with the unit that the rate has, such as "Input ($/1M tokens)". Any other unit is not understood.
+func kindOfColumn(title string) (kind, bool) {
+	words := titleWord.FindAllString(strings.ToLower(title), -1)
+	for i := range words {
+		words[i] = unitsBySign.Replace(words[i])
+	}
+	if perOne.MatchString(strings.Join(words, " ")) {
+		return 0, false
+	}
 	for k, names := range spellings {
 		units := []string{"usd", "price", "rate", "cost", "per", "tokens", "token", "mtok", "1m", "m", "million"}
 		if k >= requests {
@@ -52,7 +66,7 @@ func kindOfColumn(name string) (kind, bool) {
 		}
 		rest := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(units, word) })
 		if slices.Contains(strings.Fields(names), strings.Join(rest, "_")) {
-			return k, !isPerToken
+			return k, true
 		}
 	}
 	return 0, false
@@ -68,18 +82,18 @@ func columnsOf(s *sheet.Sheet) (*columns, error) {
 	c := &columns{s.Column(modelNames...), s.Column(providerNames...), s.Column(tierNames...), map[kind]sheet.Column{}}
 	for i, name := range s.Names() {
 		column := sheet.Column(i)
-		k, isRate := kindOfColumn(name)
+		k, isRate := kindOfColumn(s.Title(column))
 		earlier, isTaken := c.rates[k]
 		isBlank := !slices.ContainsFunc(s.Rows, func(r sheet.Row) bool { return r.Text(column) != "" })
 		switch {
 		case isRate && isTaken:
-			return nil, fmt.Errorf("the columns %.40q and %.40q are the same rate: remove one", s.Names()[earlier], name)
+			return nil, fmt.Errorf("the columns %.40q and %.40q are the same rate: remove one", s.Title(earlier), s.Title(column))
 		case isRate:
 			c.rates[k] = column
 		case isBlank, column == c.model, column == c.provider, column == c.tier, slices.Contains(remarkNames, name):
 		default:
-			return nil, fmt.Errorf("the column %.40q is not understood: remove it, or name it %s. Rates are in dollars a million tokens, or a thousand searches",
-				cmp.Or(name, fmt.Sprint(i+1)), knownColumns())
+			return nil, fmt.Errorf("the column %.40q is not understood: remove it, or name it %s. Rates are in US dollars a million tokens, or a thousand searches",
+				cmp.Or(s.Title(column), fmt.Sprint(i+1)), knownColumns())
 		}
 	}
 	for _, k := range []kind{input, output} {

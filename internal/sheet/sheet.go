@@ -43,7 +43,8 @@ func IsJSON(text []byte) bool { return bytes.IndexAny(bytes.TrimSpace(text), "[{
 
 // Sheet is the rows beneath a header.
 type Sheet struct {
-	header []string
+	// header has the name of each column, and titles the same as they were written.
+	header, titles []string
 	// line is that of the header.
 	line int
 	// Rows leaves out those that are blank, are notes in words, or repeat the header.
@@ -81,7 +82,7 @@ func Parse(text []byte, isHeader func(*Sheet) bool) (*Sheet, error) {
 				break
 			}
 			top = append(top, row)
-			s.header, s.line = namesOf(row.cells), row.Line
+			s.header, s.titles, s.line = namesOf(row.cells), row.cells, row.Line
 			if isHeader(s) {
 				return s, cmp.Or(checkTop(top), s.readRows(r))
 			}
@@ -167,6 +168,9 @@ func lengthOf(cells []string) int {
 
 // Names returns the name of each column, as "input_tokens" for "Input Tokens".
 func (s *Sheet) Names() []string { return s.header[:lengthOf(s.header)] }
+
+// Title returns the header of a column as it was written, with the signs that its name lacks.
+func (s *Sheet) Title(c Column) string { return s.titles[c] }
 
 // Column returns the first of the names that the header has.
 func (s *Sheet) Column(names ...string) Column {
