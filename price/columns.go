@@ -52,7 +52,7 @@ var (
 
 // kindOfColumn takes a title with the unit that the rate has, such as "Input ($/1M tokens)". Any other unit is not understood.
 func kindOfColumn(title string) (kind, bool) {
-	words := titleWord.FindAllString(strings.ToLower(title), -1)
+	words := titleWord.FindAllString(strings.ToLower(plain(title)), -1)
 	for i := range words {
 		words[i] = unitsBySign.Replace(words[i])
 	}

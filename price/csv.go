@@ -5,6 +5,9 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/genaiusage/genaiusage/internal/modelname"
 	"github.com/genaiusage/genaiusage/internal/seller"
@@ -20,6 +23,7 @@ type ownKey struct{ provider, undated, date string }
 
 // find takes the closest row for each tier. The provider of a row must be that of the call.
 func (own ownRates) find(n name) *model {
+	n.provider, n.model = plain(n.provider), plain(n.model)
 	undated, date := modelname.Canonical(n.model)
 	bare, provider := modelname.Plain(n.model), sellerOf(n)
 	var found *model
@@ -31,6 +35,17 @@ func (own ownRates) find(n name) *model {
 		}
 	}
 	return found
+}
+
+// plain returns a name as it reads: fullwidth letters become the usual ones, and what cannot be seen is dropped.
+func plain(name string) string {
+	visible := func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Cf) && !unicode.IsSpace(r) {
+			return -1
+		}
+		return r
+	}
+	return strings.Map(visible, norm.NFKC.String(name))
 }
 
 // sellerOf goes by the host, then by the provider's name, and then by the model's, as a framework's spans need.
@@ -99,7 +114,7 @@ func (own ownRates) add(c *columns, row *sheet.Row) error {
 	if err != nil {
 		return err
 	}
-	tier := usageblock.ServiceOf(row.Text(c.tier), "", "").Tier
+	tier := usageblock.ServiceOf(plain(row.Text(c.tier)), "", "").Tier
 	m, when := cmp.Or(own[key], new(model)), conditionOfTier(tier)
 	own[key] = m
 	switch {
@@ -147,11 +162,12 @@ func (c *columns) ratesOf(row *sheet.Row) (r rates, err error) {
 // keyOf takes the provider from its column, or from before the model's name, as in "azure/gpt-4o".
 func (c *columns) keyOf(row *sheet.Row) (key ownKey, err error) {
 	provider, err := row.Name(c.provider)
-	if prefix, _, hasPrefix := strings.Cut(row.Text(c.model), "/"); hasPrefix && provider == "" && isSeller(prefix) && !isMakerOf(prefix, row.Text(c.model)) {
+	provider, model := plain(provider), plain(row.Text(c.model))
+	if prefix, _, hasPrefix := strings.Cut(model, "/"); hasPrefix && provider == "" && isSeller(prefix) && !isMakerOf(prefix, model) {
 		provider = prefix
 	}
 	key.provider = seller.ID(provider)
-	key.undated, key.date = modelname.Canonical(row.Text(c.model))
+	key.undated, key.date = modelname.Canonical(model)
 	if key.undated == "" {
 		return key, row.Fail(c.model, "names no model")
 	}

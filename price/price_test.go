@@ -238,3 +238,18 @@ func TestEveryProvidersFileIsRead(t *testing.T) {
 		}
 	}
 }
+
+func TestARowMatchesHoweverItsLettersWereTyped(t *testing.T) {
+	for _, row := range []string{
+		"ｏｐｅｎａｉ,gpt-4o,batch", "openai,ｇｐｔ－４ｏ,batch", "openai,gpt-4o,ｂａｔｃｈ", ",ｏｐｅｎａｉ／ｇｐｔ－４ｏ,batch", "openai\x00,gpt-\u200b4o,batch",
+	} {
+		table := load(t, "provider,model,tier,Input （＄／１Ｍ）,output\n"+row+",7,9\n")
+		if got := priced(table, genaiusage.Charge{Provider: "openai", Model: "gpt-4o", Tier: "batch", Input: million}); got != "7" {
+			t.Errorf("by %q a million tokens cost %s, want 7", row, got)
+		}
+	}
+	table := load(t, "model,input,output\n社内ＬＬＭ,7,9\n")
+	if got := priced(table, genaiusage.Charge{Model: "社内ＬＬＭ", Input: million}); got != "7" {
+		t.Errorf("a model that has such a name itself costs %s, want 7", got)
+	}
+}
