@@ -140,6 +140,9 @@ func judgeIncrease(most float64, c *changeReport, before, after costRange) limit
 	default:
 		l.Verdict, l.Explanation = within, figure+" That is within "+bound+"."
 	}
+	if l.Verdict != tooDoubtful && c.AfterRuns != c.BeforeRuns {
+		l.Explanation += " The number of runs has changed, so this also moves if those that came or went differ in size from the rest of their agent's."
+	}
 	return l
 }
 

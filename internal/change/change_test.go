@@ -132,3 +132,39 @@ func TestMoreRunsOfADearAgentLeaveTheCostOfARun(t *testing.T) {
 		t.Errorf("a run went from $%v to $%v", got.BeforeRunUSD, got.AfterRunUSD)
 	}
 }
+
+// suite has ten runs of each agent, with so many calls of $0.035 in a run.
+func suite(callsByAgent map[string]int) *change.Spend {
+	s := change.NewSpend(price.Builtin())
+	for agent, calls := range callsByAgent {
+		s.AddRun(agent, 10)
+		s.AddCall(agent, callOf(agent, genaiusage.Charge{Model: "gpt-4o", Input: 10_000, Output: 1000}), float64(10*calls))
+	}
+	return s
+}
+
+func callOf(agent string, c genaiusage.Charge) *genaiusage.Call {
+	usd, _ := price.Builtin().Price(c)
+	return &genaiusage.Call{Agent: agent, Model: c.Model, Charge: &c, Cost: genaiusage.Cost{USD: usd}}
+}
+
+func TestAnAgentThatIsGoneHidesNoRise(t *testing.T) {
+	type calls = map[string]int
+	for name, c := range map[string]struct {
+		before, after calls
+		// These are the cost of a run on each side, and what is put down to runs and to calls in a run.
+		want [4]float64
+	}{
+		"a dear agent gives way to a cheap one": {calls{"a": 1, "dear": 19}, calls{"a": 10, "cheap": 1}, [4]float64{0.035, 0.35, -6.3, 3.15}},
+		"a new name":                            {calls{"a": 1, "b": 3}, calls{"a": 1, "b2": 3}, [4]float64{0.07, 0.07, 0, 0}},
+		"a new name and more calls":             {calls{"a": 1, "b": 1}, calls{"a": 1, "b2": 19}, [4]float64{0.035, 0.35, 0, 6.3}},
+		"the only agent has a new name":         {calls{"b": 3}, calls{"b2": 1}, [4]float64{0.105, 0.035, 0, -0.7}},
+		"a new agent":                           {calls{"a": 1}, calls{"a": 1, "b": 3}, [4]float64{0.035, 0.035, 1.05, 0}},
+	} {
+		got := change.Between(suite(c.before), suite(c.after))
+		if figures := [4]float64{got.BeforeRunUSD, got.AfterRunUSD, got.Causes.RunsUSD, got.Causes.CallsUSD}; figures != c.want {
+			t.Errorf("%s: got %v, want %v", name, figures, c.want)
+		}
+		checkAddsUp(t, &got)
+	}
+}

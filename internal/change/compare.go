@@ -74,7 +74,6 @@ func (c *comparison) of(o offer) *Move {
 func Between(before, after *Spend) Change {
 	c := &comparison{moves: map[offer]*Move{}}
 	var change Change
-	// Runs that one agent has lost and another has gained may be the same work, as when an agent is renamed.
 	lost, gained := newRuns(), newRuns()
 	for _, lead := range keysOf(before.byLead, after.byLead, cmp.Compare) {
 		a, b := cmp.Or(before.byLead[lead], newRuns()), cmp.Or(after.byLead[lead], newRuns())
@@ -83,7 +82,12 @@ func Between(before, after *Spend) Change {
 		lost.add(a, a.count-kept)
 		gained.add(b, b.count-kept)
 	}
-	kept := c.compareRuns(lost, gained)
+	// Runs that one agent has lost and another has gained may be the same work under a new name, or have nothing in common.
+	// So a rise among them counts, and a fall does not make up for a rise in the agents that both sides have.
+	var kept float64
+	if c.compared == 0 || !gained.areCheaperThan(lost) {
+		kept = c.compareRuns(lost, gained)
+	}
 	for o, sum := range lost.part(lost.count - kept) {
 		c.of(o).add(&Move{BeforeUSD: sum.usd, Causes: Causes{RunsUSD: -sum.usd}})
 	}
@@ -127,6 +131,16 @@ func (r *runs) add(more *runs, count float64) {
 		r.calls[o] = cmp.Or(r.calls[o], new(calls))
 		r.calls[o].add(sum, 1)
 	}
+}
+
+// areCheaperThan compares the cost of a run.
+func (r *runs) areCheaperThan(other *runs) bool { return rounded(r.usdEach()-other.usdEach()) < 0 }
+
+func (r *runs) usdEach() (usd float64) {
+	for _, sum := range r.calls {
+		usd += sum.usd / r.count
+	}
+	return usd
 }
 
 // compareRuns compares as many runs as both sides have, and returns their number.
