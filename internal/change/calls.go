@@ -58,24 +58,27 @@ func (c *comparison) keepOnly(count float64, list []surplus, sign float64) {
 func (c *comparison) move(from, to *surplus, count float64) {
 	handed, later := count*from.like.usd/from.like.count, *to.like
 	left, came := &c.of(from.offer).Causes, &c.of(to.offer).Causes
+	markups := later.markups()
 	if from.model == to.model && from.tier == to.tier {
 		left.CallsUSD, came.CallsUSD = left.CallsUSD-handed, came.CallsUSD+handed
 	} else {
 		left.RatesUSD, came.RatesUSD = left.RatesUSD-handed, came.RatesUSD+handed
-		// What another model charges for the same searches and images is a part of its rates.
+		// What another model charges for the same searches, images and long prompts is a part of its rates.
 		later.extrasUSD = from.like.extrasUSD * later.count / from.like.count
+		markups = from.like.markups()
 	}
-	c.of(to.offer).add(&Move{Causes: compareCalls(from.like, &later, count)})
+	c.of(to.offer).add(&Move{Causes: compareCalls(from.like, &later, count, markups)})
 }
 
 // compareCalls turns so many earlier calls into later ones: first their size, then their cache, and then their rates.
-func compareCalls(before, after *calls, count float64) Causes {
+// The markups are those that the later size brings, and so are a part of it.
+func compareCalls(before, after *calls, count float64, markups tokens) Causes {
 	var a, b calls
 	a.add(before, count/before.count)
 	b.add(after, count/after.count)
 	atOldRates := func(t tokens) float64 {
-		if listed := a.tokens.at(a.rates); listed > 0 {
-			return t.at(a.rates) / listed * (a.usd - a.extrasUSD)
+		if listed := a.tokens.at(a.rates.times(a.markups())); listed > 0 {
+			return t.at(a.rates.times(markups)) / listed * (a.usd - a.extrasUSD)
 		}
 		return 0
 	}

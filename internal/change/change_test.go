@@ -168,3 +168,30 @@ func TestAnAgentThatIsGoneHidesNoRise(t *testing.T) {
 		checkAddsUp(t, &got)
 	}
 }
+
+// Above 200,000 tokens, claude-sonnet-4-5 goes from $3 a million in, $0.30 cached and $15 out to $6, $0.60 and $22.50.
+// claude-opus-5 costs $5 and $25 at any length.
+func TestTheRateOfALongPromptIsAPartOfItsSize(t *testing.T) {
+	sonnet := func(input, cached int64) genaiusage.Charge {
+		return genaiusage.Charge{Model: "claude-sonnet-4-5", Input: input, CacheRead: cached, Output: 10_000}
+	}
+	spend := func(c genaiusage.Charge) *change.Spend {
+		s := change.NewSpend(price.Builtin())
+		s.AddRun("a", 1)
+		s.AddCall("a", callOf("a", c), 1)
+		return s
+	}
+	for name, c := range map[string]struct {
+		before, after genaiusage.Charge
+		want          change.Causes
+	}{
+		"a prompt that becomes long":  {sonnet(190_000, 0), sonnet(210_000, 0), change.Causes{TokensUSD: 1.485 - 0.72}},
+		"a prompt that becomes short": {sonnet(210_000, 100_000), sonnet(190_000, 100_000), change.Causes{TokensUSD: 0.45 - 0.945}},
+		"a long one loses its cache":  {sonnet(210_000, 200_000), sonnet(210_000, 0), change.Causes{CacheUSD: 1.485 - 0.405}},
+		"a long one changes model":    {sonnet(210_000, 0), genaiusage.Charge{Model: "claude-opus-5", Input: 210_000, Output: 10_000}, change.Causes{RatesUSD: 1.3 - 1.485}},
+	} {
+		if got := change.Between(spend(c.before), spend(c.after)).Causes; got != c.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}

@@ -155,7 +155,7 @@ func (c *comparison) compareRuns(before, after *runs) (kept float64) {
 		c.comparedBefore, c.comparedAfter = c.comparedBefore+a.usd, c.comparedAfter+b.usd
 		both := min(a.count, b.count)
 		if both > 0 {
-			c.of(o).add(&Move{Causes: compareCalls(a, b, both)})
+			c.of(o).add(&Move{Causes: compareCalls(a, b, both, b.markups())})
 		}
 		if a.count > both {
 			lost = append(lost, surplus{o, a, a.count - both})

@@ -34,6 +34,19 @@ func (t tokens) at(rates tokens) (usd float64) {
 	return usd
 }
 
+func (t tokens) times(factors tokens) tokens {
+	for kind := range t {
+		t[kind] *= factors[kind]
+	}
+	return t
+}
+
+// prompt leaves out the output.
+func (t tokens) prompt() tokens {
+	t[output] = 0
+	return t
+}
+
 // offer is what sets the rates of a call, and whose call it is.
 type offer struct{ agent, model, provider, tier string }
 
@@ -47,16 +60,32 @@ type calls struct {
 	tokens     tokens
 	// extrasUSD is the part of usd for searches, audio and images, beyond what text would cost.
 	extrasUSD float64
-	// rates are only right in proportion to each other.
+	// These are the parts of usd that a long prompt has added to the rates of input and output.
+	longInputUSD, longOutputUSD float64
+	// rates are those for a short prompt. They are only right in proportion to each other.
 	rates tokens
 }
 
 // add adds so many times some other calls.
 func (c *calls) add(more *calls, times float64) {
 	c.count, c.usd, c.extrasUSD, c.rates = c.count+more.count*times, c.usd+more.usd*times, c.extrasUSD+more.extrasUSD*times, more.rates
+	c.longInputUSD, c.longOutputUSD = c.longInputUSD+more.longInputUSD*times, c.longOutputUSD+more.longOutputUSD*times
 	for kind, n := range more.tokens {
 		c.tokens[kind] += n * times
 	}
+}
+
+// markups returns what the length of the prompts has multiplied each rate by.
+func (c *calls) markups() tokens {
+	markup := func(added, usd float64) float64 {
+		if usd == 0 {
+			return 1
+		}
+		return 1 + added/usd
+	}
+	in := markup(c.longInputUSD, c.tokens.prompt().at(c.rates))
+	out := markup(c.longOutputUSD, c.tokens[output]*c.rates[output])
+	return tokens{plainInput: in, cacheRead: in, cacheWrite: in, longCacheWrite: in, output: out}
 }
 
 // runs adds up those that one agent leads.
@@ -109,6 +138,10 @@ func (s *Spend) AddCall(lead string, c *genaiusage.Call, weight float64) {
 	if c.Charge != nil {
 		one.extrasUSD = min(s.extrasOf(charge), one.usd)
 	}
+	if isAtShortRates := rounded(one.usd-one.extrasUSD-one.tokens.at(one.rates)) == 0; !isAtShortRates && !charge.IsTotal {
+		one.longInputUSD = s.addedByLength(&charge, one.tokens.prompt())
+		one.longOutputUSD = s.addedByLength(&charge, one.tokens) - one.longInputUSD
+	}
 	sum.add(&one, weight)
 }
 
@@ -155,4 +188,16 @@ func (s *Spend) extrasOf(c genaiusage.Charge) float64 {
 	whole, _ := s.prices.Price(c)
 	plain, _ := s.prices.Price(text)
 	return max(whole-plain, 0)
+}
+
+// addedByLength returns what some tokens cost in one call, beyond what they would in short ones.
+func (s *Spend) addedByLength(c *genaiusage.Charge, t tokens) float64 {
+	text := asText(c, t)
+	short, hasShort := s.prices.Price(text)
+	text.IsTotal = false
+	long, hasLong := s.prices.Price(text)
+	if !hasShort || !hasLong {
+		return 0
+	}
+	return long - short
 }
