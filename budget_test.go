@@ -299,3 +299,69 @@ func TestBudgetsAgreeWithAnalyze(t *testing.T) {
 		}
 	}
 }
+
+func request(ctx context.Context, client *http.Client, method, url string) error {
+	req, _ := http.NewRequestWithContext(ctx, method, url, http.NoBody)
+	resp, err := client.Do(req)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, resp.Body)
+	return errors.Join(err, resp.Body.Close())
+}
+
+func TestABudgetThatIsReachedStopsWhateverMakesAModelRun(t *testing.T) {
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/llm") {
+			_, _ = io.WriteString(w, `{"model":"gpt-4o","usage":{"prompt_tokens":5,"completion_tokens":5}}`)
+		}
+	}))
+	defer provider.Close()
+	client := &http.Client{Transport: receipt.NewTransport(provider.Client().Transport)}
+	ctx := budgetOf(t, wrapped(t, sdktrace.AlwaysSample()), genaiusage.Limit{Calls: 1}).Context(t.Context())
+	for _, step := range []struct {
+		path string
+		want error
+	}{
+		{"/llm/invocations", nil},
+		{"/llm/invocations", genaiusage.ErrOverBudget},
+		{"/v1/threads/t/runs/r/submit_tool_outputs", genaiusage.ErrOverBudget},
+		{"/v1/threads/t/runs/r/cancel", nil},
+		{"/orders", nil},
+	} {
+		if err := request(ctx, client, http.MethodPost, provider.URL+step.path); !errors.Is(err, step.want) {
+			t.Errorf("%s gave %v, want %v", step.path, err, step.want)
+		}
+	}
+}
+
+func TestWorkInTheBackgroundIsChargedToWhoeverBeganIt(t *testing.T) {
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		rest := map[string]string{http.MethodPost: `"queued"`, http.MethodGet: `"completed","usage":{"input_tokens":500,"output_tokens":50}`}[r.Method]
+		_, _ = io.WriteString(w, `{"id":"resp_0123456789abcdef0123","object":"response","background":true,"model":"gpt-4o","status":`+rest+`}`)
+	}))
+	defer provider.Close()
+	var calls collected[genaiusage.Call]
+	tp := wrapped(t, sdktrace.AlwaysSample(), genaiusage.WithCallHandler(calls.add), genaiusage.WithGroupBy(tenantKey))
+	client := &http.Client{Transport: receipt.NewTransport(provider.Client().Transport)}
+	as := func(name, method, path string) *genaiusage.Budget {
+		b := budgetOf(t, tp, genaiusage.Limit{Tokens: 1000})
+		ctx, span := tp.Tracer("app").Start(b.Context(t.Context()), "handler", trace.WithAttributes(tenant(name)))
+		defer span.End()
+		if err := request(ctx, client, method, provider.URL+path); err != nil {
+			t.Fatal(err)
+		}
+		return b
+	}
+	ada, poller := as("ada", http.MethodPost, "/v1/responses"), as("poller", http.MethodGet, "/v1/responses/resp_0123456789abcdef0123")
+	if ada.Spent().Usage != usage(500, 50) || ada.Err() != nil || poller.Spent() != (genaiusage.Spent{}) {
+		t.Errorf("the job's owner has spent %+v, and the poller %+v", ada.Spent(), poller.Spent())
+	}
+	got := corpus.ByTenant{}
+	for _, call := range calls.take() {
+		got.Add(call)
+	}
+	if got["ada"].Total != [2]int64{500, 50} || len(got) != 1 {
+		t.Errorf("the handler has %v", got)
+	}
+}

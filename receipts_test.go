@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"go.opentelemetry.io/otel/attribute"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
@@ -166,6 +167,53 @@ func TestATraceHasItsCallsWhereverTheirReceiptsAre(t *testing.T) {
 		}
 		if got := genaiusage.Analyze(run.Spans, genaiusage.WithTraceFilter(hasOwnSpans)).Total; corpus.Bill(got) != corpus.Bill(run.Billed) {
 			t.Errorf("%v: its traces have %v, for a bill of %v", &run, got, run.Billed)
+		}
+	}
+}
+
+func TestARequestOfOneHandlerIsNotTakenByTheSpansOfAnother(t *testing.T) {
+	handler := func(name string) row { return row{0, "", 0, 3000, attrs{tenant(name)}} }
+	ada := spansOf(1, handler("ada"), row{1, "", 500, 1500, receiptOf(5000, 500)})
+	for name, c := range map[string]struct {
+		span row
+		want [2]int64
+	}{
+		"a call at that time":      {row{1, "", 490, 1510, chat(1000, 100)}, [2]int64{1000, 100}},
+		"a call written after it":  {row{1, "", 2000, 2000, chat(1000, 100)}, [2]int64{1000, 100}},
+		"a total at that time":     {row{1, "", 100, 2000, agent(1000, 100)}, [2]int64{1000, 100}},
+		"a call that sent nothing": {row{1, "", 490, 1510, op("chat", model("m"))}, [2]int64{}},
+	} {
+		bob := spansOf(2, handler("bob"), c.span)
+		bob[0].SpanID, bob[1].ParentID, bob[1].SpanID = spanID(3), spanID(3), spanID(4)
+		spans := slices.Concat(ada, bob)
+		live, analyzed := countLive(t, "next", corpus.ReplayInTime, spans)
+		for _, got := range []corpus.ByTenant{live, analyzed} {
+			if got["ada"].Total != [2]int64{5000, 500} || got["bob"].Total != c.want || got.Sum().Unresolved != [2]int64{} {
+				t.Errorf("%s: %v", name, got)
+			}
+		}
+	}
+}
+
+func TestAReceiptInAnotherTraceIsACallsOwnIfNothingSetsItApart(t *testing.T) {
+	sent := attrs{attribute.String("url.full", "https://example.com/v1/chat/completions"), attribute.Int("http.response.status_code", 200)}
+	for name, c := range map[string]struct {
+		above attrs
+		shown int64
+	}{"beneath a worker's span, with the call's counts": {nil, 5}, "beneath its own HTTP span, with other counts": {sent, 120}} {
+		call := spansOf(1, row{0, "", 0, 3000, agent(-1, -1)}, row{1, "", 490, 1510, chat(800, c.shown)})
+		report := genaiusage.Analyze(append(call, spansOf(2, row{0, "", 495, 1505, c.above}, row{1, "", 500, 1500, receiptOf(800, 5)})...))
+		if report.Total != usage(800, 5) || !report.Exact() {
+			t.Errorf("%s: the total is %v, and %v is unresolved", name, report.Total, report.Unresolved)
+		}
+	}
+}
+
+func TestASmallerSpanDoesNotVanishBehindARequestWithNoContext(t *testing.T) {
+	for _, span := range []row{{1, "", 2000, 2000, chat(1000, 100)}, {1, "", 100, 2000, agent(1000, 100)}} {
+		report := genaiusage.Analyze(append(spansOf(1, row{0, "", 0, 3000, nil}, span), spansOf(2, row{0, "", 500, 1500, receiptOf(5000, 500)})...))
+		if report.Total != usage(5000, 500) || report.Unresolved != usage(1000, 100) {
+			t.Errorf("the total is %v, and %v is unresolved", report.Total, report.Unresolved)
 		}
 	}
 }

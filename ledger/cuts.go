@@ -3,19 +3,30 @@ package ledger
 import (
 	"cmp"
 	"hash/maphash"
-	"slices"
+	"strings"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/modelname"
+	"github.com/genaiusage/genaiusage/internal/period"
 )
 
-// This file finds the runs that two exports, or a restart, have cut in two. An agent's figure then holds calls that are in another ledger.
+// This file finds the runs that two exports, or a restart, have cut in two. An agent's figure then holds calls that are
+// in another ledger, and a span may be the record of receipts that are.
 
-// cuts finds the traces that have such a figure, and lines in more than one ledger.
+// cuts finds the traces that may have such a line, and lines in more than one ledger.
 type cuts struct {
 	index[traceEntry]
 	last traceEntry
-	// suspects has the ids of the lines of each of those traces, by ledger.
-	suspects map[traceEntry]map[book]map[string]bool
+	// suspects has the lines of each of those traces, by ledger and by id.
+	suspects map[traceEntry]map[book]map[string]outline
+}
+
+// outline is what a line of another ledger is set against.
+type outline struct {
+	period.Period
+	model      string
+	tokens     int64
+	isVerified bool
 }
 
 // book is one ledger. A file has several if writers have added to it in turn.
@@ -24,29 +35,35 @@ type book struct {
 	name   string
 }
 
-// traceEntry has a hash of a trace in its high bits. Beneath that are a hash of the ledger of a line, and whether the line is a figure.
+// traceEntry has a hash of a trace in its high bits. Beneath that are a hash of the ledger of a line, and what the line is.
 type traceEntry uint64
 
 const (
-	isFigure traceEntry = 1
-	bookBits traceEntry = 1<<20 - 2
+	isFigure traceEntry = 1 << iota
+	isReceipt
+	isInferred
+	kindBits            = iota
+	bookBits traceEntry = 1<<20 - 1<<kindBits
 )
 
 func traceOf(id string) traceEntry { return traceEntry(maphash.String(seed, id)).trace() }
 
-func (e traceEntry) trace() traceEntry { return e &^ (bookBits | isFigure) }
+func (e traceEntry) trace() traceEntry { return e &^ (1<<20 - 1) }
 
 // traceEntryOf is the part of the work that any core can do.
 func traceEntryOf(h *head) traceEntry {
 	e := traceOf(h.trace) | traceEntry(maphash.String(seed, h.ledger))&bookBits
-	if h.kind == genaiusage.KindTotal {
-		e |= isFigure
+	switch {
+	case h.kind == genaiusage.KindTotal:
+		return e | isFigure
+	case h.isVerified:
+		return e | isReceipt
 	}
-	return e
+	return e | isInferred
 }
 
 func (c *cuts) note(e traceEntry, source int) {
-	e ^= traceEntry(source<<1) & bookBits
+	e ^= traceEntry(source<<kindBits) & bookBits
 	if e != c.last {
 		c.add(uint8(e>>56), e)
 		c.last = e
@@ -54,18 +71,27 @@ func (c *cuts) note(e traceEntry, source int) {
 }
 
 func (c *cuts) find() {
-	c.suspects = map[traceEntry]map[book]map[string]bool{}
+	c.suspects = map[traceEntry]map[book]map[string]outline{}
 	c.drain(cmp.Compare, func(sorted []traceEntry) {
 		for lines := range runs(sorted, func(a, b traceEntry) bool { return a.trace() == b.trace() }) {
-			first, last := lines[0], lines[len(lines)-1]
-			if first&bookBits != last&bookBits && slices.ContainsFunc(lines, func(e traceEntry) bool { return e&isFigure != 0 }) {
-				c.suspects[first.trace()] = map[book]map[string]bool{}
+			if areSuspect(lines) {
+				c.suspects[lines[0].trace()] = map[book]map[string]outline{}
 			}
 		}
 	})
 }
 
-// see takes each line, and reports whether it is a figure that must wait for [cuts.judge].
+// areSuspect takes the sorted lines of one trace.
+func areSuspect(lines []traceEntry) bool {
+	var kinds traceEntry
+	for _, e := range lines {
+		kinds |= e
+	}
+	areApart := lines[0]&bookBits != lines[len(lines)-1]&bookBits
+	return areApart && (kinds&isFigure != 0 || kinds&isReceipt != 0 && kinds&isInferred != 0)
+}
+
+// see takes each line, and reports whether it must wait for [cuts.mayHoldOthers].
 func (c *cuts) see(call *genaiusage.Call, source int) (mustWait bool) {
 	if len(c.suspects) == 0 || !call.TraceID.IsValid() {
 		return false
@@ -75,24 +101,39 @@ func (c *cuts) see(call *genaiusage.Call, source int) (mustWait bool) {
 		return false
 	}
 	if books[own] == nil {
-		books[own] = map[string]bool{}
+		books[own] = map[string]outline{}
 	}
-	books[own][call.ID] = true
-	return call.Kind == genaiusage.KindTotal
+	if line := outlineOf(call); line.tokens >= books[own][call.ID].tokens {
+		books[own][strings.Clone(call.ID)] = line
+	}
+	return call.Kind == genaiusage.KindTotal || !call.Verified
 }
 
-// judge makes a figure unresolved if another ledger has a line of its trace that its own lacks.
-func (c *cuts) judge(figure *genaiusage.Call, source int) {
-	books := c.suspects[traceOf(figure.TraceID.String())]
-	own := books[book{source, figure.Ledger}]
-	for _, ids := range books {
-		for id := range ids {
-			if !own[id] {
-				doubt(figure)
-				return
+func outlineOf(c *genaiusage.Call) outline {
+	input, _ := c.Usage.Input.Value()
+	output, _ := c.Usage.Output.Value()
+	return outline{period.Of(c.Start, c.End), strings.Clone(c.Model), input + output, c.Verified}
+}
+
+// mayHoldOthers reports whether a line may hold one of its trace that only another ledger has, or has with more tokens.
+func (c *cuts) mayHoldOthers(call *genaiusage.Call, source int) bool {
+	books, line := c.suspects[traceOf(call.TraceID.String())], outlineOf(call)
+	own := books[book{source, call.Ledger}]
+	for _, lines := range books {
+		for id, other := range lines {
+			known, isKnown := own[id]
+			isNews := id != call.ID && (!isKnown || known.tokens < other.tokens || other.isVerified && !known.isVerified)
+			if isNews && (call.Kind == genaiusage.KindTotal || line.mayRecord(other)) {
+				return true
 			}
 		}
 	}
+	return false
+}
+
+func (o outline) mayRecord(receipt outline) bool {
+	mayShareModel := o.model == "" || receipt.model == "" || modelname.Same(o.model, receipt.model)
+	return receipt.isVerified && mayShareModel && o.Overlaps(receipt.Period)
 }
 
 // doubt takes the usage of a call out of the total.

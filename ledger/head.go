@@ -60,3 +60,5 @@ func (h *head) isSampled() bool {
 	const longestEnd = 48
 	return strings.Contains(h.text[max(len(h.text)-longestEnd, 0):], `"sample_rate"`)
 }
+
+func (h *head) hasAttributes() bool { return strings.Contains(h.text, `"attributes"`) }

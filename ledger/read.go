@@ -27,14 +27,14 @@ func (e *lineError) Unwrap() []error { return []error{e.err, ErrSkipped} }
 // file exporter writes them in JSON. A last line that a crash has torn is passed over.
 //
 // Of the lines that share an id it keeps a verified one, and otherwise the largest. Verified lines whose counts differ are separate
-// calls. An agent's figure is unresolved if another ledger has lines of its trace that its own lacks. Lines that two observers
+// calls. A line is unresolved if it may hold lines of its trace that only another ledger has, as an agent's figure may. Lines that two observers
 // wrote of one call under different ids are matched as spans are. Most calls come in the order of their lines, and those last.
 //
 // Each file is read more than once, so it cannot be a pipe. The reading takes about 25 bytes of memory for each line.
 // After an error that matches [ErrSkipped], it goes on. Any other is the last thing that is yielded.
 func ReadFiles(paths ...string) iter.Seq2[genaiusage.Call, error] {
 	return func(yield func(genaiusage.Call, error) bool) {
-		r := reading{yield: yield}
+		r := reading{yield: yield, naming: map[string]*genaiusage.Call{}}
 		if err := r.readAll(paths); err != nil && !r.isStopped {
 			yield(genaiusage.Call{}, fmt.Errorf("ledger: %w", err))
 		}
@@ -51,14 +51,15 @@ type reading struct {
 	cuts    cuts
 	alike   marks
 	proxied proxied
-	// These wait for the end.
-	figures []heldFigure
-	records []genaiusage.Call
+	// held has the lines that only the end can settle, and naming what the lines of some ids say of whose call it is.
+	held   []heldLine
+	naming map[string]*genaiusage.Call
 }
 
-type heldFigure struct {
+type heldLine struct {
 	genaiusage.Call
-	source int
+	place
+	mayBeCut bool
 }
 
 func (r *reading) readAll(paths []string) error {
@@ -106,6 +107,9 @@ func (r *reading) survey() (err error) {
 	stretches := make([]stretch, len(r.sources))
 	err = scan(r.sources, parseHead, func(at place, s *surveyed) bool {
 		r.lines++
+		for len(r.repeats.starts) <= at.source {
+			r.repeats.starts = append(r.repeats.starts, at.position)
+		}
 		if s.hasID {
 			s.id.position = at.position
 			r.repeats.add(s.bucket, s.id)
@@ -156,12 +160,14 @@ func (r *reading) take(at place, w *whole) (goOn bool) {
 	if r.proxied.mayHold(&w.call, at.source) && !r.repeats.confirmed.has(at.position) {
 		doubt(&w.call)
 	}
-	switch mustWait := r.cuts.see(&w.call, at.source); {
+	mayBeCut := r.cuts.see(&w.call, at.source) && (w.call.Kind == genaiusage.KindTotal || !r.repeats.confirmed.has(at.position))
+	switch {
+	case r.repeats.naming.has(at.position):
+		named := w.call
+		r.naming[named.ID] = &named
 	case r.repeats.passedOver.has(at.position):
-	case mustWait:
-		r.figures = append(r.figures, heldFigure{w.call, at.source})
-	case r.alike.has(at.position):
-		r.records = append(r.records, w.call)
+	case mayBeCut || r.alike.has(at.position) || r.repeats.nameless.has(at.position):
+		r.held = append(r.held, heldLine{w.call, at, mayBeCut})
 	default:
 		return r.give(&w.call, nil)
 	}
@@ -174,12 +180,22 @@ func (r *reading) give(c *genaiusage.Call, err error) (goOn bool) {
 }
 
 func (r *reading) yieldHeld() {
-	for i := range r.figures {
-		figure := &r.figures[i]
-		r.cuts.judge(&figure.Call, figure.source)
-		r.give(&figure.Call, nil)
+	var records []genaiusage.Call
+	for i := range r.held {
+		line := &r.held[i]
+		if other := r.naming[line.ID]; other != nil {
+			join(&line.Call, other)
+		}
+		if r.alike.has(line.position) {
+			records = append(records, line.Call)
+			continue
+		}
+		if line.mayBeCut && r.cuts.mayHoldOthers(&line.Call, line.source) {
+			doubt(&line.Call)
+		}
+		r.give(&line.Call, nil)
 	}
-	for _, call := range matched(r.records) {
+	for _, call := range matched(records) {
 		r.give(&call, nil)
 	}
 }

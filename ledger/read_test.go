@@ -79,6 +79,14 @@ func replied(c *genaiusage.Call)  { c.ResponseID = "chatcmpl-0123456789abcdef" }
 func bySpan(c *genaiusage.Call)   { c.ID = "7" + c.ID[1:] }
 func later(c *genaiusage.Call)    { c.Ledger = "after a restart" }
 
+func tokenless(c *genaiusage.Call) { c.Usage = genaiusage.Usage{} }
+
+func doubted(c *genaiusage.Call) {
+	c.Kind, c.Usage, c.Unresolved = genaiusage.KindRest, genaiusage.Usage{}, c.Usage
+}
+
+func inFirstTrace(c *genaiusage.Call) { c.TraceID, c.Span.ID[1] = call(1, 0).TraceID, 2 }
+
 func receiptOf(service string) func(*genaiusage.Call) {
 	return func(c *genaiusage.Call) { c.Verified, c.Service, c.Span.Scope = true, service, "client" }
 }
@@ -96,24 +104,30 @@ func TestEachCallIsReadOnce(t *testing.T) {
 		files files
 		want  total
 	}{
-		"a repeat changes nothing":               {files{lines(call(1, 100), call(2, 5), call(1, 100)), lines(call(2, 5))}, total{calls: 2, input: 105}},
-		"the largest line is kept":               {files{lines(call(1, 100), call(1, 120), call(1, 110))}, total{calls: 1, input: 120}},
-		"a verified line comes first":            {files{lines(call(1, 120)), lines(call(1, 100, verified), call(1, 100, verified))}, total{calls: 1, input: 100}},
-		"verified counts that differ are two":    {files{lines(call(1, 100, verified), call(1, 120, verified), call(1, 500))}, total{calls: 2, input: 220}},
-		"of equal lines, the one that says more": {files{lines(call(1, 100)), lines(call(1, 100, ofAda))}, total{calls: 1, input: 100, tenants: "ada"}},
-		"a figure beside its own calls counts":   {files{lines(call(1, 100), call(1, 50, figure)), lines(call(1, 100), call(1, 50, figure))}, total{calls: 2, input: 150}},
-		"a run that is cut in two":               {files{lines(call(1, 100)), lines(call(1, 150, figure))}, total{calls: 2, input: 100, unresolved: 150}},
-		"or by a restart":                        {files{lines(call(1, 100), call(1, 150, figure, later))}, total{calls: 2, input: 100, unresolved: 150}},
-		"two observers of one call":              {files{lines(call(1, 100, ofAda)), lines(call(1, 100, byGateway, verified))}, total{calls: 1, input: 100, tenants: "ada"}},
-		"one reply under two ids":                {files{lines(call(1, 100, replied)), lines(call(1, 100, replied, bySpan))}, total{calls: 1, input: 100}},
-		"receipts of a client and its gateway":   {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, receiptOf("gateway")))}, total{calls: 1, input: 100}},
-		"and with no trace in common":            {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, parallel, receiptOf("gateway")))}, total{calls: 2, input: 100, unresolved: 100}},
-		"equal receipts of two workers":          {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, parallel, receiptOf("app")))}, total{calls: 2, input: 200}},
-		"a span and its receipt":                 {files{lines(call(1, 100, verified)), lines(call(1, 20, bySpan))}, total{calls: 1, input: 100}},
-		"two requests of one span":               {files{lines(call(1, 100, verified), call(1, 100, verified, byGateway, func(c *genaiusage.Call) { c.Span = call(1, 0).Span })), lines(call(1, 20, bySpan))}, total{calls: 2, input: 200}},
-		"a total beside the requests of a run":   {files{lines(call(1, 100, receiptOf(receiptspan.ProxyService))), lines(call(1, 100, figure, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
-		"two workers with equal calls":           {files{lines(call(1, 100)), lines(call(1, 100, parallel))}, total{calls: 2, input: 200}},
-		"two observers that may have one call":   {files{lines(call(1, 100)), lines(call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
+		"a repeat changes nothing":                {files{lines(call(1, 100), call(2, 5), call(1, 100)), lines(call(2, 5))}, total{calls: 2, input: 105}},
+		"the largest line is kept":                {files{lines(call(1, 100), call(1, 120), call(1, 110))}, total{calls: 1, input: 120}},
+		"a verified line comes first":             {files{lines(call(1, 120)), lines(call(1, 100, verified), call(1, 100, verified))}, total{calls: 1, input: 100}},
+		"verified counts that differ are two":     {files{lines(call(1, 100, verified), call(1, 120, verified), call(1, 500))}, total{calls: 2, input: 220}},
+		"of equal lines, the one that says more":  {files{lines(call(1, 100)), lines(call(1, 100, ofAda))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"a figure beside its own calls counts":    {files{lines(call(1, 100), call(1, 50, figure)), lines(call(1, 100), call(1, 50, figure))}, total{calls: 2, input: 150}},
+		"a run that is cut in two":                {files{lines(call(1, 100)), lines(call(1, 150, figure))}, total{calls: 2, input: 100, unresolved: 150}},
+		"or by a restart":                         {files{lines(call(1, 100), call(1, 150, figure, later))}, total{calls: 2, input: 100, unresolved: 150}},
+		"two observers of one call":               {files{lines(call(1, 100, ofAda)), lines(call(1, 100, byGateway, verified))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"one reply under two ids":                 {files{lines(call(1, 100, replied)), lines(call(1, 100, replied, bySpan))}, total{calls: 1, input: 100}},
+		"receipts of a client and its gateway":    {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, receiptOf("gateway")))}, total{calls: 1, input: 100}},
+		"and with no trace in common":             {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, parallel, receiptOf("gateway")))}, total{calls: 2, input: 100, unresolved: 100}},
+		"equal receipts of two workers":           {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, parallel, receiptOf("app")))}, total{calls: 2, input: 200}},
+		"a span and its receipt":                  {files{lines(call(1, 100, verified)), lines(call(1, 20, bySpan))}, total{calls: 1, input: 100}},
+		"two requests of one span":                {files{lines(call(1, 100, verified), call(1, 100, verified, byGateway, func(c *genaiusage.Call) { c.Span = call(1, 0).Span })), lines(call(1, 20, bySpan))}, total{calls: 2, input: 200}},
+		"a total beside the requests of a run":    {files{lines(call(1, 100, receiptOf(receiptspan.ProxyService))), lines(call(1, 100, figure, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
+		"each observer doubts the other's record": {files{lines(call(1, 100), call(1, 100, byGateway, parallel, doubted)), lines(call(1, 100, doubted), call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
+		"a total that came before its call":       {files{lines(call(1, 100, figure), call(1, 0, verified, tokenless)), lines(call(1, 100, verified))}, total{calls: 2, input: 100, unresolved: 100}},
+		"a span that is cut from its receipts":    {files{lines(call(1, 100, verified, byGateway), call(1, 200, verified, byGateway, bySpan)), lines(call(1, 300))}, total{calls: 3, input: 300, unresolved: 300}},
+		"a later call in the trace of a receipt":  {files{lines(call(1, 100, verified)), lines(call(2, 300, inFirstTrace))}, total{calls: 2, input: 400}},
+		"a fetch keeps the tenant of its job":     {files{lines(call(1, 0, tokenless, ofAda), call(1, 100, verified, later))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"a longer line that lacks the tenant":     {files{lines(call(1, 100, verified, ofAda)), lines(call(1, 100, receiptOf(strings.Repeat("gateway", 9))))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"two workers with equal calls":            {files{lines(call(1, 100)), lines(call(1, 100, parallel))}, total{calls: 2, input: 200}},
+		"two observers that may have one call":    {files{lines(call(1, 100)), lines(call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			equal(t, c.want, sum(t, c.files...))

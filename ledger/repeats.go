@@ -3,15 +3,20 @@ package ledger
 import (
 	"cmp"
 	"hash/maphash"
+	"slices"
 )
 
 // repeats finds the lines that another line with their id stands for. It keeps 16 bytes of each.
 type repeats struct {
 	index[idEntry]
-	// passedOver has those lines, and confirmed the ones that are kept in their place.
+	// starts has the position of the first line of each source.
+	starts []uint32
+	// passedOver has those lines, and confirmed the ones that are kept in place of another source's.
 	passedOver, confirmed marks
 	// unsampled has the lines whose call is in a ledger of all traffic too.
 	unsampled marks
+	// nameless has the lines that are kept although they lack attributes, and naming those of their ids that have some.
+	nameless, naming marks
 }
 
 type idEntry struct {
@@ -21,30 +26,38 @@ type idEntry struct {
 	worth    worth
 }
 
-// worth is higher for the line that is kept. From the highest bit it has whether the line is verified, its tokens, and its length.
-// A verified line has a hash of its counts in place of its tokens, since other counts make another call. A longer line knows more,
+// worth is higher for the line that is kept. From the highest bit it has whether the line is verified, its tokens, whether it has attributes,
+// and its length. A verified line has a hash of its counts in place of its tokens, since other counts make another call. A longer line knows more,
 // as when an export that ends within a run lacks the spans above its calls. The lowest bit says that it has no sample rate.
 type worth uint32
 
 const (
-	verified worth = 1 << 31
-	isWhole  worth = 1
-	// lengthBits includes that of isWhole.
-	lengthBits = 8
-	maxTokens  = int64(verified>>lengthBits) - 1
-	// bytesInStep is less than a key takes.
-	bytesInStep = 8
+	verified      worth = 1 << 31
+	hasAttributes worth = 1 << (detailBits - 1)
+	isWhole       worth = 1
+	// detailBits are those beneath the tokens.
+	detailBits = 8
+	maxTokens  = int64(verified>>detailBits) - 1
+	maxLength  = int(hasAttributes>>1) - 1
+	// bytesInStep is less than a key takes, and no line has fewer than leastBytes.
+	bytesInStep, leastBytes = 10, 200
 )
 
+func (w worth) hasTokens() bool { return w>>detailBits > 0 }
+
 func worthOf(h *head) worth {
-	length := worth(min(len(h.text)/bytesInStep, 1<<(lengthBits-1)-1)) << 1
+	w := worth(min(max(len(h.text)-leastBytes, 0)/bytesInStep, maxLength)) << 1
 	if !h.isSampled() {
-		length |= isWhole
+		w |= isWhole
 	}
-	if h.isVerified {
-		return verified | worth(h.counts())<<lengthBits | length
+	if h.hasAttributes() {
+		w |= hasAttributes
 	}
-	return worth(min(max(h.input+h.output, 0), maxTokens))<<lengthBits | length
+	tokens := min(max(h.input+h.output, 0), maxTokens)
+	if h.isVerified && tokens > 0 {
+		return w | verified | worth(h.counts())<<detailBits
+	}
+	return w | worth(tokens)<<detailBits
 }
 
 // idOf is the part of the work that any core can do.
@@ -63,17 +76,33 @@ func (r *repeats) find() {
 	}
 	r.drain(byWorth, func(sorted []idEntry) {
 		for lines := range runs(sorted, idEntry.standsFor) {
-			for _, e := range lines[1:] {
-				r.passedOver.add(e.position)
-				r.confirmed.add(lines[0].position)
-				if e.worth&isWhole != 0 {
-					r.unsampled.add(lines[0].position)
-				}
-			}
+			r.keepFirst(lines[0], lines[1:])
 		}
 	})
 }
 
+func (r *repeats) keepFirst(kept idEntry, others []idEntry) {
+	for _, e := range others {
+		r.passedOver.add(e.position)
+		if e.worth&isWhole != 0 {
+			r.unsampled.add(kept.position)
+		}
+		if e.worth&hasAttributes > kept.worth&hasAttributes {
+			r.nameless.add(kept.position)
+			r.naming.add(e.position)
+		}
+		// A writer that has no tokens under this id may have counted the call on another record.
+		if r.sourceOf(e) != r.sourceOf(kept) && e.worth.hasTokens() == kept.worth.hasTokens() {
+			r.confirmed.add(kept.position)
+		}
+	}
+}
+
+func (r *repeats) sourceOf(e idEntry) int {
+	after, _ := slices.BinarySearch(r.starts, e.position+1)
+	return after
+}
+
 func (e idEntry) standsFor(next idEntry) bool {
-	return e.id == next.id && (next.worth < verified || e.worth>>lengthBits == next.worth>>lengthBits)
+	return e.id == next.id && (next.worth < verified || e.worth>>detailBits == next.worth>>detailBits)
 }

@@ -52,6 +52,9 @@ func endpointOfPost(req *http.Request, p path) endpoint {
 	return endpoint{api: otherGeneration}
 }
 
+// resumes ends the path that lets a stored run go on.
+const resumes = "submit_tool_outputs"
+
 // listedAPI goes by the end of the path, since gateways put anything before it.
 func listedAPI(req *http.Request, p path) *api {
 	switch {
@@ -69,7 +72,7 @@ func listedAPI(req *http.Request, p path) *api {
 		return openAIImages
 	case p.endsWith("fim/completions"):
 		return openAICompletions
-	case p.endsWith("cancel"), p.endsWith("submit_tool_outputs"):
+	case p.endsWith("cancel"), p.endsWith(resumes):
 		return storedAPI(p.parent())
 	case p.endsWith("runs") && p.has("threads"):
 		return openAIRuns

@@ -20,7 +20,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
-// exchange is one request on its way to a receipt. It keeps nothing of the request but its context.
+// exchange is one request on its way to a receipt. It keeps nothing of the request but its context and its path.
 type exchange struct {
 	transport *Transport
 	ctx       context.Context
@@ -30,6 +30,8 @@ type exchange struct {
 	// wasDone is whether the context was done before the request could leave.
 	wasDone bool
 	api     *api
+	// address is set if the API is unlisted.
+	address string
 	// asked is the model that the request named, if that is known.
 	asked   string
 	receipt receiptspan.Receipt
@@ -53,7 +55,10 @@ func (t *Transport) begin(req *http.Request, to endpoint, modelInBody string) *e
 	if to.api.operation == embeddings {
 		x.receipt.Kind = receiptspan.Embedding
 	}
-	if !to.api.is(fetches | unlisted) {
+	switch {
+	case to.api.is(unlisted):
+		x.address = addressOf(req)
+	case !to.api.is(fetches):
 		x.startSpan()
 	}
 	return x
@@ -146,6 +151,7 @@ func (x *exchange) endRead(r reply.Reply, ifUnfinished receiptspan.Outcome) {
 		if !x.provesCall(&r) {
 			return
 		}
+		x.transport.billedPaths.put(x.address, true)
 		x.startSpan()
 	}
 	to := &x.receipt
@@ -154,9 +160,12 @@ func (x *exchange) endRead(r reply.Reply, ifUnfinished receiptspan.Outcome) {
 	to.Tier, to.Speed, to.Region = cmp.Or(to.Tier, r.Tier), cmp.Or(to.Speed, r.Speed), r.Region
 	if x.api.is(fetches) {
 		to.Created = cmp.Or(r.Created, x.start)
+		if begun := x.transport.jobs.get(r.ID); begun != nil {
+			x.budgets = begun.budgets
+		}
 	}
-	if r.State == reply.UnderWay && !r.IsBackground {
-		x.transport.background.add(r.ID)
+	if r.State == reply.UnderWay {
+		x.transport.jobs.put(r.ID, &job{x.budgets})
 	}
 	if x.api.provider == seller.Bedrock {
 		to.Billed[0].Model = cmp.Or(r.RoutedTo, bedrockModel(x.asked, to.Billed[0].Model))
@@ -174,7 +183,7 @@ var outcomes = map[reply.State]receiptspan.Outcome{
 // provesCall reports whether the reply shows a call where the path did not.
 func (x *exchange) provesCall(r *reply.Reply) bool {
 	if x.api.is(fetches) {
-		return r.State == reply.Final && (r.IsBackground || x.transport.background.has(r.ID))
+		return r.State == reply.Final && (r.IsBackground || x.transport.jobs.get(r.ID) != nil)
 	}
 	return r.State == reply.Final || r.Billed[0].Model != "" && r.Billed[0].Tokens.Any()
 }

@@ -1,32 +1,33 @@
 package receipt
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/recent"
 )
 
-// recentIDs remembers the latest responses that were begun in the background and do not say so
-// when they are fetched, as Gemini's interactions do not. The zero recentIDs is empty.
-type recentIDs struct {
-	mu  sync.Mutex
-	ids []dialect.ID
+// memo remembers a value for each of the latest texts, and keeps none of those. The zero memo is empty.
+type memo[V any] struct {
+	mu     sync.Mutex
+	values recent.Map[dialect.ID, V]
 }
 
-const maxRecentIDs = 4096
+const memoLimit = 4096
 
-func (r *recentIDs) add(id string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.ids) == maxRecentIDs {
-		r.ids = r.ids[1:]
+// put passes over an empty text, which stands for nothing.
+func (m *memo[V]) put(text string, value V) {
+	if text == "" {
+		return
 	}
-	r.ids = append(r.ids, dialect.IDOf(id))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.values.Limit = memoLimit
+	m.values.Put(dialect.IDOf(text), value)
 }
 
-func (r *recentIDs) has(id string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.ContainsFunc(r.ids, dialect.IDOf(id).Matches)
+func (m *memo[V]) get(text string) V {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.values.Get(dialect.IDOf(text))
 }

@@ -5,16 +5,16 @@ import (
 	"testing"
 )
 
-func TestRecentIDsForgetTheOldest(t *testing.T) {
-	var r recentIDs
-	r.add("")
-	if r.has("") {
+func TestAMemoForgetsTheOldest(t *testing.T) {
+	var m memo[bool]
+	m.put("", true)
+	if m.get("") {
 		t.Error("a response with no id is taken for another")
 	}
-	for i := range maxRecentIDs + 1 {
-		r.add(strconv.Itoa(i))
+	for i := range 2*memoLimit + 1 {
+		m.put(strconv.Itoa(i), true)
 	}
-	if r.has("0") || !r.has("1") || len(r.ids) != maxRecentIDs {
-		t.Errorf("has the first: %t, the second: %t, and %d in all", r.has("0"), r.has("1"), len(r.ids))
+	if first, recent := m.get("0"), m.get(strconv.Itoa(memoLimit+1)); first || !recent {
+		t.Errorf("has the first: %t, and a recent one: %t", first, recent)
 	}
 }

@@ -3,8 +3,10 @@ package receipt
 import (
 	"crypto/rand"
 	"net/http"
+	"strings"
 	"sync"
 
+	"github.com/genaiusage/genaiusage/internal/budget"
 	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
 
@@ -18,8 +20,14 @@ type Transport struct {
 	name     string
 	lossOnce sync.Once
 
-	background recentIDs
+	// jobs has the responses that were begun in the background, by their ids.
+	jobs memo[*job]
+	// billedPaths has the unlisted endpoints that have answered with usage.
+	billedPaths memo[bool]
 }
+
+// job is work in the background. A fetch of its result need not say so, and may come from anyone.
+type job struct{ budgets budget.Budgets }
 
 var _ http.RoundTripper = (*Transport)(nil)
 
@@ -50,7 +58,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	sent, asked := t.prepare(req, &to)
 	x := t.begin(req, to, asked.model)
-	if err := x.budgets.Err(); err != nil && !to.api.is(fetches|unlisted) {
+	if err := x.budgets.Err(); err != nil && t.startsWork(req, to.api) {
 		x.endUnread(receiptspan.OverBudget)
 		return nil, refuse(sent, err)
 	}
@@ -68,6 +76,16 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	return resp, nil
 }
+
+// startsWork reports whether a request is known to make a model run.
+func (t *Transport) startsWork(req *http.Request, a *api) bool {
+	if a.is(unlisted) {
+		return t.billedPaths.get(addressOf(req))
+	}
+	return !a.is(fetches) || strings.HasSuffix(req.URL.Path, resumes)
+}
+
+func addressOf(req *http.Request) string { return req.URL.Host + req.URL.Path }
 
 // CloseIdleConnections calls that method of the base transport, if it has one.
 func (t *Transport) CloseIdleConnections() {

@@ -145,6 +145,9 @@ func (t *Teller) Count(calls []match.Call) {
 		doubt := doubtOf(c, t.prices)
 		for _, b := range t.find(live.ID{Trace: span.Trace, Span: span.ID}) {
 			b.charge(&c.Sum, doubt)
+			if c.Receipt != nil && c.Receipt.IsFetch && c.Sum.Verified > c.Sum.Calls {
+				b.refund(&figure.Sum{Unknown: 1}) // the work that it began in the background
+			}
 		}
 	}
 }

@@ -36,6 +36,11 @@ var UsageMismatch = &Rule{
 		Seen:   "{Span} reports {shown}, and the provider billed {compared} for the requests that have just that input.",
 		Effect: dashboard + " may show up to {stake} too few.",
 	}, {
+		holds: mayHoldAnyReceipts, Severity: Warning, stake: (*entry).Unresolved,
+		Seen:   "{Span} reports {shown}, and may stand for requests that have receipts elsewhere, so its usage is unresolved.",
+		Effect: mayShowTooMany,
+		Fix:    "Pass the context of the agent's span to its requests. " + fixEveryClient,
+	}, {
 		holds: stands(rules.MayHold), Severity: Warning, stake: (*entry).Unresolved,
 		Seen:   "{Span} reports {shown}, and the receipts that it may stand for have {compared}. The rest is unresolved.",
 		Effect: mayShowTooMany,
@@ -166,3 +171,5 @@ func isUnknownReceipt(e *entry) bool { return e.Check().Receipt != nil && e.Unkn
 func endedAs(outcome receiptspan.Outcome) func(*entry) bool {
 	return func(e *entry) bool { return isUnknownReceipt(e) && e.Details.Receipt.Outcome == outcome }
 }
+
+func mayHoldAnyReceipts(e *entry) bool { return stands(rules.MayHold)(e) && !e.Check().Stated.Any() }

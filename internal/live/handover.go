@@ -37,6 +37,7 @@ func (t *Tracker) post(c *match.Call, due *figure.Sum) {
 	if due.IsNothing() || t.opts.Sink == nil {
 		return
 	}
+	c.KeepForFetches()
 	box := t.openOutbox()
 	box.calls = append(box.calls, *c)
 	posted := &box.calls[len(box.calls)-1]

@@ -21,7 +21,7 @@ func (t *Tracker) noteForReceipts(log *traceLog, i int32) (isFiled bool) {
 	if !isPlainAnswer || parent == tree.None || log.nodes[parent].state != open || log.mustFold() {
 		return false
 	}
-	receipts.Place(receipts.File(log.id, log.index.IDs[i], fact), log.index.IDs[parent], false)
+	receipts.Place(receipts.File(log.id, log.index.IDs[i], fact), match.Place{Above: log.index.IDs[parent], HasContext: true})
 	return true
 }
 

@@ -41,7 +41,7 @@ var Steps = []func(*Receipts, *Seeker){
 func (rs *Receipts) attachByContext(s *Seeker) {
 	for _, own := range s.known() {
 		for r := range rs.index.latest(spanKey(byCall, s.Trace, own.span), math.MaxInt) {
-			if r.Trace == s.Trace && r.above == own.span && r.Kind == s.Kind && (!s.isToldFrom(r) || !r.isNamedByOther(s)) {
+			if r.Trace == s.Trace && r.place.Above == own.span && r.Kind == s.Kind && (!s.isToldFrom(r) || !r.isNamedByOther(s)) {
 				rs.attach(s, r, byContext)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
@@ -203,6 +204,13 @@ func (c *Call) TakeOwner() {
 	}
 	named.RequestModel = cmp.Or(named.RequestModel, named.Model)
 	c.Attribution = named
+}
+
+// KeepForFetches has the result of work in the background counted under c, which began it, whoever fetches that.
+func (c *Call) KeepForFetches() {
+	if c.Receipt != nil && c.Receipt.Outcome == receiptspan.Background {
+		c.Receipt.Lend(c)
+	}
 }
 
 // MarkCounted notes that r has been counted, so that a later receipt of its request adds only what it lacks.

@@ -44,16 +44,14 @@ type Receipt struct {
 
 	record
 	serial int
-	// above is the call that it ran in, or else the nearest span that may account for it. It is zero if there is none.
-	above        trace.SpanID
-	isStandalone bool
+	place  Place
 	// first is the first receipt of its unique id. That one notes whether the id recurs on calls that differ.
 	first    *Receipt
 	idRecurs bool
 
-	// twin is another receipt of its request, which it gives way to.
-	twin    *Receipt
-	verdict Verdict
+	// twin is another receipt of its request, which it gives way to. copied is the last that has given way to it.
+	twin, copied *Receipt
+	verdict      Verdict
 	// counterpart is another receipt that is surely of its request, whichever of the two gives way.
 	counterpart *Receipt
 	// sum is what it adds, and billed what its request comes to. best is the receipt that the latter is from.
@@ -150,7 +148,7 @@ func (rs *Receipts) MakeRoom() {
 	rs.index.age()
 	rs.totals.age()
 	for _, r := range rs.timeline {
-		if r.serial < rs.newerFrom && !r.above.IsValid() {
+		if r.serial < rs.newerFrom && r.isAdrift() {
 			rs.forgottenUntil = max(rs.forgottenUntil, r.End)
 		}
 	}
@@ -158,12 +156,22 @@ func (rs *Receipts) MakeRoom() {
 	rs.newerFrom = rs.added
 }
 
-// Place notes the span that r ran in, and whether that is a standalone call. Both may change while spans above it are open.
-func (rs *Receipts) Place(r *Receipt, above trace.SpanID, isStandalone bool) {
-	if r.above != above && above.IsValid() {
-		rs.index.add(spanKey(byCall, r.Trace, above), r)
+// Place is where a request ran.
+type Place struct {
+	// Above is its call, or else the nearest span that may account for it. It is zero if there is none.
+	Above trace.SpanID
+	// IsStandalone is whether that is a standalone call.
+	IsStandalone bool
+	// HasContext is whether it ran within some work, such as a handler's, and so belongs to its trace.
+	HasContext bool
+}
+
+// Place notes where r ran. That may change while spans above it are open.
+func (rs *Receipts) Place(r *Receipt, at Place) {
+	if r.place.Above != at.Above && at.Above.IsValid() {
+		rs.index.add(spanKey(byCall, r.Trace, at.Above), r)
 	}
-	r.above, r.isStandalone = above, isStandalone
+	r.place = at
 }
 
 // AddTotal notes the figure of an agent whose run had receipts.
@@ -183,10 +191,21 @@ func (rs *Receipts) MayHoldEarlierRun(s *Span) bool {
 
 func (r *Receipt) isOfRun() bool { return r.Labels.Service == receiptspan.ProxyService }
 
-// isLooseFor reports whether r, or the call of another trace that it ran in, has lost its context.
-func (r *Receipt) isLooseFor(id trace.TraceID) bool {
-	return !r.above.IsValid() || r.isStandalone && r.Trace != id
+// isAdrift reports whether r may be of any trace. A program under the command may trace one run several times over.
+func (r *Receipt) isAdrift() bool {
+	return !r.place.Above.IsValid() && (!r.place.HasContext || r.isOfRun())
 }
+
+// isLooseFor reports whether nothing that r ran in rules out a span of that trace.
+func (r *Receipt) isLooseFor(id trace.TraceID) bool {
+	if r.Trace == id {
+		return !r.place.Above.IsValid()
+	}
+	return r.isAdrift() || r.place.IsStandalone
+}
+
+// IsOfRunOf reports whether r is in the trace of s, or passed the command's proxy. Any other may be of another user's work.
+func (r *Receipt) IsOfRunOf(s *Seeker) bool { return r.Trace == s.Trace || r.isOfRun() }
 
 // Kept returns the receipt on which the request of r is counted.
 func (r *Receipt) Kept() *Receipt {

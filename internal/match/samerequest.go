@@ -136,7 +136,7 @@ func (r *Receipt) join(added *Receipt, verdict Verdict) {
 	if !r.isCounted && !added.IsFetch && (r.IsFetch || added.Start < r.Start) {
 		kept, copied = added, r
 	}
-	kept.best, kept.billed = best, best.stated()
+	kept.best, kept.billed, kept.copied = best, best.stated(), copied
 	copied.twin, copied.verdict, copied.sum = kept, verdict, figure.Sum{}
 	if kept.isCounted {
 		copied.sum = kept.billed.Beyond(&before) // a counter cannot take anything back

@@ -51,7 +51,7 @@ func (s *Seeker) mayStandFor(r *Receipt) bool {
 	if s.IsOneCall {
 		return s.mayTake(r) && s.mayRecord(r)
 	}
-	return r.Outcome.IsCall() && r.Kept() == r && s.mayTotal(r)
+	return r.Outcome.IsCall() && r.Kept() == r && (s.mayTotal(r) || r.copied != nil && s.mayTotal(r.copied))
 }
 
 func (s *Seeker) mayRecord(r *Receipt) bool {
@@ -63,7 +63,7 @@ func (s *Seeker) mayRecord(r *Receipt) bool {
 	case !s.ranWith(r) && !s.mayBeNoteOn(r) && !liesWithin:
 		return false
 	case r.Trace == s.Trace:
-		return isAlike || r.isLooseFor(s.Trace) || slices.Contains(s.Ancestors, r.above)
+		return isAlike || r.isLooseFor(s.Trace) || slices.Contains(s.Ancestors, r.place.Above)
 	}
 	return s.isInReach(r) && (isAlike || s.endsWith(r))
 }
@@ -100,7 +100,7 @@ func (s *Seeker) isToldFrom(r *Receipt) bool {
 
 // ranWith reports whether the request began while s was open. A span that took next to no time has made none.
 func (s *Seeker) ranWith(r *Receipt) bool {
-	outlasts := !s.Usage.Any() && (r.Trace == s.Trace || r.isOfRun()) // a span may end as it hands over a stream
+	outlasts := !s.Usage.Any() && r.IsOfRunOf(s) // a span may end as it hands over a stream
 	isWithin := r.Within(s.Period) && s.Duration() >= r.Duration()/2
 	return !r.IsFetch && s.Overlaps(r.Period) && r.Start >= s.Start-period.Slack && (isWithin || outlasts)
 }
@@ -108,9 +108,11 @@ func (s *Seeker) ranWith(r *Receipt) bool {
 // isInReach reports whether the request's context, or the lack of one, allows that s made it.
 func (s *Seeker) isInReach(r *Receipt) bool {
 	oneService := r.Labels.Service == s.Labels.Service || r.isOfRun()
-	hasNoContext := r.isLooseFor(s.Trace) || s.IsOneCall && s.Rank == Standalone
+	// A worker may make the request under a span of its own.
+	isHandedOff := !r.place.Above.IsValid() && !s.hasCalls() && s.Usage.Whole() && s.Usage.Agrees(&r.Span.Usage)
+	hasNoContext := r.isLooseFor(s.Trace) || isHandedOff || s.IsOneCall && s.Rank == Standalone
 	isLinked := s.linksInto(r.Trace) || r.HasOwner() && s.linksInto(r.Kept().ownerTrace)
-	return hasNoContext && oneService || isLinked && s.Usage.Agrees(&r.Span.Usage) || r.Trace == s.Trace && slices.Contains(s.Ancestors, r.above)
+	return hasNoContext && oneService || isLinked && s.Usage.Agrees(&r.Span.Usage) || r.Trace == s.Trace && slices.Contains(s.Ancestors, r.place.Above)
 }
 
 // endsWith reports whether the reply came as s ended. A round of a loop goes on after that, and is known by its start.

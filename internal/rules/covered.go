@@ -131,7 +131,8 @@ func (e *Entry) cover(beneath *receiptSums, receipts *match.Receipts) {
 	covered := c.widestReceipts(beneath)
 	for _, r := range near {
 		// A tool that equals none of the calls before it may as well have made one of its own.
-		if r.Overlaps(e.Period) || !r.IsPlaced() && isWrittenAfterwards(e.Fact) {
+		mayBeHeld := r.Overlaps(e.Period) || !r.IsPlaced() && isWrittenAfterwards(e.Fact)
+		if mayBeHeld && r.IsOfRunOf(&s.Seeker) {
 			covered = covered.Plus(r.Billed().Pair())
 		}
 	}

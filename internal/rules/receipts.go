@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"go.opentelemetry.io/otel/trace"
-
 	"github.com/genaiusage/genaiusage/internal/dialect"
 	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/period"
@@ -56,13 +54,20 @@ func (a *Account) PlaceReceipts(receipts *match.Receipts) {
 	a.receipts = a.listWhere(func(e *Entry) bool { return e.Has(dialect.IsReceipt) })
 	for _, e := range a.receipts {
 		e.startCheck().Receipt = receipts.File(a.ID, e.ID, e.Fact)
-		var above trace.SpanID
-		in := e.context()
-		if in != nil {
-			above = in.ID
+		at := match.Place{HasContext: e.hasContext()}
+		if in := e.context(); in != nil {
+			at.Above, at.IsStandalone = in.ID, in.standalone
 		}
-		receipts.Place(e.check.Receipt, above, in != nil && in.standalone)
+		receipts.Place(e.check.Receipt, at)
 	}
+}
+
+// hasContext reports whether a receipt is beneath any span but that of its own HTTP request.
+func (e *Entry) hasContext() bool {
+	for e.Parent != nil && e.Parent.Has(dialect.AnsweredRequest|dialect.LostRequest) {
+		e = e.Parent
+	}
+	return e.hasParent
 }
 
 // HasReceipts reports whether some span of a is one.

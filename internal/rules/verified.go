@@ -164,7 +164,7 @@ func (s *seeker) doubt(receipts *match.Receipts) {
 	mayHaveOne := receipts.MayHaveMore(&s.Seeker)
 	for _, r := range receipts.Near(&s.Seeker) {
 		ranBefore := s.MayLookBack && r.Start < s.Start
-		if ranBefore && !r.HasOwner() {
+		if ranBefore && !r.HasOwner() && r.IsOfRunOf(&s.Seeker) {
 			leftOver.Add(r.Billed())
 		}
 		mayHaveOne = mayHaveOne || r.Outcome.IsCall() && (!ranBefore || !r.HasOwner())
