@@ -184,3 +184,28 @@ func TestATotalThatEndsAfterItsTraceWasEvictedIsInDoubt(t *testing.T) {
 		})
 	}
 }
+
+func TestACallThatWasCountedUnderAnotherTenantShowsUnderItsOwn(t *testing.T) {
+	for _, way := range ways {
+		for _, call := range []attrs{receiptOf(100, 10), chat(100, 10)} {
+			c := newCounting(t, way, ownIDs)
+			ctx, batch := c.start(t.Context(), "batch", attrs{tenant("ops")})
+			ctx, job := c.start(ctx, "job", nil)
+			for _, list := range []attrs{call, chat(7, 1, tenant("bob"))} {
+				_, span := c.start(ctx, "call", list)
+				span.End()
+			}
+			c.exported(t)
+			job.SetAttributes(tenant("ada"))
+			job.End()
+			batch.End()
+			got := corpus.ByTenant{}
+			for _, call := range c.calls.take() {
+				got.Add(call)
+			}
+			if got["ada"] != (corpus.Count{Unresolved: [2]int64{100, 10}}) || got["ops"] != (corpus.Count{Total: [2]int64{100, 10}}) {
+				t.Errorf("%s: %v", way, got)
+			}
+		}
+	}
+}

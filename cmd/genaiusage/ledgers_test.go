@@ -169,3 +169,17 @@ func TestALedgerKeepsEachRunsFlatSumWhereverItsReceiptsAre(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestARunThatFailsLeavesAnEarlierLedger(t *testing.T) {
+	dir := t.TempDir()
+	book := ledgerOf(t, dir, "calls", month.Spans(month.Runs(1, 3)))
+	before := string(must(os.ReadFile(book)))
+	_, stderr, status := command(t, "", "run", "--ledger", book, "--", os.Args[0], "agent", "--fail")
+	beside := must(filepath.Glob(filepath.Join(dir, "calls.new-*.jsonl")))
+	if string(must(os.ReadFile(book))) != before || len(beside) != 1 || !strings.Contains(stderr, beside[0]) {
+		t.Fatalf("status %d, with %v beside it: %s", status, beside, stderr)
+	}
+	if r, _ := auditJSON(t, "", beside[0]); corpus.Bill(r.Total) != agentBill {
+		t.Errorf("the new ledger has %v", r.Total)
+	}
+}

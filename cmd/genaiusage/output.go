@@ -83,15 +83,21 @@ func (out *output) startReport() error {
 // startCapture writes spans where they can be found even if the process is killed.
 // Only its owner can read a new file, since spans may hold prompts.
 func (out *output) startCapture() (err error) {
-	switch extension := filepath.Ext(out.name); {
+	switch {
 	case out.file == nil:
 		return out.create(out.target(), 0o600)
 	case out.file.Size() == 0:
 		out.writing, err = os.OpenFile(out.path, os.O_WRONLY, 0)
 		return err
 	default:
-		return out.createBeside(strings.TrimSuffix(out.name, extension) + ".new-" + rand.Text()[:6] + extension)
+		return out.createBeside(out.newName())
 	}
+}
+
+// newName is for a file beside an earlier one that is to stay.
+func (out *output) newName() string {
+	extension := filepath.Ext(out.name)
+	return strings.TrimSuffix(out.name, extension) + ".new-" + rand.Text()[:6] + extension
 }
 
 // createBeside makes the draft that is to replace a file, unless that is protected from writing.

@@ -46,6 +46,10 @@ func runProgram(o *options, s streams) (status int, err error) {
 	if cmd.ProcessState == nil {
 		return 0, runErr
 	}
+	if book := s.ledger; runErr != nil && book != nil && book.file != nil && !book.isStream {
+		*book = *newOutput(book.flag, book.folder+book.newName())
+		complain(s.err, fmt.Errorf("this run failed, so any calls of it are in %s, and not in the place of %s", book.path, o.ledger))
+	}
 	status, err = in.conclude(o, s, checkTheProgram+cellIf(!o.receipts, tryReceipts))
 	saveErr := in.capture.finish(err == nil && runErr == nil)
 	err = cmp.Or(err, saveErr)

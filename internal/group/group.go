@@ -72,5 +72,15 @@ func (v Values) Or(other Values) Values {
 	return both
 }
 
+// Overrules reports whether v has another value than other for some key that both have.
+func (v Values) Overrules(other Values) bool {
+	for i, value := range v {
+		if value != "" && other.At(i) != "" && value != other.At(i) {
+			return true
+		}
+	}
+	return false
+}
+
 // IsWhole reports whether every key has a value.
 func (v Values) IsWhole() bool { return v != nil && !slices.Contains(v, "") }

@@ -51,7 +51,11 @@ func (t *Tracker) addCall(log *traceLog, c *match.Call, counted figure.Sum, node
 		c.TakeOwner()
 	}
 	t.counter.checkID(c)
+	// Tokens that stand under the wrong values cannot be moved, so they are unresolved where they belong.
 	var misplaced figure.Pair
+	if n := &log.nodes[node]; n.isMisplaced {
+		misplaced, n.isMisplaced = counted.Total.Pair(), false
+	}
 	switch matcher := &t.counter.matcher; {
 	case counted.IsNothing():
 		changes := matcher.Add(c)
@@ -87,8 +91,7 @@ func (t *traceLog) attribute(c *match.Call, node int32) (own group.Values, openA
 	return own, openAbove
 }
 
-// handedWithoutGroups returns the tokens of a call that were handed over before c brought their
-// group values. They cannot be moved, so they are unresolved where they belong.
+// handedWithoutGroups returns the tokens of a call that were handed over before c brought their group values.
 func (c *counter) handedWithoutGroups(changes []match.Change, call *match.Call) figure.Pair {
 	for _, change := range changes {
 		if change.Call == call.Kept() && c.pending[change.Call] == nil && !change.Groups.IsWhole() && call.Groups.IsWhole() {

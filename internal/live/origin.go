@@ -60,6 +60,31 @@ func (t *traceLog) setOrigin(i int32, origin *Origin) {
 	}
 }
 
+// setLastOrigin is like setOrigin for a span that ends. It marks the calls beneath it that were counted under values which it overrules.
+func (t *traceLog) setLastOrigin(i int32, origin *Origin) {
+	if !t.nodes[i].claimsBeneath || !origin.Own.Overrules(t.groupsOf(i)) {
+		t.setOrigin(i, origin)
+		return
+	}
+	before := map[int32]group.Values{}
+	for p := range t.records {
+		if r := &t.records[p]; r.stage == settled && !r.stale {
+			before[r.node] = t.groupsOf(r.node)
+		}
+	}
+	t.setOrigin(i, origin)
+	for node, values := range before {
+		if n := &t.nodes[node]; n.state == logged && t.groupsOf(node).Overrules(values) {
+			n.isMisplaced, t.records[n.record].stage, t.unsettled = true, ripe, t.unsettled+1
+		}
+	}
+}
+
+func (t *traceLog) groupsOf(i int32) group.Values {
+	values, _ := t.inherited(i)
+	return values.Or(t.origin(i).Resource)
+}
+
 // keepGroups gives span i these values besides its own, so that its descendants need not look further up.
 func (t *traceLog) keepGroups(i int32, values group.Values) {
 	if o := *t.origin(i); values != nil && !o.Own.IsWhole() {

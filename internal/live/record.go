@@ -60,7 +60,7 @@ func (t *Tracker) end(log *traceLog, i int32, fact *dialect.Fact, export *Export
 	}
 	log.ended++
 	if export.Origin != nil {
-		log.setOrigin(i, export.Origin)
+		log.setLastOrigin(i, export.Origin)
 	}
 	if fact == nil && log.origin(e.node).Own != nil {
 		fact = &dialect.Blank // calls beneath it take their groups from it

@@ -200,7 +200,7 @@ func (t *Tracker) count(log *traceLog, e *rules.Entry, node int32) {
 	sum := e.Sum()
 	owed := sum.Beyond(&counted)
 	log.setCounted(node, sum)
-	if owed.IsNothing() {
+	if owed.IsNothing() && !log.nodes[node].isMisplaced {
 		return
 	}
 	log.total.Add(&owed.Total)

@@ -90,7 +90,9 @@ type node struct {
 	hasChild      bool
 	claimsBeneath bool
 	countedAsItIs bool
-	notes         *notes
+	// isMisplaced is whether it has been counted under group values that a span has since overruled, and nothing has said so yet.
+	isMisplaced bool
+	notes       *notes
 	// origin is nil unless calls are counted.
 	origin *Origin
 }
