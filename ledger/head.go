@@ -61,4 +61,12 @@ func (h *head) isSampled() bool {
 	return strings.Contains(h.text[max(len(h.text)-longestEnd, 0):], `"sample_rate"`)
 }
 
-func (h *head) hasAttributes() bool { return strings.Contains(h.text, `"attributes"`) }
+// hasAttributes goes from brace to brace, since a line has few.
+func (h *head) hasAttributes() bool {
+	for before := range strings.SplitSeq(h.text, "{") {
+		if strings.HasSuffix(strings.TrimRight(before, ": "), `"attributes"`) {
+			return true
+		}
+	}
+	return false
+}

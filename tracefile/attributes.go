@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -15,7 +16,13 @@ import (
 type filter struct {
 	keep           func(string) bool
 	withoutPrompts bool
+	// knownKeys holds what keep has said, in a map for each parser. Asking it takes longer than to read an attribute.
+	knownKeys *sync.Pool
 }
+
+func newKeyPool() *sync.Pool { return &sync.Pool{New: func() any { return map[string]knownKey{} }} }
+
+var unfilteredKeys = newKeyPool()
 
 // passesOver reports whether key is that of a prompt, going by the attributes before it.
 // On a tool span the same key may list the calls that it answers.
@@ -74,7 +81,10 @@ func (p *parser) keyOf(written []byte) knownKey {
 	if !ok {
 		known.key = attribute.Key(gjson.Parse(`"` + string(written) + `"`).Str)
 		known.kept = p.keep == nil || p.keep(string(known.key)) || liftedTags[known.key] != nil || known.key == jaegerEventKey
-		if len(p.keys) < maxKeys {
+		if len(p.keys) == maxKeys {
+			clear(p.keys)
+		}
+		if len(written) <= maxCompact {
 			p.keys[string(written)] = known
 		}
 	}
@@ -100,7 +110,7 @@ func (p *parser) attributes() []attribute.KeyValue {
 	if len(list) == 0 {
 		return nil
 	}
-	return slices.Clone(list)
+	return append(p.lists.Take(len(list))[:0], list...)
 }
 
 // appendItem appends one of a list of attributes. OTLP, Jaeger and Go's stdouttrace before
@@ -176,7 +186,7 @@ func (p *parser) appendText(list []attribute.KeyValue, key knownKey, text []byte
 	case isInteger:
 		return p.appendValue(list, key, number(text))
 	}
-	return p.appendValue(list, key, attribute.StringValue(string(text)))
+	return p.appendValue(list, key, attribute.StringValue(p.shortText(text)))
 }
 
 func (p *parser) appendPair(list []attribute.KeyValue) []attribute.KeyValue {

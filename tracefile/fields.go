@@ -169,21 +169,30 @@ func (p *parser) readScopeSpans(o *object) {
 	})
 }
 
+// origin is what the spans of one ScopeSpans have in common.
+type origin struct {
+	resource       []attribute.KeyValue
+	scope, version string
+}
+
 func (p *parser) readScope(o *object) {
-	var name, version string
+	if from := remembered(p, p.scopes, (*parser).scope); from.scope != "" {
+		o.Scope, o.ScopeVersion = from.scope, from.version
+	}
+}
+
+func (p *parser) scope() (from origin) {
 	p.fields(func(field []byte) {
 		switch string(field) {
 		case "name", "Name":
-			name = p.value().Str
+			from.scope = p.value().Str
 		case "version", "Version":
-			version = p.value().Str
+			from.version = p.value().Str
 		default:
 			p.raw()
 		}
 	})
-	if name != "" {
-		o.Scope, o.ScopeVersion = name, version
-	}
+	return from
 }
 
 func (p *parser) readContext(o *object) {
@@ -194,21 +203,27 @@ func (p *parser) readContext(o *object) {
 
 func (p *parser) readStatus(o *object) {
 	if p.in.PeekKind() == '{' {
-		p.fields(func(name []byte) {
-			switch string(name) {
-			case "code", "Code", "status_code":
-				o.Status = statusOf(p.value().String())
-			case "message", "description", "Description":
-				o.StatusDescription = p.value().Str
-			default:
-				p.raw()
-			}
-		})
+		status := remembered(p, p.statuses, (*parser).status)
+		o.Status, o.StatusDescription = cmp.Or(status.Code, o.Status), cmp.Or(status.Description, o.StatusDescription)
 		return
 	}
 	v := p.value()
 	o.Status = statusOf(v.String())
 	o.isPartial = v.Str == "PARTIAL"
+}
+
+func (p *parser) status() (status sdktrace.Status) {
+	p.fields(func(name []byte) {
+		switch string(name) {
+		case "code", "Code", "status_code":
+			status.Code = statusOf(p.value().String())
+		case "message", "description", "Description":
+			status.Description = p.value().Str
+		default:
+			p.raw()
+		}
+	})
+	return status
 }
 
 // readLoss reads the note that the command leaves among saved spans, where some are missing.
@@ -342,21 +357,18 @@ func hasKey(list []attribute.KeyValue, key attribute.Key) bool {
 	return slices.ContainsFunc(list, func(kv attribute.KeyValue) bool { return kv.Key == key })
 }
 
-// resource returns one slice for each distinct resource. Its attributes may have a
-// field of their own, with the service beside them.
+// resource returns one slice for each distinct resource.
 func (p *parser) resource() []attribute.KeyValue {
-	raw := p.kept()
-	if list, ok := p.resources[string(raw)]; ok || p.err != nil {
-		return list
-	}
-	whole := gjson.ParseBytes(raw)
+	return remembered(p, p.resources, (*parser).newResource)
+}
+
+// newResource reads one whose attributes may have a field of their own, with the service beside them.
+func (p *parser) newResource() (list []attribute.KeyValue) {
+	whole := p.value()
 	attributes := cmp.Or(whole.Get("attributes").Raw, whole.Get("_attributes").Raw, whole.Get("_rawAttributes").Raw, whole.Get("tags").Raw, whole.Raw)
-	var list []attribute.KeyValue
 	p.fail(p.within([]byte(attributes), func() { list = p.attributes() }))
 	if service := whole.Get("serviceName").Str; service != "" {
 		list = append(slices.DeleteFunc(list, func(kv attribute.KeyValue) bool { return kv.Key == "serviceName" }), serviceKey.String(service))
 	}
-	list = slices.Clip(list) // so that no span's append reaches another
-	p.resources[whole.Raw] = list
-	return list
+	return slices.Clip(list) // so that no span's append reaches another
 }

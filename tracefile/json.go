@@ -12,6 +12,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/attribute"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/genaiusage/genaiusage/internal/slab"
 )
 
 // batch is documents that are parsed together.
@@ -50,8 +53,14 @@ type parser struct {
 	// room is how many more bytes the document may take once it is read.
 	room int
 
-	keys      map[string]knownKey
-	resources map[string][]attribute.KeyValue // by their JSON
+	keys map[string]knownKey
+	// These hold what many spans repeat, by its JSON.
+	resources map[string][]attribute.KeyValue
+	scopes    map[string]origin
+	statuses  map[string]sdktrace.Status
+	// lists and texts spare each attribute an allocation.
+	lists slab.Slab[attribute.KeyValue]
+	texts strings.Builder
 	// observed holds the ids of Langfuse's observations, which its export lists twice.
 	observed map[string]bool
 	// These are memory that is used again and again. There is an object for each depth.
@@ -71,7 +80,9 @@ func (b batch) parse(f filter) *harvest {
 	if b.documents == nil {
 		return h
 	}
-	p := parser{harvest: h, filter: f, keys: map[string]knownKey{}, resources: map[string][]attribute.KeyValue{}}
+	p := parser{harvest: h, filter: f, resources: map[string][]attribute.KeyValue{}, scopes: map[string]origin{}, statuses: map[string]sdktrace.Status{}}
+	p.keys, _ = f.knownKeys.Get().(map[string]knownKey)
+	defer f.knownKeys.Put(p.keys)
 	for i := 0; i < len(b.documents) && p.fatal == nil; i++ {
 		if d := &b.documents[i]; d.protobuf != nil {
 			p.parseProtobuf(d)
@@ -200,6 +211,30 @@ func (p *parser) value() gjson.Result {
 		return gjson.Result{Type: gjson.String, Raw: raw, Str: raw[1 : len(raw)-1]}
 	}
 	return gjson.Parse(raw)
+}
+
+// remembered consumes a value, and has it read only if its JSON is new.
+func remembered[T any](p *parser, known map[string]T, read func(*parser) T) T {
+	raw := p.kept()
+	value, ok := known[string(raw)]
+	if !ok && p.err == nil {
+		p.fail(p.within(raw, func() { value = read(p) }))
+		known[string(raw)] = value
+	}
+	return value
+}
+
+// textBlock bounds the memory that one short text keeps alive.
+const textBlock = 4 << 10
+
+// shortText is like string(b).
+func (p *parser) shortText(b []byte) string {
+	if p.texts.Cap()-p.texts.Len() < len(b) {
+		p.texts.Reset()
+		p.texts.Grow(textBlock)
+	}
+	p.texts.Write(b)
+	return p.texts.String()[p.texts.Len()-len(b):]
 }
 
 // textIn returns what a JSON string holds, and any other value as it is.

@@ -54,12 +54,6 @@ func (r *reading) readProtobuf(in *bufio.Reader) error {
 	}
 }
 
-// origin is what the spans of one ScopeSpans have in common.
-type origin struct {
-	resource       []attribute.KeyValue
-	scope, version string
-}
-
 // readResourceSpans queues each span as a document of its own.
 func (r *reading) readResourceSpans(message []byte) error {
 	var resource resourcepb.Resource

@@ -54,10 +54,11 @@ type Option func(*reading)
 
 // WithAttributeFilter keeps only the attributes for whose key keep returns true, and
 // only the events that are left with some. That spares the memory of prompts: pass
-// [genaiusage.Analyzer.Reads]. keep must be safe for concurrent use. The default, and
+// [genaiusage.Analyzer.Reads]. keep must be safe for concurrent use, and its answers are remembered. The default, and
 // nil, keeps everything.
 func WithAttributeFilter(keep func(key string) bool) Option {
-	return func(r *reading) { r.keep = keep }
+	known := newKeyPool()
+	return func(r *reading) { r.keep, r.knownKeys = keep, known }
 }
 
 // WithoutPrompts lets the reader pass over gen_ai.input.messages on model calls and agents,
@@ -82,7 +83,7 @@ func WithoutOverlap() Option {
 // [ErrSkipped], reading goes on. Any other is the last thing that is yielded.
 func Read(name string, in io.Reader, opts ...Option) iter.Seq2[genaiusage.Span, error] {
 	return func(yield func(genaiusage.Span, error) bool) {
-		r := &reading{name: name, yield: yield, source: counter{in: in}}
+		r := &reading{name: name, filter: filter{knownKeys: unfilteredKeys}, yield: yield, source: counter{in: in}}
 		for _, o := range opts {
 			if o != nil {
 				o(r)

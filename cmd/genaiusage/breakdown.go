@@ -98,27 +98,34 @@ func (l *line) label() string {
 // breakdown sums calls by their values of some keys.
 type breakdown struct {
 	keys   []string
+	reads  []func(*genaiusage.Call) string
 	sums   batch.Breakdown[line]
 	values []string // of the latest call
 }
 
-func newBreakdown(by string) *breakdown { return &breakdown{keys: keysOf(by)} }
-
-func valueOf(c *genaiusage.Call, key string) string {
-	if read := dimensions[key]; read != nil {
-		return read(c)
+func newBreakdown(by string) *breakdown {
+	b := &breakdown{keys: keysOf(by)}
+	for _, key := range b.keys {
+		read := dimensions[key]
+		if read == nil {
+			read = func(c *genaiusage.Call) string { return c.Attributes[key] }
+		}
+		b.reads = append(b.reads, read)
 	}
-	return c.Attributes[key]
+	return b
+}
+
+// valuesOf returns one for each key, in a slice that is valid until it is next called.
+func (b *breakdown) valuesOf(c *genaiusage.Call) []string {
+	b.values = b.values[:0]
+	for _, read := range b.reads {
+		b.values = append(b.values, read(c))
+	}
+	return b.values
 }
 
 // add adds l to the line of a call.
-func (b *breakdown) add(c *genaiusage.Call, l *line) {
-	b.values = b.values[:0]
-	for _, key := range b.keys {
-		b.values = append(b.values, valueOf(c, key))
-	}
-	b.sums.At(b.values...).add(l)
-}
+func (b *breakdown) add(c *genaiusage.Call, l *line) { b.sums.At(b.valuesOf(c)...).add(l) }
 
 // sorted returns the lines, costliest first, and then largest. Days and hours are in order.
 func (b *breakdown) sorted() (lines []*line) {

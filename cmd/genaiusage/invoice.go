@@ -28,14 +28,8 @@ func (o *options) invoiceOptions() (opts []bill.Option) {
 	if o.by == nil {
 		return opts
 	}
-	keys := keysOf(o.by[0])
-	values := make([]string, len(keys))
-	return append(opts, bill.WithChargeback(func(c *genaiusage.Call) string {
-		for i, key := range keys {
-			values[i] = valueOf(c, key)
-		}
-		return strings.Join(values, " / ")
-	}))
+	owners := newBreakdown(o.by[0])
+	return append(opts, bill.WithChargeback(func(c *genaiusage.Call) string { return strings.Join(owners.valuesOf(c), " / ") }))
 }
 
 func (o *options) checkChargeback() error {
