@@ -68,11 +68,8 @@ func (o *options) readExports() (bill.Bill, error) {
 	if err != nil {
 		return b, err
 	}
-	isOutside := func(start, end time.Time) bool {
-		return !end.After(o.since) || !o.until.IsZero() && !start.Before(o.until)
-	}
-	b.Lines = slices.DeleteFunc(b.Lines, func(l bill.Line) bool { return isOutside(l.Start, l.End) })
-	b.Costs = slices.DeleteFunc(b.Costs, func(c bill.Cost) bool { return isOutside(c.Start, c.End) })
+	b.Lines = slices.DeleteFunc(b.Lines, func(l bill.Line) bool { return !o.overlaps(l.Start, l.End) })
+	b.Costs = slices.DeleteFunc(b.Costs, func(c bill.Cost) bool { return !o.overlaps(c.Start, c.End) })
 	if !slices.ContainsFunc(b.Costs, func(c bill.Cost) bool { return c.USD != 0 }) {
 		b.Costs = nil
 	}

@@ -3,8 +3,11 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"io"
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
@@ -22,6 +25,8 @@ type callBook struct {
 	// carried has the copies whose call has yet to come.
 	carried map[heir]*genaiusage.Call
 	calls   []genaiusage.Call
+	// start and end bound the calls that have been written.
+	start, end time.Time
 }
 
 // heir stands for the next call of a span, of a trace, or of a model on a day.
@@ -48,10 +53,32 @@ func (b *callBook) add(d *genaiusage.Details) {
 		if c.SampleRate == 0 && b.sampleRate < 1 {
 			c.SampleRate = b.sampleRate
 		}
-		line, err := c.MarshalJSON()
-		b.err = cmp.Or(b.err, err)
-		_, _ = b.out.Write(append(line, '\n')) // the writer keeps any error
+		if b.start.IsZero() || c.Start.Before(b.start) {
+			b.start = c.Start
+		}
+		if c.End.After(b.end) {
+			b.end = c.End
+		}
+		b.write(c)
 	}
+}
+
+func (b *callBook) write(c *genaiusage.Call) {
+	line, err := c.MarshalJSON()
+	b.err = cmp.Or(b.err, err)
+	_, _ = b.out.Write(append(line, '\n')) // the writer keeps any error
+}
+
+// lossScope marks the line that stands for input which could not be read.
+const lossScope = "genaiusage.lost"
+
+// addLoss writes that line, for the period that was audited. It is an unknown call to any other reader, so no sum of the ledger passes for exact.
+func (b *callBook) addLoss(reason string, since, until time.Time) {
+	id := sha256.Sum256([]byte(b.name + reason))
+	b.write(&genaiusage.Call{
+		ID: hex.EncodeToString(id[:16]), Ledger: b.name, Kind: genaiusage.KindTotal, Unknown: true,
+		Span: genaiusage.SpanRef{Scope: lossScope, Name: reason}, Start: cmp.Or(since, b.start), End: cmp.Or(until, b.end),
+	})
 }
 
 func (b *callBook) addCopies(d *genaiusage.Details) {

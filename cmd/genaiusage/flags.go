@@ -200,3 +200,8 @@ func (o *options) wantsTrace(id trace.TraceID) bool { return strings.HasPrefix(i
 func (o *options) isWanted(id trace.TraceID, start time.Time) bool {
 	return o.wantsTrace(id) && !start.Before(o.since) && (o.until.IsZero() || start.Before(o.until))
 }
+
+// overlaps reports whether a period, which leaves out its end, reaches between --since and --until.
+func (o *options) overlaps(start, end time.Time) bool {
+	return (o.since.IsZero() || end.After(o.since)) && (o.until.IsZero() || start.Before(o.until))
+}

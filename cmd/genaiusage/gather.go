@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/bill"
 	"github.com/genaiusage/genaiusage/internal/change"
@@ -123,6 +125,9 @@ func (g *gatherer) report(o *options, l *loader) (*report, error) {
 	usual := g.breakdowns[0]
 	counted, err := l.count(o, g.addCalls, g.addSpans)
 	if err == nil && g.book != nil {
+		if l.gaps != nil {
+			g.book.addLoss(strings.TrimPrefix(l.gaps[0], lostBefore), o.since, o.until)
+		}
 		err = g.book.finish()
 	}
 	if err != nil {

@@ -54,6 +54,8 @@ func (l *ledgers) removeTemporary() {
 	}
 }
 
+const lostBefore = "a ledger was written from input that could not all be read: "
+
 // count passes each call of the spans and the ledgers to calls, once, and the rest of what the spans show to others.
 func (l *loader) count(o *options, calls, others func(genaiusage.Details)) (genaiusage.Report, error) {
 	if l.ledgers.paths == nil {
@@ -87,6 +89,10 @@ func (l *loader) count(o *options, calls, others func(genaiusage.Details)) (gena
 			l.noteGap(err)
 		case err != nil:
 			return spans, err
+		case call.Span.Scope == lossScope:
+			if o.overlaps(call.Start, call.End) {
+				l.noteGap(errors.New(lostBefore + call.Span.Name))
+			}
 		case o.isWanted(call.TraceID, call.Start):
 			o.reprice(&call)
 			sum.add(&call)

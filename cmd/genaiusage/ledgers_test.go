@@ -183,3 +183,20 @@ func TestARunThatFailsLeavesAnEarlierLedger(t *testing.T) {
 		t.Errorf("the new ledger has %v", r.Total)
 	}
 }
+
+func TestALedgerOfInputThatBrokeOffIsNotExact(t *testing.T) {
+	dir := t.TempDir()
+	night, whole := filepath.Join(dir, "night.jsonl"), filepath.Join(dir, "month.jsonl")
+	traces, day := otlp(month.Runs(1, 200)), func(n int) string { return month.Start.AddDate(0, 0, n).Format(time.DateOnly) }
+	want, _ := auditJSON(t, traces+`{"resourceSpans":[`, "-", "--since", day(1), "--until", day(3), "--ledger", night)
+	for _, args := range [][]string{{night, "--ledger", whole}, {whole}} {
+		got, status := auditJSON(t, "", append(args, "--max-cost", "1000000")...)
+		checkSameFigures(t, &want, &got)
+		if diff := cmp.Diff([]string{lostBefore + want.Unread[0]}, got.Unread); diff != "" || status != exitFindings {
+			t.Errorf("%v has status %d:\n%s", args, status, diff)
+		}
+	}
+	if later, _ := auditJSON(t, traces, "-", night, "--since", day(3)); later.Incomplete {
+		t.Errorf("the loss is held against later days: %v", later.Unread)
+	}
+}
