@@ -65,11 +65,15 @@ func loadFiles(o *options, s streams) (*loader, error) {
 		l.terminal, l.next = s.err, time.Now().Add(time.Second)
 	}
 	defer l.clear()
+	var err error
 	for _, arg := range o.args {
-		if err := l.load(arg, s.in); err != nil {
-			l.ledgers.removeTemporary()
-			return nil, err
+		if err = l.load(arg, s.in); err != nil {
+			break
 		}
+	}
+	if err := cmp.Or(err, l.ledgers.checkApartFrom(s.ledger)); err != nil {
+		l.ledgers.removeTemporary()
+		return nil, err
 	}
 	return l, nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"runtime/debug"
@@ -46,6 +47,14 @@ func (l *ledgers) addStream(in io.Reader) error {
 	})
 	l.add(path, size)
 	return err
+}
+
+// checkApartFrom refuses to replace a ledger that was found in a folder. It would lose the calls that are not asked for, and keep any that are stale.
+func (l *ledgers) checkApartFrom(out *output) error {
+	if out == nil || !slices.ContainsFunc(l.paths, func(path string) bool { return out.isAt(placeOf(path)) }) {
+		return nil
+	}
+	return fmt.Errorf("--ledger would overwrite %s, which is an input: write it outside the folders that are read", out.path)
 }
 
 func (l *ledgers) removeTemporary() {

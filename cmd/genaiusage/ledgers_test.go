@@ -200,3 +200,13 @@ func TestALedgerOfInputThatBrokeOffIsNotExact(t *testing.T) {
 		t.Errorf("the loss is held against later days: %v", later.Unread)
 	}
 }
+
+func TestALedgerInAFolderThatIsReadIsNotOverwritten(t *testing.T) {
+	dir := t.TempDir()
+	book := ledgerOf(t, dir, "calls", month.Spans(month.Runs(1, 30)))
+	before := string(must(os.ReadFile(book)))
+	_, stderr, status := command(t, "", "audit", dir, "--since", month.Start.AddDate(0, 0, 9).Format(time.DateOnly), "--ledger", book)
+	if status != exitCannotRun || !strings.Contains(stderr, "is an input") || string(must(os.ReadFile(book))) != before {
+		t.Errorf("status %d: %s", status, stderr)
+	}
+}
