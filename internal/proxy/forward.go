@@ -34,9 +34,7 @@ func (p *Proxy) forward(w http.ResponseWriter, request *http.Request, via *route
 			narrowEncodings(r.Out.Header)
 		},
 		ModifyResponse: func(reply *http.Response) error {
-			if to, err := reply.Location(); err == nil {
-				reply.Header.Set("Location", via.relocated(to))
-			}
+			relocate(reply, via, request.Host)
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
@@ -45,6 +43,19 @@ func (p *Proxy) forward(w http.ResponseWriter, request *http.Request, via *route
 	}
 	reverse.ServeHTTP(w, request.WithContext(ctx))
 	drain(request)
+}
+
+// relocate keeps the program on the proxy, at the given address, where a reply tells it where to go next.
+func relocate(reply *http.Response, via *route, address string) {
+	if to, err := reply.Location(); err == nil {
+		reply.Header.Set("Location", via.relocated(to).String())
+	}
+	// Google's SDKs put the host of their base URL into this one, so it has to have the prefix.
+	const upload = "X-Goog-Upload-Url"
+	if to, err := url.Parse(reply.Header.Get(upload)); err == nil && to.IsAbs() {
+		here := url.URL{Scheme: "http", Host: address}
+		reply.Header.Set(upload, here.ResolveReference(via.relocated(to)).String())
+	}
 }
 
 // drain reads what the upstream has not, since in full duplex the server would otherwise reset

@@ -226,6 +226,24 @@ func TestARedirectIsTheClientsToFollow(t *testing.T) {
 	}
 }
 
+// Google's SDKs send a file to the path of the URL that they are given, on the host of their base URL.
+func TestAnUploadGoesOnThroughTheProxy(t *testing.T) {
+	const session = "/upload/v1beta/files?upload_id=1"
+	r := newRig(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Goog-Upload-Url", "http://"+r.Host+session)
+		_, _ = io.WriteString(w, r.RequestURI)
+	}))
+	_, header, _ := r.send(r.chat())
+	asGiven := must(url.Parse(header.Get("X-Goog-Upload-Url")))
+	onBase := *asGiven
+	onBase.Host = must(url.Parse(r.base)).Host
+	for _, to := range []*url.URL{asGiven, &onBase} {
+		if _, _, arrived := r.send(must(http.NewRequestWithContext(t.Context(), http.MethodPost, to.String(), nil))); arrived != session {
+			t.Errorf("%s led to %q, want %q", to, arrived, session)
+		}
+	}
+}
+
 func TestAReceiptIsAChildOfTheRequestsContext(t *testing.T) {
 	const traceID, spanID = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 	// These are meant for the program.

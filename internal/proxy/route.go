@@ -66,14 +66,14 @@ func (r *route) withOneVersion(path string) string {
 	return path
 }
 
-// relocated returns a redirect's location as the client needs it. The proxy follows none, but
-// one that stays within the upstream leads back here, so that the client keeps its key and its receipt.
-func (r *route) relocated(to *url.URL) string {
+// relocated returns a location as the client needs it. The proxy follows none, but one that stays
+// within the upstream becomes a path that leads back here, so that the client keeps its key and its receipt.
+func (r *route) relocated(to *url.URL) *url.URL {
 	_, isWithin := cutPath(to.EscapedPath(), r.root)
 	if !isWithin || to.Scheme != r.upstream.Scheme || !strings.EqualFold(to.Host, r.upstream.Host) {
-		return to.String()
+		return to
 	}
-	return r.prefix + to.RequestURI()
+	return &url.URL{Path: r.prefix + to.Path, RawPath: r.prefix + to.EscapedPath(), RawQuery: to.RawQuery}
 }
 
 // cutPath is like [strings.CutPrefix] for whole segments.
