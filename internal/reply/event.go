@@ -17,8 +17,9 @@ type event struct {
 	facts
 	// kind is the type of the event, and object that of the resource that it is about.
 	kind, object string
-	// usage and metrics are blocks in JSON. Metrics are Bedrock's own counts.
-	usage, metrics string
+	usage        usageblock.Block
+	// metrics are Bedrock's own counts, in JSON.
+	metrics string
 	// loose has the counts that are in no block.
 	loose figure.Figure
 	// choices has the choices or candidates, and choice the one that is being read.
@@ -68,8 +69,8 @@ func (c choices) areOpen() bool     { return c.seen != c.finished }
 func (c choices) areFinished() bool { return c.seen != 0 && !c.areOpen() }
 
 func (e *event) block() usageblock.Block {
-	if e.usage != "" {
-		return usageblock.Read(e.usage)
+	if !e.usage.IsBlank() {
+		return e.usage
 	}
 	counts := e.loose
 	if e.hasStopped && counts.Any() {
@@ -155,7 +156,7 @@ var (
 	tierField  = text(func(e *event) *string { return &e.tier })
 	kindField  = text(func(e *event) *string { return &e.kind })
 
-	usageField     = &field{take: func(e *event, v jsontext.Value) { e.usage = cmp.Or(objectText(v), e.usage) }}
+	usageField     = &field{take: takeBlock}
 	breakdownField = &field{take: func(e *event, v jsontext.Value) { e.breakdown = objectText(v) }}
 	errorField     = &field{take: func(e *event, v jsontext.Value) { e.hasError = e.hasError || isSaid(v) }}
 	stopField      = &field{take: func(e *event, v jsontext.Value) { e.hasStopped = isSaid(v) }}
@@ -216,6 +217,13 @@ func isSaid(v jsontext.Value) bool {
 		return false
 	}
 	return true
+}
+
+// takeBlock passes over what only shares the name, as the statistics of Groq's hardware do.
+func takeBlock(e *event, v jsontext.Value) {
+	if block := usageblock.Read(objectText(v)); !block.IsBlank() {
+		e.usage = block
+	}
 }
 
 func takeDone(e *event, v jsontext.Value) { e.hasStopped, e.goesOn = v.Kind() == 't', v.Kind() == 'f' }

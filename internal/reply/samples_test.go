@@ -94,6 +94,11 @@ var samples = []sample{
 	{name: "plain chat with no usage", body: `{"id":"c1","model":"gpt","choices":[]}`, want: "without usage c1 gpt"},
 	{name: "plain chat with zeros", body: chunkAsPlain(chatUsage(0, 0)), want: "without usage c1 gpt"},
 	{name: "plain chat with an impossible count", body: chunkAsPlain(`{"prompt_tokens":9,"completion_tokens":-4}`), want: "without usage c1 gpt 9/absent"},
+	{
+		name: "plain chat with another object that is called usage",
+		body: chunkAsPlain(chatUsage(9, 4) + `,"x_groq":{"usage":{"dram_cached_tokens":0,"sram_cached_tokens":0}}`),
+		want: "final c1 gpt 9/4",
+	},
 	{name: "error in a plain reply", body: `{"error":{"message":"The provider returned an error","code":502}}`, want: "failed"},
 	{
 		name: "usage that the model wrote",
