@@ -3,6 +3,7 @@ package reply
 import (
 	"cmp"
 	"maps"
+	"math/bits"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -37,6 +38,8 @@ type event struct {
 	fileSearches, otherTools int64
 	// hasStopped and goesOn are whether the event says that the model has stopped, or that it has not.
 	hasStopped, goesOn, hasError bool
+	// endsAnswer is whether it finishes all that earlier events had left open.
+	endsAnswer bool
 }
 
 // facts are what an event says about the whole reply.
@@ -67,6 +70,11 @@ type choices struct{ seen, finished uint64 }
 
 func (c choices) areOpen() bool     { return c.seen != c.finished }
 func (c choices) areFinished() bool { return c.seen != 0 && !c.areOpen() }
+func (c choices) areSeveral() bool  { return bits.OnesCount64(c.seen) > 1 }
+
+func (c choices) with(later choices) choices {
+	return choices{c.seen | later.seen, c.finished | later.finished}
+}
 
 func (e *event) block() usageblock.Block {
 	if !e.usage.IsBlank() {
@@ -90,7 +98,7 @@ var eventMembers = with(resourceMembers, members{
 	"type":       kindField,
 	"event_type": kindField,
 
-	// These hold the resource, in the streams of OpenAI's Responses, Anthropic, Gemini's Interactions and Amazon's Nova.
+	// These hold the resource, in the streams of OpenAI's Responses, Anthropic, Gemini's Interactions and Code Assist, and Amazon's Nova.
 	"response":    {members: resourceMembers},
 	"message":     {members: resourceMembers},
 	"interaction": {members: resourceMembers},
@@ -104,10 +112,8 @@ var eventMembers = with(resourceMembers, members{
 	// Anthropic and Cohere.
 	"delta": {members: members{"usage": usageField, "stop_reason": stopField}},
 
-	// Gemini and Vertex.
-	"candidates":     {each: choiceField},
-	"promptFeedback": {members: members{"blockReason": stopField}},
-	"predictions":    {each: at(looseCount(figure.Input), "embeddings", "statistics", "token_count")},
+	// Vertex.
+	"predictions": {each: at(looseCount(figure.Input), "embeddings", "statistics", "token_count")},
 
 	// Ollama.
 	"prompt_eval_count":        looseCount(figure.Input),
@@ -125,22 +131,24 @@ var eventMembers = with(resourceMembers, members{
 
 // resourceMembers are those of a response, a message or the like, at the top or within an event.
 var resourceMembers = members{
-	"id":            idField,
-	"responseId":    idField,
-	"model":         modelField,
-	"modelVersion":  modelField,
-	"usage":         usageField,
-	"usageMetadata": usageField,
-	"meta":          {members: members{"billed_units": usageField}},
-	"error":         errorField,
-	"service_tier":  tierField,
-	"object":        text(func(e *event) *string { return &e.object }),
-	"status":        text(func(e *event) *string { return &e.status }),
-	"background":    {take: func(e *event, v jsontext.Value) { e.isBackground = v.Kind() == 't' }},
-	"created_at":    {take: takeCreated},
-	"created":       {take: takeCreated},
-	"output":        {each: itemField},
-	"tool_usage":    at(&field{take: func(e *event, v jsontext.Value) { e.searches = countOf(v) }}, "web_search", "num_requests"),
+	"id":             idField,
+	"responseId":     idField,
+	"model":          modelField,
+	"modelVersion":   modelField,
+	"usage":          usageField,
+	"usageMetadata":  usageField,
+	"meta":           {members: members{"billed_units": usageField}},
+	"error":          errorField,
+	"service_tier":   tierField,
+	"object":         text(func(e *event) *string { return &e.object }),
+	"status":         text(func(e *event) *string { return &e.status }),
+	"background":     {take: func(e *event, v jsontext.Value) { e.isBackground = v.Kind() == 't' }},
+	"created_at":     {take: takeCreated},
+	"created":        {take: takeCreated},
+	"output":         {each: itemField},
+	"candidates":     {each: choiceField},
+	"promptFeedback": {members: members{"blockReason": stopField}},
+	"tool_usage":     at(&field{take: func(e *event, v jsontext.Value) { e.searches = countOf(v) }}, "web_search", "num_requests"),
 }
 
 var bedrockMembers = members{

@@ -145,6 +145,17 @@ func TestUnfinishedUnlessWhole(t *testing.T) {
 	}
 }
 
+func TestFinishInEveryChunkCountsOnlyAtTheEnd(t *testing.T) {
+	body := withoutID(sse(geminiChunk(lastPart, 7, 1), geminiChunk(lastPart, 7, 17), geminiChunk(lastPart, 7, 30)))
+	for isWhole, want := range map[bool]string{true: "final gemini 7/30", false: "unfinished gemini"} {
+		r := NewReader(&streams)
+		add(r, body, atOnce)
+		if got := describe(r.End(isWhole)); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestCacheThatComesAfterTheFinish(t *testing.T) {
 	for _, start := range []string{words, sse(chunk(word, chatUsage(9, 1)))} {
 		body := start + sse(chunk(finish, chatUsage(9, 4)), chunk("", cachedUsage))

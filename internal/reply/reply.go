@@ -74,7 +74,7 @@ func (t *tally) reply(isWhole bool) Reply {
 
 // billedSearches allows for Gemini before version 3, which has one fee for a prompt however often it searches.
 func billedSearches(model string, searches int64) figure.Count {
-	if strings.HasPrefix(model, "gemini-1") || strings.HasPrefix(model, "gemini-2") {
+	if strings.Contains(model, "gemini-1") || strings.Contains(model, "gemini-2") {
 		searches = min(searches, 1)
 	}
 	return figure.Positive(searches)

@@ -54,6 +54,8 @@ func geminiChunk(candidates string, input, output int) string {
 	return fmt.Sprintf(`{"candidates":[%s],"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d},"modelVersion":"gemini","responseId":"g1"}`, candidates, input, output)
 }
 
+func withoutID(chunks string) string { return strings.ReplaceAll(chunks, `,"responseId":"g1"`, "") }
+
 const (
 	word        = `{"index":0,"delta":{"content":"Hi"},"finish_reason":null}`
 	finish      = `{"index":0,"delta":{},"finish_reason":"stop"}`
@@ -240,8 +242,26 @@ var samples = []sample{
 		body: sse(`{"candidates":[`+lastPart+`],"usageMetadata":{"trafficType":"ON_DEMAND"}}`, geminiChunk("", 13, 8)),
 		want: "final g1 gemini 13/8",
 	},
+	{
+		name: "Vertex's stream of two candidates, which has counts only at its end", hints: streams,
+		body: sse(`{"candidates":[`+part+`,{"index":1}],"modelVersion":"gemini","responseId":"g1"}`, `{"candidates":[`+lastPart+`]}`,
+			`{"candidates":[{"index":1}]}`, geminiChunk(`{"index":1,"finishReason":"STOP"}`, 13, 8)),
+		want: "final g1 gemini 13/8",
+	},
+	{name: "Gemini's stream of one chunk", hints: streams, body: sse(geminiChunk(lastPart, 13, 8)), want: "final g1 gemini 13/8"},
+	{name: "Gemini's stream with no id", hints: streams, body: withoutID(sse(geminiChunk(part, 15, 1), geminiChunk(lastPart, 13, 8))), want: "final gemini 13/8"},
+	{
+		name: "Gemini's stream within responses", hints: streams,
+		body: sse(`{"response":`+geminiChunk(part, 15, 1)+`}`, `{"response":`+geminiChunk(lastPart, 13, 8)+`}`),
+		want: "final g1 gemini 13/8",
+	},
 	{name: "prompt that Gemini blocks", hints: streams, body: sse(`{"promptFeedback":{"blockReason":"SAFETY"},"usageMetadata":{"promptTokenCount":13}}`), want: "final asked 13/0"},
 	{name: "Gemini's searches", body: geminiChunk(`{"groundingMetadata":{"webSearchQueries":["a","","b"]}}`, 13, 8), want: "final g1 gemini 13/8 searches 2"},
+	{
+		name: "searches of a Gemini that has one fee for them all",
+		body: `{"candidates":[{"groundingMetadata":{"webSearchQueries":["a","b"]}}],"modelVersion":"models/gemini-2.5-pro","usageMetadata":{"promptTokenCount":13}}`,
+		want: "final models/gemini-2.5-pro 13/0 searches 1",
+	},
 	{
 		name: "Vertex's embeddings", hints: embeds,
 		body: `{"predictions":[{"embeddings":{"values":[1],"statistics":{"token_count":4}}},{"embeddings":{"statistics":{"token_count":6.0}}}]}`,

@@ -30,10 +30,11 @@ type tally struct {
 const openingEvents = 4
 
 // wantsEveryEvent reports whether an event matters though it has no usage. That is so until
-// the response has been named, and where usage came early and an event may outdate it.
+// the response has been named, where usage came early and an event may outdate it, and where
+// one of several choices may finish before the others.
 func (t *tally) wantsEveryEvent() bool {
 	isNamed := t.model != "" && t.id != ""
-	return !isNamed && t.events < openingEvents || t.isCurrent
+	return !isNamed && t.events < openingEvents || t.isCurrent || t.choices.areSeveral()
 }
 
 func (t *tally) add(e *event) {
@@ -42,6 +43,7 @@ func (t *tally) add(e *event) {
 		return
 	}
 	continuesAnswer := e.choices.seen&^t.choices.finished != 0
+	e.endsAnswer = t.choices.areOpen() && t.choices.with(e.choices).areFinished()
 	t.takeFacts(e)
 	if block := e.block(); !block.IsBlank() {
 		t.takeUsage(e, &block)
@@ -64,7 +66,7 @@ func (t *tally) takeFacts(e *event) {
 	t.events++
 	t.isPlain, t.isCut = t.isPlain && !e.isOfStream(), false
 	t.hasFailed = t.hasFailed || e.hasError || e.kind == "error"
-	t.choices = choices{t.choices.seen | e.choices.seen, t.choices.finished | e.choices.finished}
+	t.choices = t.choices.with(e.choices)
 	t.update(&e.facts)
 	t.searches = cmp.Or(e.searches, figure.Positive(e.searchItems), t.searches)
 	t.fileSearches, t.otherTools = max(t.fileSearches, e.fileSearches), max(t.otherTools, e.otherTools)
@@ -92,7 +94,8 @@ func (t *tally) isLastWord(e *event, block *usageblock.Block) bool {
 	case e.kind != "":
 		return false
 	case block.Shape == usageblock.Google:
-		return e.hasStopped || t.choices.areFinished()
+		// Before Gemini gave its responses ids, it gave every chunk a reason for finishing.
+		return e.hasStopped || e.endsAnswer || t.id != "" && t.choices.areFinished()
 	case e.hasStopped:
 		return true
 	case !block.HasOutput() || e.goesOn:
