@@ -78,7 +78,7 @@ func init() {
 		"batches":                                            answering(holding(traces)),
 		"data result trace traces":                           answering(func(p *parser, o *object) { p.search(o.depth+1, false) }),
 		"resourceSpans resource_spans":                       holding(traces),
-		"resourceLogs resource_logs":                         holding(logs),
+		"resourceLogs resource_logs":                         (*parser).readLogs,
 		"resourceMetrics resource_metrics ScopeMetrics":      holding(metrics),
 		"scopeSpans scope_spans instrumentationLibrarySpans": (*parser).readScopeSpans,
 		"message @message log raw_otel_json":                 (*parser).searchText,
@@ -88,6 +88,7 @@ func init() {
 		"meta":     small(readPaging),
 		"next_cursor nextCursor next_page_token nextPageToken": small(readCursor),
 		"genaiusage.lost": (*parser).readLoss,
+		"verified":        func(p *parser, o *object) { p.raw(); o.hasVerified = true },
 	} {
 		for name := range strings.FieldsSeq(names) {
 			fieldReaders[name] = read
@@ -135,6 +136,14 @@ func holding(t topic) fieldReader {
 		} else {
 			p.raw()
 		}
+	}
+}
+
+// readLogs finds the records that the Collector's connector sends, which are a ledger.
+func (p *parser) readLogs(*object) {
+	p.about = max(p.about, logs)
+	if bytes.Contains(p.raw(), []byte(`"genaiusage.call"`)) {
+		p.refuse(errLedger)
 	}
 }
 

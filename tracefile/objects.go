@@ -43,8 +43,10 @@ type object struct {
 	page                *page
 	// hasRunType is whether it has the kind of one of LangSmith's runs.
 	hasRunType bool
-	depth      int
-	inOTLP     bool
+	// hasVerified is whether it has the key that every line of a ledger has.
+	hasVerified bool
+	depth       int
+	inOTLP      bool
 }
 
 const (
@@ -91,7 +93,9 @@ func (p *parser) readObject(o *object) {
 	switch {
 	case p.err != nil:
 	case o.isRun():
-		p.refuseRun()
+		p.refuse(errRuns)
+	case o.isCall():
+		p.refuse(errLedger)
 	case o.isSpan():
 		p.spans, p.problems = p.spans[:first], p.problems[:problems] // those are its content, such as the result of a tool
 		p.addSpan(o)
@@ -158,10 +162,17 @@ func (o *object) isRun() bool { return o.hasRunType && o.bareID != nil && o.span
 
 var errRuns = errors.New("these are LangSmith's runs, which are not spans and are not read: " + useRun)
 
-// refuseRun names a series of runs once.
-func (p *parser) refuseRun() {
-	if len(p.problems) == 0 || !errors.Is(p.problems[len(p.problems)-1].err, errRuns) {
-		p.skipSpan(errRuns)
+// isCall reports whether it is a line of a ledger, which has the ids of a span and none of its times.
+func (o *object) isCall() bool {
+	return o.hasVerified && o.bareID != nil && o.spanID != nil && !o.hasStart
+}
+
+var errLedger = errors.New("these are the calls of a ledger, which is read only from a file of its own, plain or gzipped")
+
+// refuse names a series of objects in one form once.
+func (p *parser) refuse(form error) {
+	if len(p.problems) == 0 || !errors.Is(p.problems[len(p.problems)-1].err, form) {
+		p.skipSpan(form)
 	}
 }
 

@@ -26,6 +26,7 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
+	"github.com/genaiusage/genaiusage/ledger"
 	"github.com/genaiusage/genaiusage/tracefile"
 )
 
@@ -234,6 +235,9 @@ func TestABadPartIsNamedAndTheRestIsRead(t *testing.T) {
 const langSmithRun = `{"id":"0193c0de-0000-7000-8000-000000000002","trace_id":"0193c0de-0000-7000-8000-000000000001","name":"ChatOpenAI","run_type":"llm",` +
 	`"start_time":"2027-01-01T00:00:00.5","parent_run_id":"0193c0de-0000-7000-8000-000000000001","tags":["seq:step:1"],"prompt_tokens":100}`
 
+const ledgerLine = `{"version":1,"id":"0123456789abcdef0123456789abcdef","trace_id":"0000000000000000000000000000000a","verified":false,"input_tokens":7,` +
+	`"start":"2027-01-01T00:00:00Z","span_id":"000000000000000b","span_name":"chat"`
+
 type endless struct{}
 
 func (endless) Read(b []byte) (int, error) { return copy(b, bytes.Repeat([]byte{'x'}, len(b))), nil }
@@ -257,6 +261,10 @@ func TestRefusals(t *testing.T) {
 		{`{"runs":[` + langSmithRun + `,` + langSmithRun + `],"cursors":{"next":null}}`, "LangSmith's runs", false},
 		{strings.Repeat(langSmithRun+"\n", 20_000), "LangSmith's runs", false},
 		{"id,name,run_type,start_time,trace_id\n1,chat,llm,2027-01-01 00:00:00,1\n", "LangSmith's runs", false},
+		{ledgerLine + "}", "calls of a ledger", false},
+		{"app | " + ledgerLine + `,"attributes":{"tenant.id":"a"}}`, "calls of a ledger", false},
+		{`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"eventName":"` + ledger.EventName + `"}]}]}]}`, "calls of a ledger", false},
+		{`{"id":7,"verified":true}`, "not a trace file", true},
 		{`{"id":7,"run_type":"nightly"}`, "not a trace file", true},
 		{"2027-01-01T00:00:00Z\tinfo\tResourceSpans #0\n", "debug exporter", false},
 		{`[{"span_id":7,"parent_id":5,"start":1,"meta":{}}]`, "a format that is not read", false},
