@@ -101,3 +101,18 @@ func TestAMissingPageIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerThatIsAnErrorIsNamed(t *testing.T) {
+	for text, isLoss := range map[string]bool{
+		`{"error":{"httpCode":500,"message":"storage timeout"}}`:                    true,
+		`[{"error":{"grpcCode":4,"httpCode":504,"message":"storage timeout"}}]`:     true,
+		`{"error":{"httpCode":404,"message":"No traces found"}}`:                    false,
+		`{"level":"error","error":{"httpCode":500,"message":"a line of some log"}}`: false,
+		`{"error":"none"}`: false,
+	} {
+		spans, skipped, err := read(strings.NewReader(jaegerAnswer(1) + "\n" + text))
+		if len(spans) != 1 || err != nil || (skipped != nil) != isLoss || isLoss && !strings.Contains(skipped[0].Error(), "storage timeout") {
+			t.Errorf("%s gave %d spans, %v, %v", text, len(spans), skipped, err)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -88,6 +89,7 @@ func init() {
 		"meta":     small(readPaging),
 		"next_cursor nextCursor next_page_token nextPageToken": small(readCursor),
 		"genaiusage.lost": (*parser).readLoss,
+		"error":           small(readFailure),
 		"verified":        func(p *parser, o *object) { p.raw(); o.hasVerified = true },
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -233,6 +235,13 @@ func (p *parser) status() (status sdktrace.Status) {
 		}
 	})
 	return status
+}
+
+// readFailure reads the error with which Jaeger ends an answer. A search that finds nothing is one too.
+func readFailure(o *object, v gjson.Result) {
+	if code := v.Get("httpCode").Int(); code != 0 && code != http.StatusNotFound {
+		o.failure = fmt.Errorf("the backend answered with an error, so the export lacks spans: %.300s", v.Get("message").Str)
+	}
 }
 
 // readLoss reads the note that the command leaves among saved spans, where some are missing.

@@ -41,6 +41,8 @@ type object struct {
 	// isAnswer is whether it wraps its spans as a backend does, and isPartial whether Tempo says that it lacks some.
 	isAnswer, isPartial bool
 	page                *page
+	// failure is what a backend has sent in place of spans.
+	failure error
 	// hasRunType is whether it has the kind of one of LangSmith's runs.
 	hasRunType bool
 	// hasVerified is whether it has the key that every line of a ledger has.
@@ -114,6 +116,9 @@ func (p *parser) noteWrapper(o *object, first int) {
 	hasSpans := len(p.spans) > first
 	if o.isPartial && hasSpans {
 		p.problems = append(p.problems, problem{line: p.document.line, err: errPartial, ofTraces: true})
+	}
+	if o.failure != nil && o.depth <= 1 && !o.isLogRecord && o.observation == nil {
+		p.skipSpan(o.failure)
 	}
 	if o.isAnswer && hasSpans {
 		p.answers = append(p.answers, first)
