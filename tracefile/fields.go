@@ -73,6 +73,8 @@ func init() {
 		"level": observed(func(o *observation, v gjson.Result) { o.hasLevel, o.failed = true, v.Str == "ERROR" }),
 		"model providedModelName provided_model_name": observed(func(o *observation, v gjson.Result) { o.model = v.Str }),
 		"metadata":                   func(p *parser, o *object) { o.metadata = p.written() },
+		"userId user_id":             observed(func(o *observation, v gjson.Result) { o.user = v.Raw }),
+		"sessionId session_id":       observed(func(o *observation, v gjson.Result) { o.session = v.Raw }),
 		"usageDetails usage_details": observed(func(o *observation, v gjson.Result) { o.usage = v.String() }),
 		"providedUsageDetails provided_usage_details": observed(func(o *observation, v gjson.Result) { o.providedUsage = v.String() }),
 

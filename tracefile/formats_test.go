@@ -125,12 +125,32 @@ func TestLangfuse(t *testing.T) {
 		"a zero is kept with its type":              {flat(`,"attributes.gen_ai.usage.cache_creation.input_tokens":{"intValue":0}`), [2]int64{1800, 100}, true},
 		"a long value is cut short":                 {cutUsage, [2]int64{100, 120}, true},
 		"its own SDK's usage is in buckets":         {`{"observations":[` + native + `]}`, [2]int64{140, 10}, true},
+		"its metadata is no usage":                  {strings.Replace(native, "null", `{"input_tokens":7}`, 1), [2]int64{140, 10}, true},
 		"an observation is listed twice":            {`{"trace":{"observations":[` + native + `]},"observations":[` + native + `]}`, [2]int64{140, 10}, true},
 		"usage that the span lacked is an estimate": {`{"observations":[` + observation("two", estimate) + `]}`, [2]int64{}, false},
 	} {
 		spans, _, err := read(strings.NewReader(c.text))
 		if r := genaiusage.Analyze(spans); len(spans) != 1 || corpus.Bill(r.Total) != c.total || r.Exact() != c.exact || err != nil {
 			t.Errorf("%s: %d spans, total %v, exact %v, %v", reason, len(spans), r.Total, r.Exact(), err)
+		}
+	}
+}
+
+func TestAnObservationOfLangfusesOwnSDKSaysWhoseItIs(t *testing.T) {
+	const head = `{"id":"one","traceId":"my-trace","type":"GENERATION","startTime":"2027-01-15T08:00:00Z","usageDetails":{"input":100,"output":10},`
+	const tenant, plan = "langfuse.observation.metadata.tenant", "langfuse.observation.metadata.plan"
+	for fields, want := range map[string]map[string]string{
+		`"userId":"ann","sessionId":"s1","metadata":{"tenant":"acme","plan":2,"scope.name":"langfuse-sdk"}`: {"user.id": "ann", "session.id": "s1", tenant: "acme", plan: "2"},
+		`"user_id":"ann","session_id":null,"metadata":"{\"tenant\":\"acme\"}"`:                              {"user.id": "ann", tenant: "acme"},
+		`"userId":"ann","metadata":"{\"tenant"`:                                                             {"user.id": "ann"},
+	} {
+		spans, _, err := read(strings.NewReader(head + fields + "}"))
+		calls := genaiusage.Analyze(spans, genaiusage.WithGroupBy("user.id", "session.id", tenant, plan)).Calls
+		if err != nil || len(calls) != 1 {
+			t.Fatalf("%s: %d calls, %v", fields, len(calls), err)
+		}
+		if diff := cmp.Diff(want, calls[0].Attributes); diff != "" {
+			t.Errorf("%s:\n%s", fields, diff)
 		}
 	}
 }

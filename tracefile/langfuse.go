@@ -3,10 +3,13 @@ package tracefile
 import (
 	"cmp"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
+
+	"github.com/genaiusage/genaiusage/internal/dialect"
 )
 
 // observation holds the fields that only Langfuse's export has.
@@ -14,6 +17,8 @@ type observation struct {
 	kind, model string
 	// usage may be Langfuse's own estimate, and providedUsage is what the span reported.
 	usage, providedUsage string
+	// user and session are JSON.
+	user, session string
 	// A line of a log has a level too.
 	hasLevel, failed bool
 }
@@ -59,7 +64,33 @@ func (p *parser) completeObservation(o *object) bool {
 	if lacksAttributes || usageWasCut {
 		o.Attributes = append(o.Attributes, o.observation.attributes()...)
 	}
+	if lacksAttributes {
+		p.addLabels(o)
+	}
 	return true
+}
+
+var usualKeys = sync.OnceValue(func() *dialect.Table { return dialect.NewTable(dialect.Custom{}) })
+
+// addLabels puts back what says whose call it is, under the keys that Langfuse's SDKs write. It leaves out any
+// that would change the count, since a trace's metadata is on each of its observations.
+func (p *parser) addLabels(o *object) {
+	add := func(key string, value gjson.Result) {
+		if known := p.keyOf([]byte(key)); known.kept && value.Type != gjson.JSON && value.String() != "" && !usualKeys().Reads(string(known.key)) {
+			p.spend(attributeCost + len(value.Raw))
+			o.Attributes = append(o.Attributes, known.key.String(strings.Clone(value.String())))
+		}
+	}
+	add("user.id", gjson.Parse(o.observation.user))
+	add("session.id", gjson.Parse(o.observation.session))
+	if o.metadata == nil || !gjson.ValidBytes(textIn(o.metadata)) {
+		return
+	}
+	for key, value := range gjson.ParseBytes(textIn(o.metadata)).ForEach {
+		if group, _, _ := strings.Cut(key.Str, "."); key.Type == gjson.String && group != "scope" && columnReaders[group] == nil {
+			add("langfuse.observation.metadata."+key.Raw[1:len(key.Raw)-1], value)
+		}
+	}
 }
 
 const usageKey attribute.Key = "langfuse.observation.usage_details"
