@@ -17,5 +17,5 @@ func readBedrock(o object) Block {
 
 // showsCacheInside reports whether the total leaves no room for the cache beside the input.
 func showsCacheInside(t *figure.Figure, total figure.Count) bool {
-	return total.OK() && total.N() == t.Pair().Size() && t.Cache() <= t[figure.Input].N()
+	return isTotal(t, total) && t.Cache() <= t[figure.Input].N()
 }

@@ -19,8 +19,8 @@ type Block struct {
 
 	// stated has the counts as they were written, whose meaning depends on the shape.
 	stated Usage
-	// toolUse is input that Google's own tools added.
-	total, toolUse figure.Count
+	// besidePrompt is input that the stated count leaves out, such as what hosted tools have added.
+	total, besidePrompt figure.Count
 	// onTop was billed beside the stated counts. An element with no name is of the model that answered.
 	onTop []Usage
 }
@@ -48,7 +48,7 @@ func Read(text string) Block {
 	// Some gateways write the keys of both of OpenAI's APIs, and zeros under those that they do not use.
 	case o.count("prompt_tokens").N() > 0:
 		return readOpenAI(o, &chatKeys)
-	case o.has("input_tokens_details", "input_token_details"):
+	case o.has("input_tokens_details", "input_token_details"), isDashScope(o):
 		return readOpenAI(o, &responsesKeys)
 	case o.has("input_tokens", "output_tokens"):
 		return readAnthropic(o)
@@ -116,10 +116,10 @@ func (b *Block) Update(later *Block) {
 		tokens[figure.Input], tokens[figure.CacheRead], tokens[figure.CacheWrite] = 0, 0, 0
 	case later.Shape == Google && later.addsUp():
 		// What it leaves out is then zero, as thoughts are after a hosted tool has started the count again.
-		b.stated.Tokens[figure.Output], b.stated.Tokens[figure.Reasoning], b.toolUse = 0, 0, 0
+		b.stated.Tokens[figure.Output], b.stated.Tokens[figure.Reasoning], b.besidePrompt = 0, 0, 0
 		b.Shape = later.Shape
 	case later.Shape.hasCacheBesideInput() && !b.Shape.hasCacheBesideInput():
-		b.stated.Tokens[figure.CacheRead], b.stated.Tokens[figure.CacheWrite] = 0, 0
+		b.stated.Tokens[figure.CacheRead], b.stated.Tokens[figure.CacheWrite], b.besidePrompt = 0, 0, 0
 		b.Shape = later.Shape
 	default:
 		b.Shape = later.Shape
@@ -127,7 +127,7 @@ func (b *Block) Update(later *Block) {
 	overwrite(b.stated.Tokens[:], tokens[:])
 	overwrite(b.stated.Parts[:], later.stated.Parts[:])
 	b.stated.Model = cmp.Or(later.stated.Model, b.stated.Model)
-	b.total, b.toolUse = later.total, cmp.Or(later.toolUse, b.toolUse)
+	b.total, b.besidePrompt = later.total, cmp.Or(later.besidePrompt, b.besidePrompt)
 	b.Tier, b.Speed, b.Region = cmp.Or(later.Tier, b.Tier), cmp.Or(later.Speed, b.Speed), cmp.Or(later.Region, b.Region)
 	b.Cost, b.UpstreamCost = cmp.Or(later.Cost, b.Cost), cmp.Or(later.UpstreamCost, b.UpstreamCost)
 	if later.onTop != nil {
@@ -138,7 +138,11 @@ func (b *Block) Update(later *Block) {
 // addsUp reports whether the counts of b come to its total.
 func (b *Block) addsUp() bool {
 	u := b.usage()
-	return b.total.OK() && b.total.N() == u.Tokens.Pair().Size()
+	return isTotal(&u.Tokens, b.total)
+}
+
+func isTotal(t *figure.Figure, total figure.Count) bool {
+	return total.OK() && total.N() == t.Pair().Size()
 }
 
 func overwrite(counts, later []figure.Count) {
@@ -162,7 +166,9 @@ func (b *Block) Billed(model string) []Usage {
 // usage brings the stated counts to the conventions.
 func (b *Block) usage() Usage {
 	u := b.stated
-	switch t := &u.Tokens; b.Shape {
+	t := &u.Tokens
+	addToSide(&t[figure.Input], b.besidePrompt)
+	switch b.Shape {
 	case OpenAI:
 		settleByTotal(t, b.total)
 	case Anthropic:
@@ -172,8 +178,7 @@ func (b *Block) usage() Usage {
 			addCache(t)
 		}
 	case Google:
-		addToSide(&t[figure.Input], b.toolUse)
-		t[figure.Output] = t[figure.Output].Plus(t[figure.Reasoning]).Plus(figure.Of(0))
+		addThoughts(t, b.total)
 	}
 	return u
 }

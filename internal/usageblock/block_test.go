@@ -58,6 +58,40 @@ func TestBilled(t *testing.T) {
 		},
 		{"cache only in the total", []string{`{"prompt_tokens":100,"completion_tokens":30,"total_tokens":194,"cached_tokens":64}`}, []Usage{used("m", 164, 30, 64)}},
 		{"more cache than input", []string{`{"prompt_tokens":3,"completion_tokens":30,"total_tokens":33,"cache_read_input_tokens":64}`}, []Usage{used("m", 67, 30, 64)}},
+		{
+			"more written to the cache than input",
+			[]string{`{"prompt_tokens":3,"completion_tokens":30,"total_tokens":33,"cache_creation_input_tokens":64}`},
+			[]Usage{used("m", 67, 30, absent, 64)},
+		},
+		{
+			"the same tokens written and read",
+			[]string{`{"prompt_tokens":70,"completion_tokens":30,"total_tokens":100,"prompt_tokens_details":{"cached_tokens":64,"cache_write_tokens":64}}`},
+			[]Usage{used("m", 70, 30, 64, 64)},
+		},
+		{"Mistral's connectors", []string{`{"prompt_tokens":100,"completion_tokens":30,"total_tokens":630,"connector_tokens":500}`}, []Usage{used("m", 600, 30)}},
+		{
+			"Mistral's audio",
+			[]string{`{"prompt_audio_seconds":20,"prompt_tokens":10,"completion_tokens":30,"total_tokens":415}`},
+			[]Usage{used("m", 385, 30).with(AudioInput, 375)},
+		},
+		{
+			"Perplexity's deep research",
+			[]string{`{"prompt_tokens":100,"completion_tokens":30,"total_tokens":130,"citation_tokens":7000,"reasoning_tokens":9000}`},
+			[]Usage{used("m", 7100, 9030, absent, absent, 9000)},
+		},
+		{"Perplexity's Responses", []string{`{"input_tokens":100,"output_tokens":30,"input_tokens_details":{"cache_read_input_tokens":64}}`}, []Usage{used("m", 100, 30, 64)}},
+		{"DashScope", []string{`{"input_tokens":100,"output_tokens":30,"prompt_tokens_details":{"cached_tokens":64}}`}, []Usage{used("m", 100, 30, 64)}},
+		{
+			"DashScope with an image",
+			[]string{`{"input_tokens":100,"output_tokens":30,"input_tokens_details":{"image_tokens":80},"prompt_tokens_details":{"cached_tokens":64}}`},
+			[]Usage{used("m", 100, 30, 64).with(ImageInput, 80)},
+		},
+		{
+			"DashScope as Anthropic",
+			[]string{`{"input_tokens":100,"output_tokens":30,"cache_read_input_tokens":64,"prompt_tokens_details":{"cached_tokens":64}}`},
+			[]Usage{used("m", 164, 30, 64)},
+		},
+		{"only a total, beside zeros", []string{`{"prompt_tokens":0,"completion_tokens":0,"total_tokens":7}`}, []Usage{used("m", 7)}},
 		{"a total that is too small", []string{`{"prompt_tokens":100,"completion_tokens":30,"total_tokens":0}`}, []Usage{used("m", 100, 30)}},
 		{"only a total", []string{`{"total_tokens":7}`}, []Usage{used("m", 7)}},
 		{"no input", []string{`{"completion_tokens":7,"total_tokens":20}`}, []Usage{used("m", absent, 7)}},
@@ -123,6 +157,11 @@ func TestBilled(t *testing.T) {
 				"toolUsePromptTokensDetails":[{"modality":"IMAGE","tokenCount":7}],"cacheTokensDetails":[{"modality":"AUDIO","tokenCount":14}],
 				"candidatesTokensDetails":[{"modality":"IMAGE","tokenCount":25}]}`},
 			[]Usage{used("m", 107, 50, 64, absent, 20).with(AudioInput, 20).with(VideoInput, 30).with(ImageInput, 7).with(AudioCacheRead, 14).with(ImageOutput, 25)},
+		},
+		{
+			"Gemini's thoughts within its output",
+			[]string{`{"promptTokenCount":100,"candidatesTokenCount":30,"thoughtsTokenCount":20,"totalTokenCount":130}`},
+			[]Usage{used("m", 100, 30, absent, absent, 20)},
 		},
 		{
 			"Gemini in snake case",

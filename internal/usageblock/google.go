@@ -12,7 +12,7 @@ import (
 func readGemini(o object) Block {
 	b := Block{
 		Shape: Google, Tier: o.get("serviceTier", "service_tier", "trafficType", "traffic_type").Str,
-		total: o.count("totalTokenCount", "total_token_count"), toolUse: o.count("toolUsePromptTokenCount", "tool_use_prompt_token_count"),
+		total: o.count("totalTokenCount", "total_token_count"), besidePrompt: o.count("toolUsePromptTokenCount", "tool_use_prompt_token_count"),
 	}
 	b.stated.Tokens = figure.Figure{
 		figure.Input:     o.count("promptTokenCount", "prompt_token_count"),
@@ -29,7 +29,7 @@ func readGemini(o object) Block {
 }
 
 func readInteraction(o object) Block {
-	b := Block{Shape: Google, total: o.count("total_tokens"), toolUse: o.count("total_tool_use_tokens")}
+	b := Block{Shape: Google, total: o.count("total_tokens"), besidePrompt: o.count("total_tool_use_tokens")}
 	b.stated.Tokens = figure.Figure{
 		figure.Input:     o.count("total_input_tokens"),
 		figure.Output:    o.count("total_output_tokens"),
@@ -43,6 +43,14 @@ func readInteraction(o object) Block {
 	)
 	b.stated.Parts[WebSearches] = o.partWithin(`#(type=="google_search").count`, "grounding_tool_count")
 	return b
+}
+
+// addThoughts leaves them where the total shows that they are within the output, as in the first previews of Gemini 2.5.
+func addThoughts(t *figure.Figure, total figure.Count) {
+	t[figure.Output] = t[figure.Output].Plus(figure.Of(0))
+	if !isTotal(t, total) || t[figure.Reasoning] > t[figure.Output] {
+		t[figure.Output] = t[figure.Output].Plus(t[figure.Reasoning])
+	}
 }
 
 // modalities are those that have rates of their own.

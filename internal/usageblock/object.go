@@ -46,6 +46,14 @@ func (o object) has(names ...string) bool { return o.raw(names...) != "" }
 
 func (o object) get(names ...string) gjson.Result { return gjson.Parse(o.raw(names...)) }
 
+// within appends to room the members of all the objects that o has under the names.
+func (o object) within(names []string, room object) object {
+	for _, name := range names {
+		room = objectOf(o.get(name), room)
+	}
+	return room
+}
+
 // count returns the largest count under any of the names, which are spellings of
 // one thing. A server that writes several may leave some of them zero.
 func (o object) count(names ...string) (largest figure.Count) {

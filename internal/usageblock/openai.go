@@ -22,19 +22,19 @@ var (
 	}
 	responsesKeys = openAIKeys{
 		"input_tokens", "output_tokens",
-		[]string{"input_tokens_details", "input_token_details"}, []string{"output_tokens_details", "output_token_details"},
+		[]string{"input_tokens_details", "input_token_details", "prompt_tokens_details"}, []string{"output_tokens_details", "output_token_details"},
 	}
 )
 
 // readOpenAI also reads what compatible servers add to the block, or spell in their own way.
 func readOpenAI(o object, keys *openAIKeys) Block {
 	var inputRoom, outputRoom [roomForMembers]member
-	in, out := objectOf(o.get(keys.inputDetails...), inputRoom[:0]), objectOf(o.get(keys.outputDetails...), outputRoom[:0])
+	in, out := o.within(keys.inputDetails, inputRoom[:0]), o.within(keys.outputDetails, outputRoom[:0])
 	b := Block{Shape: OpenAI, total: o.count("total_tokens")}
 	b.stated.Tokens = figure.Figure{
 		figure.Input:  o.count(keys.input),
 		figure.Output: o.count(keys.output),
-		figure.CacheRead: max(in.count("cached_tokens"),
+		figure.CacheRead: max(in.count("cached_tokens", "cache_read_input_tokens"),
 			o.count("cached_tokens", "num_cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens")),
 		figure.CacheWrite: max(in.count("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens"),
 			o.count("cache_creation_input_tokens")),
@@ -53,7 +53,28 @@ func readOpenAI(o object, keys *openAIKeys) Block {
 		WebSearches:    webSearches(o),
 	}
 	b.Cost, b.UpstreamCost = statedCosts(o)
+	b.takeCountsBesidePrompt(o)
 	return b
+}
+
+// isDashScope tells its own API, whose input holds the cache, from its imitation of Anthropic's.
+func isDashScope(o object) bool {
+	return o.has("input_tokens") && o.has("prompt_tokens_details") && !o.has("cache_read_input_tokens")
+}
+
+// takeCountsBesidePrompt takes the input that some providers leave out of the prompt, and that would pass for reasoning or be lost.
+func (b *Block) takeCountsBesidePrompt(o object) {
+	t := &b.stated.Tokens
+	unexplained := figure.Positive(b.total.N() - t.Pair().Size())
+	switch citations := o.part("citation_tokens"); {
+	case o.has("connector_tokens"):
+		b.besidePrompt = unexplained
+	case o.has("prompt_audio_seconds"):
+		b.besidePrompt, b.stated.Parts[AudioInput] = unexplained, cmp.Or(b.stated.Parts[AudioInput], unexplained)
+	case citations.OK():
+		// Perplexity's deep research bills these and its reasoning, though its total has neither.
+		b.besidePrompt, b.total = citations, figure.Of(t.Pair().Size()).Plus(citations).Plus(t[figure.Reasoning])
+	}
 }
 
 func webSearches(o object) figure.Count {
@@ -84,8 +105,8 @@ func statedCosts(o object) (cost, upstream figure.Count) {
 
 // settleByTotal mends the counts of a server that has OpenAI's keys and not their meaning.
 func settleByTotal(t *figure.Figure, total figure.Count) {
-	if !t.Any() {
-		t[figure.Input] = total // as some servers of embeddings have it
+	if t.Pair().Size()+t.Cache() == 0 && total.N() > 0 {
+		t[figure.Input], t[figure.Output] = total, 0 // as some servers of embeddings have it
 		return
 	}
 	if !t[figure.Input].OK() {
@@ -93,7 +114,8 @@ func settleByTotal(t *figure.Figure, total figure.Count) {
 	}
 	gap := total.N() - t.Pair().Size()
 	isGapCache := gap > 0 && gap == t.Cache() && gap != t[figure.Reasoning].N()
-	if isGapCache || t[figure.CacheRead].N() > t[figure.Input].N() {
+	// Their sum would prove nothing, since OpenRouter states the same tokens as written and as read.
+	if isGapCache || max(t[figure.CacheRead], t[figure.CacheWrite]) > t[figure.Input] {
 		addCache(t)
 	}
 	settleOutput(t, total)
