@@ -8,6 +8,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/genaiusage/genaiusage/internal/figure"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
 
 // Attributes holds the best spelling of each field among a span's attributes and events.
@@ -78,7 +79,7 @@ func (t *Table) scan(list []attribute.KeyValue, a *Attributes) {
 func (a *Attributes) noteStrange(kv *attribute.KeyValue) {
 	key, of := string(kv.Key), kv.Value.Type()
 	isNumber := of == attribute.INT64 || of == attribute.FLOAT64
-	if !isNumber && of != attribute.STRING {
+	if !isNumber && of != attribute.STRING || strings.HasPrefix(key, receiptspan.Prefix) {
 		return
 	}
 	text := unquoted(kv.Value.AsString())

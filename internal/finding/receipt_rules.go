@@ -22,7 +22,7 @@ const (
 var UsageMismatch = &Rule{
 	ID: "usage_mismatch", Family: Usage, trigger: onTies, Repairable: true,
 	concerns: func(e *entry) bool { return misstates(e) || hasDoubtOfReceipts(e) || lacksOutputOfReceipts(e) },
-	Cases: relating(func(e *entry) *entry { return e.Check().Last }, []Case{{
+	Cases: relating((*entry).LastReceipt, []Case{{
 		holds: stands(rules.Unrelated), Severity: Warning, stake: shownUsage, Fix: fixUsage,
 		Seen:   "{Span} reports {shown}, and the provider billed {compared} for the requests made in it. They share no id, model or count, so the span may be about another request.",
 		Effect: mayShowTooMany,

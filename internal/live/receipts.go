@@ -2,6 +2,7 @@ package live
 
 import (
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/finding"
 	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/rules"
 	"github.com/genaiusage/genaiusage/internal/tree"
@@ -23,6 +24,18 @@ func (t *Tracker) noteForReceipts(log *traceLog, i int32) (isFiled bool) {
 	}
 	receipts.Place(receipts.File(log.id, log.index.IDs[i], fact), match.Place{Above: log.index.IDs[parent], HasContext: true})
 	return true
+}
+
+// clearVerified spares a call and its receipt the rules at the end of their trace, if nothing is left to say of them.
+// A span that is tied to either makes them matter again.
+func (t *Tracker) clearVerified(log *traceLog, i int32) {
+	if n := &log.nodes[i]; n.state != logged || finding.IsTriggered(log.fact(i)) {
+		return
+	}
+	if call, receipt := t.view.account.SoleVerifiedCall(); call != nil && t.view.nodeOf(call) == i {
+		log.records[log.nodes[i].record].matters = false
+		log.records[log.nodes[t.view.nodeOf(receipt)].record].matters = false
+	}
 }
 
 // lendToReceipts has each request counted under the span that records it.

@@ -27,8 +27,12 @@ func (t *Tracker) judge(e *ending, from int32, waited []int32, out *Outcome) {
 	if t.opts.Repair {
 		t.decide(e, entries, out)
 	}
+	isQuiet := true
 	for i := range entries {
-		t.report(e, &entries[i], out)
+		isQuiet = !t.report(e, &entries[i], out) && isQuiet
+	}
+	if isQuiet {
+		t.clearVerified(log, e.node)
 	}
 	if log.open == 0 && !t.opts.EndsOnly && t.opts.Sink != nil {
 		t.settle(log, fresh) // the view has the whole trace, which spares judging it again
@@ -38,18 +42,20 @@ func (t *Tracker) judge(e *ending, from int32, waited []int32, out *Outcome) {
 	}
 }
 
-// report says what is new about one span of the view.
-func (t *Tracker) report(e *ending, entry *rules.Entry, out *Outcome) {
+// report says what is new about one span of the view, and reports whether it breaks any rule.
+func (t *Tracker) report(e *ending, entry *rules.Entry, out *Outcome) (breaks bool) {
 	node := t.view.nodeOf(entry)
 	n := &e.log.nodes[node]
 	if matters := n.state == logged && (e.log.records[n.record].matters || t.opts.alwaysJudge); !matters && !e.log.isFoldedClaim(node) {
-		return
+		return false
 	}
 	for f := range finding.Breaches(entry) {
+		breaks = true
 		if t.opts.Policy.Shows(f) && t.isTrusted(e, f) && !e.log.canWait(f) {
 			t.sayOnce(e, f, out)
 		}
 	}
+	return breaks
 }
 
 // canWait reports whether f is better said when more is known. It cannot wait once

@@ -20,6 +20,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/genaiusage/genaiusage/internal/dialect"
+	"github.com/genaiusage/genaiusage/internal/match"
 	"github.com/genaiusage/genaiusage/internal/slab"
 	"github.com/genaiusage/genaiusage/internal/tree"
 )
@@ -92,10 +93,11 @@ type Account struct {
 	runs      []runSums
 	buckets   buckets
 
-	checks      slab.Slab[Check]
-	seekers     []seeker
-	ancestors   []trace.SpanID
-	receiptSums []receiptSums
+	checks       slab.Slab[Check]
+	receiptLists slab.Slab[*match.Receipt]
+	seekers      []seeker
+	ancestors    []trace.SpanID
+	receiptSums  []receiptSums
 }
 
 // Judge replaces the contents of a with the result for t. It changes none of

@@ -29,7 +29,7 @@ const (
 type Replies struct {
 	// Stated is what they come to, Last the last of them, and Requests their number.
 	Stated   figure.Figure
-	Last     *Entry
+	Last     *match.Span
 	Requests int
 	// WasRetried is whether two of them had one prompt.
 	WasRetried bool
@@ -84,8 +84,17 @@ func (e *Entry) startCheck() *Check {
 		sum, most := e.Sum(), e.MayCountFor()
 		e.check = e.Account.checks.New()
 		e.check.sum, e.check.bySpans, e.check.due = sum, e.Counted, most
+		e.check.owned = e.Account.roomForOneReceipt()
 	}
 	return e.check
+}
+
+// LastReceipt returns the last receipt that e stands for, or nil.
+func (e *Entry) LastReceipt() *Entry {
+	if last := e.Check().Last; last != nil {
+		return entryOf(last)
+	}
+	return nil
 }
 
 // IsVerified reports whether e is a record of a call whose figure the provider has stated.

@@ -26,6 +26,9 @@ func (s receiptSum) plus(t receiptSum) receiptSum {
 type receiptSums [reaches][kinds]receiptSum
 
 func (s *receiptSums) addAt(t *receiptSums, via reach) {
+	if *t == (receiptSums{}) {
+		return
+	}
 	for r := via; r < reaches; r++ {
 		for k := range kinds {
 			s[r][k] = s[r][k].plus(t[r][k])

@@ -51,6 +51,8 @@ func (a *Account) Verify(receipts *match.Receipts) {
 // PlaceReceipts is the first step of [Account.Verify]. It says where each receipt of a ran.
 func (a *Account) PlaceReceipts(receipts *match.Receipts) {
 	a.checks.Reuse()
+	a.receiptLists.Reuse()
+	a.ancestors = a.ancestors[:0]
 	a.receipts = a.listWhere(func(e *Entry) bool { return e.Has(dialect.IsReceipt) })
 	for _, e := range a.receipts {
 		e.startCheck().Receipt = receipts.File(a.ID, e.ID, e.Fact)
@@ -72,6 +74,18 @@ func (e *Entry) hasContext() bool {
 
 // HasReceipts reports whether some span of a is one.
 func (a *Account) HasReceipts() bool { return a.hasReceipts }
+
+// SoleVerifiedCall returns the only call of a and its only receipt, if that ran within it and is surely its own.
+func (a *Account) SoleVerifiedCall() (call, receipt *Entry) {
+	if len(a.calls) != 1 || len(a.receipts) != 1 {
+		return nil, nil
+	}
+	call, receipt = a.calls[0], a.receipts[0]
+	if !call.IsVerified() || !call.check.AreSurelyOwn || call.check.Requests != 1 || receipt.context() != call || receipt.check.IsUnrecorded {
+		return nil, nil
+	}
+	return call, receipt
+}
 
 // IsRunning reports whether some spans of the trace are open.
 func (a *Account) IsRunning() bool { return a.running }
@@ -109,13 +123,19 @@ func (s *seeker) begin(e *Entry) {
 	if e.IsCall && e.isRound() {
 		s.IsRound, s.End = true, e.nested.toolEnd
 	}
-	ids := e.Account.ancestors[:0]
+	a := e.Account
+	first := len(a.ancestors)
 	for _, record := range tree.Last(e.Records(), maxRecords) {
 		for p, n := record.Parent, 0; p != nil && n < maxAncestors; p, n = p.Parent, n+1 {
-			ids = append(ids, p.ID)
+			a.ancestors = append(a.ancestors, p.ID)
 		}
 	}
-	s.Ancestors, e.Account.ancestors = ids, ids[len(ids):]
+	s.Ancestors, s.Receipts = a.ancestors[first:], a.roomForOneReceipt()
+}
+
+// roomForOneReceipt returns an empty list, which takes no allocation for the usual call.
+func (a *Account) roomForOneReceipt() []*match.Receipt {
+	return a.receiptLists.Take(1)[:0]
 }
 
 // countReceipt adds to a span what it counts for as a receipt.

@@ -59,7 +59,7 @@ func (s *seeker) takeReceipts() {
 	if s.Rank >= match.InAgent {
 		c.handsUp = receiptSum{all: best.Counted.Pair(), owned: best.Counted.Pair()}
 	}
-	if c.owned == nil {
+	if len(c.owned) == 0 {
 		best.repeatOwnerOf(s.Receipts[0])
 	}
 	switch beyond := s.Usage.Beyond(&all); {
@@ -67,7 +67,7 @@ func (s *seeker) takeReceipts() {
 		c.sum = s.Sum
 	case standing == Unrelated:
 		c.sum.Unresolved = s.Usage.Pair()
-	case standing == Incomplete && c.owned == nil:
+	case standing == Incomplete && len(c.owned) == 0:
 		c.sum.Unresolved = beyond.Pair() // the owner may count for as much
 	case standing == Incomplete:
 		c.sum.Total = beyond // the larger figure is kept
@@ -141,7 +141,7 @@ func (s *seeker) standing() Standing {
 
 func (s *seeker) replies(standing Standing) Replies {
 	last, idle := s.Last(), s.Duration()
-	replies := Replies{Stated: s.Stated(), Last: entryOf(&last.Span), Requests: len(s.Receipts), AreSurelyOwn: standing == Verified && s.IsSure()}
+	replies := Replies{Stated: s.Stated(), Last: &last.Span, Requests: len(s.Receipts), AreSurelyOwn: standing == Verified && s.IsSure()}
 	for _, r := range s.Receipts {
 		replies.WasRetried = replies.WasRetried || r != last && r.Span.Usage.SameInput(&last.Span.Usage)
 		replies.AreShownElsewhere = replies.AreShownElsewhere || r.IsShownBesides(&s.Seeker)

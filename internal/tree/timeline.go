@@ -11,6 +11,9 @@ import (
 // SplitAt divides a timeline, which is a list in end order, into what had ended
 // by a time and what had not.
 func SplitAt[T interface{ Ended() int64 }](timeline []T, time int64) (before, after []T) {
+	if len(timeline) == 0 || timeline[len(timeline)-1].Ended() <= time {
+		return timeline, nil // as for a span that has just ended
+	}
 	i := sort.Search(len(timeline), func(i int) bool { return timeline[i].Ended() > time })
 	return timeline[:i], timeline[i:]
 }
