@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/genaiusage/genaiusage/internal/usageblock"
@@ -56,8 +57,14 @@ func (a *Attributes) setService(f field, key, text string) {
 	}
 }
 
+// fieldsOfService may say how a call was served. Most spans have none of them.
+var fieldsOfService = []field{tier, speed, region, askedTier, askedSpeed, usageJSON, parameters}
+
 // service returns how the call was served, and the flags that say what of that is known.
 func (a *Attributes) service() (served usageblock.Service, flags Flags) {
+	if a.terms == nil && !slices.ContainsFunc(fieldsOfService, a.has) {
+		return served, 0
+	}
 	spelt := usageblock.Service{Tier: a.text(tier), Speed: a.text(speed), Region: a.text(region)}
 	if spelt.Tier == "" {
 		spelt.Tier = serviceIn(a.text(usageJSON), 0).Tier
