@@ -3,25 +3,27 @@ package dialect
 import (
 	"cmp"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/genaiusage/genaiusage/internal/figure"
 	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
 // This file reads the terms of a call from the provider's reply, which some producers record whole.
 
-// reply has the members of one that bear on the price. Usage and items are JSON.
-type reply struct{ tier, usage, items string }
+// reply has the members of one that bear on the price.
+type reply struct{ tier, usage, items gjson.Result }
 
 // take reads the top of a reply only, since all that a model writes lies deeper.
-func (r *reply) take(object string, isWrapped bool) {
-	for name, value, rest := cutMember(inside(object, "{")); value != ""; name, value, rest = cutMember(rest) {
-		switch name {
+func (r *reply) take(object gjson.Result, isWrapped bool) {
+	for name, value := range object.ForEach {
+		switch name.Str {
 		case "service_tier", "serviceTier":
-			r.tier = tierOf(value)
+			r.tier = value
 		case "usage", "usageMetadata", "usage_metadata", "token_usage":
 			r.usage = value
 		case "output":
-			r.items = inside(value, "[")
+			r.items = value
 		case "llm_output", "llmOutput": // where LangChain keeps the top of the reply
 			if !isWrapped {
 				r.take(value, true)
@@ -33,27 +35,31 @@ func (r *reply) take(object string, isWrapped bool) {
 // readReply takes the terms in what a call put out. That may be the model's bare answer,
 // so it passes for the provider's reply only if it states the usage that the span shows.
 func (a *Attributes) readReply(shown figure.Pair) {
-	var r reply
-	r.take(a.text(rawReply), false)
-	if r.usage == "" {
+	text := a.text(rawReply)
+	if !mayBeObject(text) {
 		return
 	}
-	b := usageblock.Read(r.usage)
+	var r reply
+	r.take(gjson.Parse(text), false)
+	b := usageblock.Read(r.usage.Raw)
 	if !b.States(shown) {
 		return
 	}
-	b.Tier = cmp.Or(b.Tier, r.tier)
+	b.Tier = cmp.Or(b.Tier, tierOf(r.tier))
 	a.takeTermsOf(&b)
 	a.keepTerms(Terms{Parts: hostedToolUses(r.items)})
 }
 
 // hostedToolUses counts the items of a reply of OpenAI's Responses API that have a fee.
-func hostedToolUses(items string) (parts [usageblock.Parts]figure.Count) {
-	for item, rest := cutValue(items); item != ""; item, rest = cutValue(rest) {
+func hostedToolUses(items gjson.Result) (parts [usageblock.Parts]figure.Count) {
+	if !items.IsArray() {
+		return parts
+	}
+	for _, item := range items.ForEach {
 		var part usageblock.Part
-		switch wordOf(memberOf(item, "type")) {
+		switch item.Get("type").Str {
 		case "web_search_call":
-			if action := wordOf(memberOf(memberOf(item, "action"), "type")); action != "" && action != "search" {
+			if action := item.Get("action.type").Str; action != "" && action != "search" {
 				continue // it is free to open a page that a search has found
 			}
 			part = usageblock.WebSearches

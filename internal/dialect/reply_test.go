@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -57,26 +56,4 @@ func BenchmarkReply(b *testing.B) {
 			}
 		})
 	}
-}
-
-func FuzzMembersAreThoseOfTheStandardLibrary(f *testing.F) {
-	for _, seed := range []string{`{"a":"\\","b":"\"}\\\"","c":[{"d":"]"}] , "e" : -1.5}`, `{"a":"b`, `{"a":[[}`, `{"`, `{}`, `{"":null}`} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		got := map[string]string{}
-		for name, value, rest := cutMember(inside(text, "{")); value != ""; name, value, rest = cutMember(rest) {
-			_ = json.Unmarshal([]byte(`"`+name+`"`), &name) // it fails only if the whole text does
-			got[name] = value
-		}
-		var want map[string]json.RawMessage
-		if json.Unmarshal([]byte(text), &want) != nil {
-			return
-		}
-		for name, value := range want {
-			if got[name] != string(value) || len(got) != len(want) {
-				t.Fatalf("%s has the members %q", text, got)
-			}
-		}
-	})
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/genaiusage/genaiusage/internal/usageblock"
 )
 
@@ -67,9 +69,9 @@ func (a *Attributes) service() (served usageblock.Service, flags Flags) {
 	}
 	spelt := usageblock.Service{Tier: a.text(tier), Speed: a.text(speed), Region: a.text(region)}
 	if spelt.Tier == "" {
-		spelt.Tier = serviceIn(a.text(usageJSON), 0).Tier
+		spelt.Tier = serviceIn(a.text(usageJSON)).Tier
 	}
-	asked := usageblock.Service{Tier: a.text(askedTier), Speed: a.text(askedSpeed)}.Or(serviceIn(a.text(parameters), 0))
+	asked := usageblock.Service{Tier: a.text(askedTier), Speed: a.text(askedSpeed)}.Or(serviceIn(a.text(parameters)))
 	asked = usageblock.ServiceOf(asked.Tier, asked.Speed, asked.Region)
 
 	// A request for a region or for a slower tier is served so, or not at all.
@@ -91,34 +93,43 @@ func (a *Attributes) service() (served usageblock.Service, flags Flags) {
 	return usageblock.ServiceOf(spelt.Tier, spelt.Speed, spelt.Region), flags
 }
 
-// serviceIn returns what a JSON object names, or else the objects within it.
-// It enters no list, since that is where messages and the arguments of tools are.
-func serviceIn(object string, depth int) usageblock.Service {
+// serviceIn returns what a JSON object names. Most name nothing, and are not parsed, since they may hold a long prompt.
+func serviceIn(text string) usageblock.Service {
+	mentions := func(name string) bool { return strings.Contains(text, name) }
+	if !slices.ContainsFunc([]string{"service_tier", "serviceTier", "speed", "inference_geo", "inferenceGeo"}, mentions) {
+		return usageblock.Service{}
+	}
+	return serviceOfObject(gjson.Parse(text), 0)
+}
+
+// serviceOfObject falls back on the objects within. It enters no list, since that is where messages and the arguments of tools are.
+func serviceOfObject(object gjson.Result, depth int) usageblock.Service {
 	var own, within usageblock.Service
-	for name, value, rest := cutMember(inside(object, "{")); value != ""; name, value, rest = cutMember(rest) {
-		switch name {
+	if !object.IsObject() || depth > maxDepth {
+		return own
+	}
+	for name, value := range object.ForEach {
+		switch name.Str {
 		case "service_tier", "serviceTier":
 			if said := tierOf(value); usageblock.IsTier(said) {
 				own.Tier = said
 			}
 		case "speed":
-			own.Speed = wordOf(value)
+			own.Speed = value.Str
 		case "inference_geo", "inferenceGeo":
-			own.Region = wordOf(value)
+			own.Region = value.Str
 		case "metadata", "request": // the caller's labels, and a reply's copy of what was asked for
 		default:
-			if depth < maxDepth {
-				within = within.Or(serviceIn(value, depth+1))
-			}
+			within = within.Or(serviceOfObject(value, depth+1))
 		}
 	}
 	return own.Or(within)
 }
 
 // tierOf reads a word, or the object that Bedrock puts it in.
-func tierOf(value string) string {
-	if strings.HasPrefix(value, "{") {
-		value = memberOf(value, "type")
+func tierOf(value gjson.Result) string {
+	if value.IsObject() {
+		return value.Get("type").Str
 	}
-	return wordOf(value)
+	return value.Str
 }
