@@ -24,7 +24,7 @@ const (
 	takesStreamOptions
 	// fetches returns a stored response, which is a call only if it was made in the background.
 	fetches
-	// unlisted is a call only if its reply has a usage block.
+	// unlisted is a call only if its reply has a usage block, or is evidently a model's answer.
 	unlisted
 )
 

@@ -97,6 +97,7 @@ func TestOtherRequestLeavesNoSpan(t *testing.T) {
 	for _, target := range []string{"POST /orders", "POST /surveys/7/responses", "POST /messages/", "POST /v2/channels/1/messages", "POST /v1/files", "GET /surveys/responses/1"} {
 		for _, c := range []canned{
 			{body: `{"id":"7","model":"roadster","status":"queued","usage":{"miles":12}}`},
+			{body: `{"model":"roadster","choices":[{"index":0,"colour":"red"}]}`},
 			{body: "[" + chatBody + "]"},
 			{body: "Accepted"},
 			{body: chatBody, header: http.Header{"Content-Type": {"application/octet-stream"}}},
@@ -117,6 +118,10 @@ func TestUnlistedPathIsKnownByItsReply(t *testing.T) {
 		{"POST /llm/ask", chatBody, chatAnswered},
 		{"POST /llm/ask", textChunk + usageChunk, chatAnswered},
 		{"POST /llm/ask", started, "broken_off claude 20 in / 1 out"},
+		{"POST /llm/ask", textChunk + doneChunk, "no_usage gpt-4o"},
+		{"POST /llm/ask", textChunk, "broken_off gpt-4o"},
+		{"POST /llm/ask", `{"choices":[{"finish_reason":"stop"}]}`, "no_usage"},
+		{"POST /llm/ask", `data: {"output":{"choices":[{}]},"usage":{"input_tokens":20,"output_tokens":1}}`, "broken_off  20 in / 1 out"},
 		{"POST /v1/rerank", `{"model":"r","usage":{"total_tokens":38}}`, "answered r 38 in"},
 	} {
 		var sent time.Time

@@ -185,7 +185,7 @@ func (x *exchange) provesCall(r *reply.Reply) bool {
 	if x.api.is(fetches) {
 		return r.State == reply.Final && (r.IsBackground || x.transport.jobs.get(r.ID) != nil)
 	}
-	return r.State == reply.Final || r.Billed[0].Model != "" && r.Billed[0].Tokens.Any()
+	return r.State == reply.Final || r.IsOfModel
 }
 
 // bedrockModel prefers the id in the path, whose prefix changes the price, unless that is a resource of the user's own.

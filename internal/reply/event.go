@@ -145,11 +145,14 @@ var resourceMembers = members{
 	"background":     {take: func(e *event, v jsontext.Value) { e.isBackground = v.Kind() == 't' }},
 	"created_at":     {take: takeCreated},
 	"created":        {take: takeCreated},
-	"output":         {each: itemField},
+	"output":         {each: itemField, members: dashScopeMembers},
 	"candidates":     {each: choiceField},
 	"promptFeedback": {members: members{"blockReason": stopField}},
 	"tool_usage":     at(&field{take: func(e *event, v jsontext.Value) { e.searches = countOf(v) }}, "web_search", "num_requests"),
 }
+
+// dashScopeMembers tell where its stream of running totals ends.
+var dashScopeMembers = members{"choices": {each: choiceField}, "finish_reason": stopField}
 
 var bedrockMembers = members{
 	"usage":             usageField,

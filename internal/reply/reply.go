@@ -21,6 +21,8 @@ type Reply struct {
 	// IsBackground is whether the work goes on without its request, and Created is when it began.
 	IsBackground bool
 	Created      time.Time
+	// IsOfModel is whether the body is evidently a model's answer, even if it has no whole figure.
+	IsOfModel bool
 	// Billed has at least the model that answered. Unless the state is [Final], its counts are those that were certain.
 	Billed []usageblock.Usage
 }
@@ -54,6 +56,7 @@ func (t *tally) reply(isWhole bool) Reply {
 		Billed: usage.Billed(cmp.Or(t.model, t.hints.Model)),
 	}
 	own := &r.Billed[0]
+	r.IsOfModel = t.isOfModel(own)
 	own.Parts[usageblock.WebSearches] = cmp.Or(own.Parts[usageblock.WebSearches], billedSearches(own.Model, t.searches.N()))
 	own.Parts[usageblock.FileSearches], own.Parts[usageblock.OtherTools] = figure.Positive(t.fileSearches), figure.Positive(t.otherTools)
 	if t.hints.Embeds {
@@ -70,6 +73,12 @@ func (t *tally) reply(isWhole bool) Reply {
 	}
 	r.State = t.stateWithoutFigure(isWhole)
 	return r
+}
+
+// isOfModel wants two signs, since any service may have models or choices.
+func (t *tally) isOfModel(own *usageblock.Usage) bool {
+	isNamed, isCounted, hasChoices := own.Model != "", own.Tokens.Any(), t.choices.seen != 0
+	return t.choices.finished != 0 || isCounted && (isNamed || hasChoices) || isNamed && hasChoices && !t.isPlain
 }
 
 // billedSearches allows for Gemini before version 3, which has one fee for a prompt however often it searches.

@@ -304,6 +304,20 @@ var samples = []sample{
 		want: "final m1 claude 5720/140 cached 700 tier priority",
 	},
 
+	// DashScope.
+	{
+		name: "DashScope's stream of choices", awaitsEnd: true,
+		body: sse(`{"output":{"choices":[{"finish_reason":"null"}]},"usage":{"input_tokens":9,"output_tokens":1}}`,
+			`{"output":{"choices":[{"finish_reason":"stop"}]},"usage":{"input_tokens":9,"output_tokens":4}}`),
+		want: "final 9/4",
+	},
+	{
+		name: "DashScope's stream of text",
+		body: sse(`{"output":{"finish_reason":"null"},"usage":{"input_tokens":9,"output_tokens":1}}`,
+			`{"output":{"finish_reason":"stop"},"usage":{"input_tokens":9,"output_tokens":4}}`),
+		want: "final 9/4",
+	},
+
 	// Ollama and Cohere.
 	{name: "Ollama", body: `{"model":"llama","response":"Hi","done":true,"context":[1,2],"prompt_eval_count":17,"prompt_eval_cached_count":5,"eval_count":6}`, want: "final llama 17/6 cached 5"},
 	{name: "Ollama with no prompt to evaluate", body: `{"model":"llama","done":true,"eval_count":6}`, want: "final llama 0/6"},
