@@ -110,7 +110,8 @@ var eventMembers = with(resourceMembers, members{
 	"usage_breakdown": breakdownField,
 
 	// Anthropic and Cohere.
-	"delta": {members: members{"usage": usageField, "stop_reason": stopField}},
+	"delta":       {members: members{"usage": usageField, "stop_reason": stopField}},
+	"is_finished": {take: takeDone},
 
 	// Vertex.
 	"predictions": {each: at(looseCount(figure.Input), "embeddings", "statistics", "token_count")},
@@ -120,6 +121,7 @@ var eventMembers = with(resourceMembers, members{
 	"prompt_eval_cached_count": looseCount(figure.CacheRead),
 	"eval_count":               looseCount(figure.Output),
 	"done":                     {take: takeDone},
+	"done_reason":              {take: takeDoneReason},
 
 	// Bedrock's InvokeModel, with the counts of Titan and Llama.
 	"amazon-bedrock-invocationMetrics": {take: func(e *event, v jsontext.Value) { e.metrics = string(v) }},
@@ -238,6 +240,13 @@ func takeBlock(e *event, v jsontext.Value) {
 }
 
 func takeDone(e *event, v jsontext.Value) { e.hasStopped, e.goesOn = v.Kind() == 't', v.Kind() == 'f' }
+
+// takeDoneReason knows the requests with no prompt, by which a program has Ollama load or unload a model.
+func takeDoneReason(e *event, v jsontext.Value) {
+	if reason := parse(v).Str; reason == "load" || reason == "unload" {
+		e.usage = usageblock.Idle()
+	}
+}
 
 func takeCreated(e *event, v jsontext.Value) {
 	if seconds := countOf(v); seconds.N() > 0 {

@@ -321,10 +321,18 @@ var samples = []sample{
 	// Ollama and Cohere.
 	{name: "Ollama", body: `{"model":"llama","response":"Hi","done":true,"context":[1,2],"prompt_eval_count":17,"prompt_eval_cached_count":5,"eval_count":6}`, want: "final llama 17/6 cached 5"},
 	{name: "Ollama with no prompt to evaluate", body: `{"model":"llama","done":true,"eval_count":6}`, want: "final llama 0/6"},
+	{name: "Ollama loading a model", body: `{"model":"llama","response":"","done":true,"done_reason":"load"}`, want: "final llama 0/0"},
+	{name: "Ollama with no counts", body: `{"model":"llama","response":"Hi","done":true,"done_reason":"stop"}`, want: "without usage llama"},
 	{name: "Ollama's stream", hints: ndjson, body: ollamaStream, want: "final llama 17/6"},
 	{name: "Ollama's stream with no content type", body: ollamaStream, want: "final llama 17/6"},
 	{name: "error in Ollama's stream", hints: ndjson, body: ollamaWords + `{"error":"out of memory"}` + "\n", awaitsEnd: true, want: "failed llama"},
 	{name: "Cohere's first version", body: `{"meta":{"billed_units":{"input_tokens":7,"output_tokens":2},"tokens":{"input_tokens":70}}}`, want: "final 7/2"},
+	{
+		name: "stream of Cohere's first version, with no opening event",
+		body: `{"event_type":"text-generation","is_finished":false,"text":"Hi"}` + "\n" +
+			`{"event_type":"stream-end","is_finished":true,"response":{"meta":{"billed_units":{"input_tokens":7,"output_tokens":2}}}}`,
+		want: "final 7/2",
+	},
 	{
 		name: "Cohere's stream",
 		body: sse(`{"id":"h1","type":"message-start"}`, `{"type":"message-end","delta":{"usage":{"billed_units":{"input_tokens":7,"output_tokens":2}}}}`),

@@ -23,6 +23,8 @@ type Block struct {
 	total, besidePrompt figure.Count
 	// onTop was billed beside the stated counts. An element with no name is of the model that answered.
 	onTop []Usage
+	// isIdle is whether the provider has said that no model ran.
+	isIdle bool
 }
 
 // Shape says how the counts of a block relate.
@@ -74,10 +76,15 @@ func Of(shape Shape, tokens figure.Figure) Block {
 	return Block{Shape: shape, stated: Usage{Tokens: tokens}}
 }
 
+// Idle returns the block of a request for which no model ran.
+func Idle() Block {
+	return Block{Shape: OpenAI, stated: Usage{Tokens: figure.Figure{figure.Input: figure.Of(0), figure.Output: figure.Of(0)}}, isIdle: true}
+}
+
 // IsBlank reports whether b states nothing, or only the zeros that servers write
 // before they know better. Bedrock's zeros are true: a guardrail kept the model from running.
 func (b *Block) IsBlank() bool {
-	if b.Shape == Bedrock || b.Cost.OK() {
+	if b.Shape == Bedrock || b.Cost.OK() || b.isIdle {
 		return !b.stated.Tokens.Any()
 	}
 	return b.promptSize() == 0 && b.stated.Tokens[figure.Output].N() == 0 && b.total.N() == 0 && b.onTop == nil
