@@ -137,6 +137,12 @@ func TestUnlistedPathIsKnownByItsReply(t *testing.T) {
 	}
 }
 
+func TestRecordingThatKeepsTheHeaderOfItsEncoding(t *testing.T) {
+	spans := newRecorder(t)
+	fetch(t.Context(), t, spans.transport(answering(canned{body: chatBody, header: http.Header{"Content-Encoding": {"gzip"}}})), "POST "+openAIChat)
+	equal(t, chatAnswered, spans.summary())
+}
+
 func TestWorkInTheBackground(t *testing.T) {
 	const usage = `"usage":{"input_tokens":90,"output_tokens":8}}`
 	for _, test := range []struct{ name, start, result, head, pending string }{

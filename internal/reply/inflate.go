@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"compress/zlib"
 	"io"
-	"strings"
 )
 
 // inflater undoes a content encoding. The decompressors pull their input, and ours is
@@ -21,12 +20,14 @@ type inflater struct {
 
 type decompressor func(from *bufio.Reader, to func([]byte))
 
-// decompressorOf returns nil for an encoding that it does not know. Such a body is read as it is.
-func decompressorOf(encoding string) decompressor {
-	switch strings.ToLower(encoding) {
-	case "gzip", "x-gzip":
+// decompressorOf goes by the first byte, since a recording may keep the header of an encoding that it has undone.
+// It returns nil for a body that is to be read as it is.
+func decompressorOf(first byte) decompressor {
+	const gzipStart, zlibStart = 0x1f, 0x78
+	switch first {
+	case gzipStart:
 		return inflateGzip
-	case "deflate":
+	case zlibStart:
 		return inflateZlib
 	}
 	return nil

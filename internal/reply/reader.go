@@ -21,7 +21,7 @@ import (
 
 // Hints are what the request and the headers tell about a body.
 type Hints struct {
-	ContentType, ContentEncoding string
+	ContentType string
 	// Model stands in if the body names none.
 	Model string
 	// Embeds is whether the reply is whole with no count of output.
@@ -38,6 +38,7 @@ type Hints struct {
 type Reader struct {
 	tally    tally
 	sieve    sieve
+	isBegun  bool
 	inflater *inflater
 	// framing is nil until the first byte that tells it.
 	framing framing
@@ -58,14 +59,17 @@ func NewReader(hints *Hints) *Reader {
 	r, _ := readers.Get().(*Reader)
 	r.tally.hints = *hints
 	r.sieve.reset(&r.tally)
-	if inflate := decompressorOf(hints.ContentEncoding); inflate != nil {
-		r.inflater = &inflater{inflate: inflate, output: r.frame}
-	}
 	return r
 }
 
 // Add reads the next bytes of the body. It neither keeps nor changes p.
 func (r *Reader) Add(p []byte) {
+	if !r.isBegun && len(p) > 0 {
+		r.isBegun = true
+		if inflate := decompressorOf(p[0]); inflate != nil {
+			r.inflater = &inflater{inflate: inflate, output: r.frame}
+		}
+	}
 	if r.inflater != nil {
 		r.inflater.write(p)
 		return

@@ -194,7 +194,6 @@ func compress(encoding, text string) string {
 func TestCompressedSamples(t *testing.T) {
 	for encoding := range compressors {
 		for _, s := range samples {
-			s.hints.ContentEncoding = encoding
 			for _, size := range []int{atOnce, 1} {
 				if got := describe(read(s.hints, compress(encoding, s.whole()), size)); got != s.want {
 					t.Errorf("%s in %s, in pieces of %d: got %q, want %q", s.name, encoding, size, got, s.want)
@@ -206,7 +205,7 @@ func TestCompressedSamples(t *testing.T) {
 
 func TestCompressedStreamIsOverBeforeItsEnd(t *testing.T) {
 	for encoding, newCompressor := range compressors {
-		r := NewReader(&Hints{ContentEncoding: encoding})
+		r := NewReader(&Hints{})
 		z := newCompressor(sink(r.Add))
 		_, _ = io.WriteString(z, chatStream)
 		_ = z.Flush()
@@ -219,14 +218,14 @@ func TestCompressedStreamIsOverBeforeItsEnd(t *testing.T) {
 
 func TestOddCompression(t *testing.T) {
 	whole := compress("gzip", plainChat)
-	for _, test := range []struct{ name, encoding, body, want string }{
-		{"two members", "gzip", compress("gzip", plainChat[:20]) + compress("gzip", plainChat[20:]), "final c1 gpt 9/4"},
-		{"cut short", "gzip", whole[:12], "without usage"},
-		{"not compressed", "gzip", plainChat, "without usage"},
-		{"empty", "gzip", "", "without usage"},
-		{"unknown", "br", "\x1b\x8c\x00\x00", "without usage"},
+	for _, test := range []struct{ name, body, want string }{
+		{"two members", compress("gzip", plainChat[:20]) + compress("gzip", plainChat[20:]), "final c1 gpt 9/4"},
+		{"cut short", whole[:12], "without usage"},
+		{"only its first byte", "\x1f" + plainChat, "without usage"},
+		{"empty", "", "without usage"},
+		{"Brotli", "\x1b\x8c\x00\x00", "without usage"},
 	} {
-		if got := describe(read(Hints{ContentEncoding: test.encoding}, test.body, 5)); got != test.want {
+		if got := describe(read(Hints{}, test.body, 5)); got != test.want {
 			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
 		}
 	}
@@ -287,12 +286,12 @@ func TestMemoryIsBounded(t *testing.T) {
 // FuzzRead checks that no body makes the reader panic, or gives a result that depends on how
 // it is split, and that nothing after the last word changes the result.
 func FuzzRead(f *testing.F) {
-	hints := []Hints{{}, streams, invokes, embeds, ndjson, metered, {ContentEncoding: "gzip"}}
+	hints := []Hints{{}, streams, invokes, embeds, ndjson, metered}
 	for _, s := range samples {
 		isOwn := func(h Hints) bool { return fmt.Sprint(h) == fmt.Sprint(s.hints) }
 		f.Add(s.whole(), uint8(max(slices.IndexFunc(hints, isOwn), 0)), uint8(0))
 	}
-	f.Add(compress("gzip", chatStream), uint8(len(hints)-1), uint8(3))
+	f.Add(compress("gzip", chatStream), uint8(0), uint8(3))
 	f.Fuzz(func(t *testing.T, body string, choice, size uint8) {
 		h := hints[int(choice)%len(hints)]
 		want := read(h, body, atOnce)
