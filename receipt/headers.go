@@ -22,7 +22,7 @@ func requestID(h http.Header) string {
 func (x *exchange) hints(h http.Header) reply.Hints {
 	hints := reply.Hints{
 		ContentType: strings.ToLower(h.Get("Content-Type")),
-		Model: x.asked, Embeds: x.api.operation == embeddings, Streams: x.api.is(streams), Metered: x.api.is(metered),
+		Model:       x.asked, Embeds: x.api.operation == embeddings, Streams: x.api.is(streams), Metered: x.api.is(metered),
 	}
 	// The headers of a stream cannot know its output.
 	if hints.Metered && !hints.Streams {
