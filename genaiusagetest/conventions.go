@@ -30,13 +30,12 @@ var inSemconv = []attribute.Key{
 	semconv.GenAIUsageOutputTokensKey, semconv.GenAIUsageReasoningOutputTokensKey, semconv.GenAIWorkflowNameKey,
 }
 
-// beyondSemconv holds the keys that have no constant: those of later conventions, and those for an agent's total.
+// beyondSemconv holds the keys of later conventions, which have no constant.
 var beyondSemconv = []attribute.Key{
 	"gen_ai.usage.cache_write.input_tokens",
 	"gen_ai.usage.text.input_tokens", "gen_ai.usage.text.output_tokens", "gen_ai.usage.text.cache_read.input_tokens",
 	"gen_ai.usage.image.input_tokens", "gen_ai.usage.image.output_tokens", "gen_ai.usage.image.cache_read.input_tokens",
 	"gen_ai.usage.audio.input_tokens", "gen_ai.usage.audio.output_tokens", "gen_ai.usage.audio.cache_read.input_tokens",
-	dialect.AggregatedPrefix + "input_tokens", dialect.AggregatedPrefix + "output_tokens",
 }
 
 // convention is a right spelling of a key, and the key to write today, which differs if it has been renamed.
@@ -46,6 +45,10 @@ var conventions = func() []convention {
 	var all []convention
 	for _, key := range slices.Concat(inSemconv, beyondSemconv) {
 		all = append(all, convention{key, key})
+	}
+	for _, key := range dialect.Standard {
+		ofTotal := dialect.AggregatedPrefix + attribute.Key(strings.TrimPrefix(string(key), dialect.UsagePrefix))
+		all = append(all, convention{ofTotal, ofTotal})
 	}
 	return append(all,
 		convention{"gen_ai.system", semconv.GenAIProviderNameKey},

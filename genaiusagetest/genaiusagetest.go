@@ -28,6 +28,7 @@ import (
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/need"
+	"github.com/genaiusage/genaiusage/internal/receiptspan"
 	"github.com/genaiusage/genaiusage/internal/render"
 )
 
@@ -52,9 +53,11 @@ func NewTracerProvider(t T, opts ...genaiusage.Option) *Provider {
 	t.Cleanup(func() {
 		t.Helper()
 		spans := p.Spans()
+		// The test's context is cancelled just before this runs, so a span may be ending right now.
+		ended := idsOf(spans)
 		var open []string
 		for _, s := range p.recorder.Started() {
-			if s.EndTime().IsZero() {
+			if !ended[s.SpanContext().SpanID()] {
 				open = append(open, neverEnded(s))
 			}
 		}
@@ -76,16 +79,13 @@ func (p *Provider) Spans() []sdktrace.ReadOnlySpan { return p.recorder.Ended() }
 func Check(t T, spans []sdktrace.ReadOnlySpan, opts ...genaiusage.Option) bool {
 	t.Helper()
 	spans = slices.DeleteFunc(slices.Clone(spans), func(s sdktrace.ReadOnlySpan) bool { return s == nil })
-	known := map[trace.SpanID]bool{{}: true}
-	for _, s := range spans {
-		known[s.SpanContext().SpanID()] = true
-	}
+	known := idsOf(spans)
 	var open []string
 	for _, s := range spans {
 		if s.EndTime().IsZero() {
 			open = append(open, neverEnded(s))
 		}
-		if parent := s.Parent(); !known[parent.SpanID()] && !parent.IsRemote() {
+		if parent := s.Parent(); parent.HasSpanID() && !known[parent.SpanID()] && !parent.IsRemote() {
 			known[parent.SpanID()] = true
 			open = append(open, fmt.Sprintf("the parent of span %q never ended", s.Name()))
 		}
@@ -93,7 +93,21 @@ func Check(t T, spans []sdktrace.ReadOnlySpan, opts ...genaiusage.Option) bool {
 	return check(t, spans, open, opts)
 }
 
-func neverEnded(s sdktrace.ReadOnlySpan) string { return fmt.Sprintf("span %q never ended", s.Name()) }
+func idsOf(spans []sdktrace.ReadOnlySpan) map[trace.SpanID]bool {
+	ids := map[trace.SpanID]bool{}
+	for _, s := range spans {
+		ids[s.SpanContext().SpanID()] = true
+	}
+	return ids
+}
+
+func neverEnded(s sdktrace.ReadOnlySpan) string {
+	reason := fmt.Sprintf("span %q never ended", s.Name())
+	if receiptspan.Is(s.Attributes()) {
+		reason += ": read the body of each response to its end, or close it"
+	}
+	return reason
+}
 
 func check(t T, recorded []sdktrace.ReadOnlySpan, reasons []string, opts []genaiusage.Option) bool {
 	t.Helper()

@@ -53,6 +53,7 @@ func TestAMisspeltKeyGetsTheRightSpelling(t *testing.T) {
 		`"gen_ai.provider.name", which is semconv.GenAIProviderNameKey`:                    {"gen_ai.provider_name", "gen_ai.sytem"},
 		`"gen_ai.usage.cache_write.input_tokens"`:                                          {"gen_ai.usage.cache_wirte.input_tokens"},
 		`"gen_ai.aggregated_usage.input_tokens"`:                                           {"gen_ai.aggregate_usage.input_tokens"},
+		`"gen_ai.aggregated_usage.cache_read.input_tokens"`:                                {"gen_ai.aggregated_usage.cache_raed.input_tokens"},
 	} {
 		for _, key := range keys {
 			want := []string{fmt.Sprintf(`genaiusagetest: span "chat" has the misspelt key %q: write %s`, key, advice)}

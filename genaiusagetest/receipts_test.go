@@ -20,12 +20,13 @@ import (
 	"github.com/genaiusage/genaiusage/receipt"
 )
 
+const question = `{"model":"claude-sonnet-4-5","stream":true,"messages":[{"role":"user","content":"How is the weather?"}]}`
+
 // askMock streams one answer of Claude's through the transport, and returns what the mock billed for it.
 func askMock(ctx context.Context, t *testing.T, tp trace.TracerProvider) genaiusage.Usage {
 	t.Helper()
 	mock := mockprovider.Start()
 	defer mock.Close()
-	const question = `{"model":"claude-sonnet-4-5","stream":true,"messages":[{"role":"user","content":"How is the weather?"}]}`
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, mock.URL+"/v1/messages", strings.NewReader(question))
 	if err != nil {
 		t.Fatal(err)
@@ -72,6 +73,25 @@ func TestSpansThatDifferFromTheRepliesFail(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestABodyThatIsLeftOpenIsNamedAsTheCause(t *testing.T) {
+	var fake fakeT
+	mock := mockprovider.Start()
+	defer mock.Close()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, mock.URL+"/v1/messages", strings.NewReader(question))
+	if err != nil {
+		t.Fatal(err)
+	}
+	response, err := receipt.NewTransport(nil, receipt.WithTracerProvider(genaiusagetest.NewTracerProvider(&fake))).RoundTrip(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	fake.cleanup()
+	if got, want := strings.Join(fake.failures, ""), "never ended: read the body of each response"; !strings.Contains(got, want) {
+		t.Errorf("the failure is %q, want %q", got, want)
 	}
 }
 
