@@ -164,6 +164,9 @@ func (t *table) checkHeader(rows []sheet.Row) error {
 
 func (t *table) lacks(side string) error {
 	problem := fmt.Sprintf("the file has no column of %s tokens: add one, or name it %[1]s_tokens", side)
+	if t.input == sheet.Absent && t.output == sheet.Absent {
+		problem += ", or name a column of US dollars usd"
+	}
 	unknown := unread{}
 	for _, c := range t.others {
 		if c.meaning == unknownCount || c.meaning == unknownTokens {

@@ -17,14 +17,14 @@ var (
 	listNames     = []string{"listcost", "list_cost", "list_price_usd", "list_amount_value", "list_amount", "list_usd"}
 	quantityNames = []string{"consumedquantity", "consumed_quantity", "quantity"}
 	currencyNames = []string{"billingcurrency", "billing_currency", "amount_currency", "currency"}
-	// unitlessNames are dollars only if a column of currencies says so.
-	unitlessNames = []string{"amount", "cost", "spend"}
-	otherUnit     = regexp.MustCompile(`^(?:(?:cost|amount|spend|total|usd)_(?:in_)?)?(eur|euros?|gbp|jpy|cad|aud|chf|inr|cny|brl|sek|cents|credits)$`)
+	// amountName is that of dollars only if its title, or a column of currencies, says so.
+	amountName = regexp.MustCompile(`^(?:total_)?(?:amount|costs?|spend)(?:(?:_in)?_usd?)?$`)
+	otherUnit  = regexp.MustCompile(`^(?:total_)?(?:(?:costs?|amount|spend|usd)_)?(?:in_)?(eur|euros?|gbp|jpy|cad|aud|chf|inr|cny|brl|sek|cents|credits)$`)
 )
 
 // hasMoney reports whether a header has a column of money, in any unit.
 func hasMoney(s *sheet.Sheet) bool {
-	return has(s, dollarNames...) || has(s, unitlessNames...) || slices.ContainsFunc(s.Names(), otherUnit.MatchString)
+	return has(s, dollarNames...) || slices.ContainsFunc(s.Names(), amountName.MatchString) || slices.ContainsFunc(s.Names(), otherUnit.MatchString)
 }
 
 // costTable is a sheet of dollars.
@@ -65,14 +65,13 @@ func costTableOf(s *sheet.Sheet) (*costTable, error) {
 	for i, name := range s.Names() {
 		t.byJoinedName[strings.ReplaceAll(name, "_", "")] = sheet.Column(i)
 	}
-	if t.usd == sheet.Absent && t.currency != sheet.Absent {
-		t.usd = s.Column(unitlessNames...)
+	var err error
+	if t.usd == sheet.Absent {
+		t.usd, err = t.amounts()
 	}
-	switch other := slices.IndexFunc(s.Names(), otherUnit.MatchString); {
-	case t.usd == sheet.Absent && other >= 0:
-		return nil, fmt.Errorf("its amounts are in %s, and only US dollars are read: convert them, and name that column usd", strings.ToUpper(otherUnit.FindStringSubmatch(s.Names()[other])[1]))
-	case t.usd == sheet.Absent:
-		return nil, fmt.Errorf("the column %s does not say what unit it is in: if that is US dollars, name it usd", s.Names()[s.Column(unitlessNames...)])
+	switch {
+	case err != nil:
+		return nil, err
 	case t.isFOCUS() && (t.currency == sheet.Absent || !has(s, "servicename", "service_name")):
 		return nil, errors.New("a FOCUS export needs the columns BillingCurrency and ServiceName: use the file as it was exported")
 	case has(s, "amount_value"):
@@ -83,6 +82,32 @@ func costTableOf(s *sheet.Sheet) (*costTable, error) {
 		t.wording = ownWords
 	}
 	return t, nil
+}
+
+// amounts finds the dollars of a sheet that has money, but not under one of their usual names.
+func (t *costTable) amounts() (sheet.Column, error) {
+	unitless, other := sheet.Absent, ""
+	for i, name := range t.Names() {
+		c := sheet.Column(i)
+		switch found := otherUnit.FindStringSubmatch(name); {
+		case found != nil:
+			other = strings.ToUpper(found[1])
+		case !amountName.MatchString(name):
+		case t.Currency(c) == "USD":
+			return c, nil
+		case t.Currency(c) != "":
+			other = t.Currency(c)
+		case unitless == sheet.Absent:
+			unitless = c
+		}
+	}
+	switch {
+	case unitless != sheet.Absent && t.currency != sheet.Absent:
+		return unitless, nil
+	case other != "":
+		return 0, fmt.Errorf("its amounts are in %s, and only US dollars are read: convert them, and name that column usd", other)
+	}
+	return 0, fmt.Errorf("the column %s does not say what unit it is in: if that is US dollars, name it usd", t.Names()[unitless])
 }
 
 func (t *costTable) addRow(p *page, row *sheet.Row, period Line) error {

@@ -1,6 +1,7 @@
 package bill_test
 
 import (
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -69,6 +70,14 @@ func summary(b bill.Bill) (lines []string) {
 	return lines
 }
 
+func gzipped(text string) string {
+	var packed strings.Builder
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write([]byte(text)) // a builder cannot fail
+	_ = w.Close()
+	return packed.String()
+}
+
 func TestFilesAsPeopleHaveThem(t *testing.T) {
 	const header = "date,model,input,output\n"
 	want := []string{"11-13T00 24 m 1200 in / 80 out"}
@@ -95,8 +104,10 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 func TestRefusalsNameTheCause(t *testing.T) {
 	const header, period = "date,model,input,output\n", `{"data":[{"start_time":1793491200,"end_time":1793577600,"results":[`
 	for text, want := range map[string]string{
-		"":                                  "empty",
-		"PK\x03\x04":                        "workbook",
+		"":             "empty",
+		"PK\x03\x04":   "workbook",
+		"PAR1\x15\x04": "Parquet",
+		gzipped(header + "2026-11-01,m,1,1")[:40]: "cut off",
 		"a,b\n1,2\n":                        "date,model,input_tokens",
 		header:                              "no tokens",
 		header + "01/02/2026,m,1,1":         "day or the month first",

@@ -47,6 +47,15 @@ func withoutDollarSigns(text string) string {
 	return dollarSigns.ReplaceAllString(text, "$1")
 }
 
+// Currency returns the one that the title of a column names, as "USD" for "Cost ($)" and "€" for "Cost (€)". It is empty if there is none.
+func (s *Sheet) Currency(c Column) string {
+	rest := withoutDollarSigns(s.Title(c))
+	if other := otherCurrency.FindString(rest); other != "" || rest == s.Title(c) {
+		return other
+	}
+	return "USD"
+}
+
 func unsigned(text string) (digits string, sign float64) {
 	digits = strings.TrimPrefix(decoration.Replace(withoutDollarSigns(text)), "+")
 	if parts := negative.FindStringSubmatch(digits); parts != nil {

@@ -3,8 +3,10 @@
 package sheet
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -22,16 +24,27 @@ import (
 // MaxSize bounds a file.
 const MaxSize = 64 << 20
 
-// ReadText returns the whole of a file as UTF-8, with each accent written in one way.
-func ReadText(in io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, encoding.BOMOverride(transform.Nop)), MaxSize+1))
+// ReadText returns the whole of a file as UTF-8, with each accent written in one way. It may be gzipped, as the clouds deliver their exports.
+func ReadText(in io.Reader) (text []byte, err error) {
+	buffered := bufio.NewReader(in)
+	in = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		if in, err = gzip.NewReader(buffered); err != nil {
+			return nil, fmt.Errorf("broken gzip: %w", err)
+		}
+	}
+	text, err = io.ReadAll(io.LimitReader(transform.NewReader(in, encoding.BOMOverride(transform.Nop)), MaxSize+1))
 	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errors.New("the file is cut off")
 	case err != nil:
 		return nil, err
 	case len(text) > MaxSize:
 		return nil, fmt.Errorf("the file is larger than %d MiB", MaxSize>>20)
 	case bytes.HasPrefix(text, []byte("PK\x03\x04")):
 		return nil, errors.New("the file is a workbook or an archive: save it as CSV")
+	case bytes.HasPrefix(text, []byte("PAR1")):
+		return nil, errors.New("the file is Parquet: export it as CSV")
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, errors.New("the file is empty")
 	}
