@@ -223,3 +223,25 @@ func TestARightInvoiceSeldomFailsOnASample(t *testing.T) {
 		t.Errorf("%d of %d samples fail", failures, samples)
 	}
 }
+
+func TestWhatSeemsUntracedIsSaidToBeInDoubt(t *testing.T) {
+	unresolved := dollarCall("a", "openai", "gpt-4o", 2)
+	unresolved.Unresolved, unresolved.Usage, unresolved.Cost = unresolved.Usage, genaiusage.Usage{}, genaiusage.Cost{}
+	for name, c := range map[string]struct {
+		call genaiusage.Call
+		want string
+	}{
+		"unresolved":       {unresolved, "1,100,000 unresolved tokens"},
+		"no model":         {dollarCall("a", "", "", 2), "which provider served 1 call"},
+		"an alias":         {dollarCall("a", "", "smart", 2), "which provider served 1 call"},
+		"another period":   {dollarCall("a", "", "", 9), ""},
+		"another provider": {dollarCall("a", "ollama", "llama3", 2), ""},
+	} {
+		calls := append(callsByDay("a", "gpt-4o", 1, 1), c.call)
+		notes := explain(t, genaiusage.Report{Calls: calls}, []string{"date,model,usd\n" + rowsByDay("gpt-4o", 3.5, 7)}).Invoice.Notes
+		notes = slices.DeleteFunc(notes, func(note string) bool { return !strings.HasSuffix(note, "may be theirs.") })
+		if len(notes) != min(len(c.want), 1) || !strings.Contains(strings.Join(notes, ""), c.want) {
+			t.Errorf("%s: got %q, want %q", name, notes, c.want)
+		}
+	}
+}

@@ -97,7 +97,8 @@ type account struct {
 	period    period
 	// These are for the notes, and for the verdict.
 	adjustments, beyondTraces, unpriced, offInvoice, withoutRatio, roughRates, beyondRates float64
-	unknownCalls                                                                           int
+	unknownCalls, strangers                                                                int
+	unresolved                                                                             float64
 }
 
 type itemID struct {
@@ -108,7 +109,7 @@ type itemID struct {
 }
 
 func (v *invoicer) result(traced *coverage, isSampled bool) (*Invoice, *Chargeback) {
-	a := &account{places: map[itemID]int{}, variances: map[itemID]float64{}, shares: map[string]float64{}, period: noTime}
+	a := &account{places: map[itemID]int{}, variances: map[itemID]float64{}, shares: map[string]float64{}, period: noTime, strangers: v.strangers}
 	for _, s := range v.issuers {
 		v.addLines(a, s, traced, isSampled)
 		a.addOthers(s)
@@ -205,7 +206,7 @@ func (a *account) note(e *evidence, parts Parts, p *pricing, traced *coverage) {
 	}
 	for _, l := range e.lines {
 		for _, m := range l.models {
-			a.unknownCalls += m.shown.UnknownCalls
+			a.unknownCalls, a.unresolved = a.unknownCalls+m.shown.UnknownCalls, a.unresolved+pairOf(&m.shown.Unresolved).size()
 		}
 	}
 }
@@ -227,8 +228,17 @@ func (a *account) notes() (list []string) {
 			list = append(list, n.before+english.Cents(n.usd)+n.after)
 		}
 	}
-	if a.unknownCalls > 0 {
-		list = append(list, "Usage is missing or suspect on "+english.Plural(a.unknownCalls, "call")+" of this invoice, so a part of what seems untraced or unexplained may be theirs.")
+	for _, n := range []struct {
+		count               int
+		before, noun, after string
+	}{
+		{a.unknownCalls, "Usage is missing or suspect on ", "call", " of this invoice"},
+		{int(a.unresolved), "The calls of this invoice have another ", "unresolved token", ""},
+		{a.strangers, "Nothing shows which provider served ", "call", " of this period"},
+	} {
+		if n.count > 0 {
+			list = append(list, n.before+english.Plural(n.count, n.noun)+n.after+", so a part of what seems untraced or unexplained may be theirs.")
+		}
 	}
 	return list
 }

@@ -17,7 +17,9 @@ type invoicer struct {
 	routes     map[origin]*itemRoute
 	// elsewhere is the cost of the calls that are on no line.
 	elsewhere float64
-	// sample has those that are on one.
+	// strangers counts those of the invoice's period that may belong on it, since nothing shows who sold them.
+	strangers int
+	// sample has those that are on a line.
 	sample sample
 }
 
@@ -49,9 +51,11 @@ func (s *sample) isTooSmall() bool {
 
 type itemRoute struct {
 	// issuer is nil for calls that are on no invoice.
-	issuer  *issuer
-	origin  origin
-	release release
+	issuer *issuer
+	// isStranger is whether they do not show who sold them.
+	isStranger bool
+	origin     origin
+	release    release
 	// period and places are those of the latest call.
 	period period
 	places []place
@@ -112,7 +116,7 @@ func (v *invoicer) addUsage(l Line) {
 func (v *invoicer) routeOf(o origin) *itemRoute {
 	to := v.routes[o]
 	if to == nil {
-		to = &itemRoute{origin: o, release: releaseOf(o.model)}
+		to = &itemRoute{origin: o, release: releaseOf(o.model), isStranger: o.seller() == ""}
 		if v.statements == nil || routeOf(v.statements, o).isExpected {
 			to.issuer = issuerOf(v.issuers, o)
 		}
@@ -141,6 +145,9 @@ func (v *invoicer) add(c *call) {
 	isOnInvoice := to.moveTo(c.Start)
 	if !isOnInvoice {
 		v.elsewhere += c.Cost.USD * scale
+		if to.isStranger && slices.ContainsFunc(v.issuers, func(s *issuer) bool { _, covers := s.periodAt(c.Start); return covers }) {
+			v.strangers++
+		}
 		return
 	}
 	v.sample.add(c)

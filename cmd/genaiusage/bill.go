@@ -106,6 +106,9 @@ type billReport struct {
 // setBill gives the report what a bill has: tokens, dollars or both.
 func (r *report) setBill(o *options, result bill.Result, counted *genaiusage.Report) {
 	r.Invoice = result.Invoice
+	if r.Invoice != nil && r.Incomplete {
+		r.Invoice.Notes = append(r.Invoice.Notes, "Some of the input could not be read, so a part of what seems untraced or unexplained may be in that.")
+	}
 	if result.Lines != nil {
 		r.Bill = newBillReport(&result, counted, o.toleranceOrDefault())
 	}

@@ -248,3 +248,10 @@ func TestRunVerifiesTheSuiteOfPythonClients(t *testing.T) {
 		t.Errorf("with a broken cache, the status is %d: %s", status, text)
 	}
 }
+
+func TestTheInvoiceSaysThatSomeInputWasNotRead(t *testing.T) {
+	r, _ := auditJSON(t, otlp(month.Runs(1, 20))+`{"resourceSpans":[`, "-", "--invoice", "500")
+	if !strings.Contains(strings.Join(r.Invoice.Notes, " "), "could not be read") {
+		t.Errorf("the notes are %q", r.Invoice.Notes)
+	}
+}
