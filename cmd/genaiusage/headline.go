@@ -79,9 +79,9 @@ func (r *report) standing() string {
 	case b == nil && r.isVerified():
 		return "The count is verified."
 	case b == nil && r.Exact && r.VerifiedCalls > 0:
-		return "The count is exact for these spans, and verified in part."
+		return "The count is exact for these " + r.inputs() + ", and verified in part."
 	case b == nil && r.Exact:
-		return "The count is exact for these spans, and not verified."
+		return "The count is exact for these " + r.inputs() + ", and not verified."
 	case b == nil:
 		return "The count is not exact."
 	case b.Matches:

@@ -210,3 +210,13 @@ func TestALedgerInAFolderThatIsReadIsNotOverwritten(t *testing.T) {
 		t.Errorf("status %d: %s", status, stderr)
 	}
 }
+
+func TestThePageOfALedgerClaimsNothingOfItsSpans(t *testing.T) {
+	book := ledgerOf(t, t.TempDir(), "calls", month.Spans(month.Runs(1, 20)))
+	page := pageOf(t, string(must(os.ReadFile(book))))
+	for text, want := range map[string]bool{"exact for these ledgers, and not verified": true, "these spans": false, "What to fix: nothing": false, "no findings": false} {
+		if strings.Contains(page, text) != want {
+			t.Errorf("whether the page has %q should be %v", text, want)
+		}
+	}
+}

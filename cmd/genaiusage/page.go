@@ -35,6 +35,8 @@ type page struct {
 	Sentences         []string
 	Findings          []*findingGroup
 	MoreFindings      int
+	// HasSpans is false for ledgers alone, which cannot show what there is to fix.
+	HasSpans bool
 }
 
 func writePage(w io.Writer, r *report, by []string) error {
@@ -50,7 +52,7 @@ func writePage(w io.Writer, r *report, by []string) error {
 		Headline: r.headline(), Cards: r.cards(), Money: r.money(maxPageLines), Sections: r.sections(),
 		Chargeback: r.charges(maxPageLines), Chart: r.chart(), Days: r.dayTable(),
 		Tables: slices.Concat(r.pageBreakdowns(by), r.runTable(), toolTable(r.ToolResults)), Bill: r.Bill.groups(maxPageBillLines), Sentences: r.sentences(),
-		Findings: r.Findings[:min(len(r.Findings), maxPageFindings)], MoreFindings: max(len(r.Findings)-maxPageFindings, 0),
+		Findings: r.Findings[:min(len(r.Findings), maxPageFindings)], MoreFindings: max(len(r.Findings)-maxPageFindings, 0), HasSpans: r.Spans > 0,
 	}
 	p.Verdict, p.Tone = r.verdict()
 	buffered := bufio.NewWriter(w)

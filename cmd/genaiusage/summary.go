@@ -36,15 +36,22 @@ func (r *report) sentences() []string {
 	return list
 }
 
+// inputs names what was counted.
+func (r *report) inputs() string {
+	if r.Ledgers == 0 {
+		return "spans"
+	}
+	return cellIf(r.Spans > 0, "spans and ") + "ledgers"
+}
+
 // certainty says what the count covers, and how much of it is in doubt.
 func (r *report) certainty() string {
-	if r.Exact && r.Spans == 0 {
-		return "The count is exact for these ledgers. It cannot cover calls that they lack."
-	}
-	if r.Exact && r.Receipts != nil {
+	switch {
+	case r.Exact && r.Ledgers > 0:
+		return "The count is exact for these " + r.inputs() + ". It cannot cover calls that they lack."
+	case r.Exact && r.Receipts != nil:
 		return "The count is exact for these spans and receipts. It cannot cover calls that left neither."
-	}
-	if r.Exact {
+	case r.Exact:
 		return "The count is exact for these spans. It cannot cover calls that left no span."
 	}
 	text := "The count is not exact."
