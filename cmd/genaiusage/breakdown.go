@@ -88,8 +88,12 @@ func (l *line) label() string {
 	if l.Values == nil {
 		return cmp.Or(l.Name, "(none)")
 	}
-	labels := make([]string, len(l.Values))
-	for i, value := range l.Values {
+	return crossedLabel(l.Values)
+}
+
+func crossedLabel(values []string) string {
+	labels := make([]string, len(values))
+	for i, value := range values {
 		labels[i] = cmp.Or(value, "(none)")
 	}
 	return strings.Join(labels, " / ")

@@ -29,7 +29,13 @@ func (o *options) invoiceOptions() (opts []bill.Option) {
 		return opts
 	}
 	owners := newBreakdown(o.by[0])
-	return append(opts, bill.WithChargeback(func(c *genaiusage.Call) string { return strings.Join(owners.valuesOf(c), " / ") }))
+	return append(opts, bill.WithChargeback(func(c *genaiusage.Call) string {
+		values := owners.valuesOf(c)
+		if len(values) == 1 {
+			return values[0]
+		}
+		return crossedLabel(values)
+	}))
 }
 
 func (o *options) checkChargeback() error {

@@ -255,3 +255,17 @@ func TestTheInvoiceSaysThatSomeInputWasNotRead(t *testing.T) {
 		t.Errorf("the notes are %q", r.Invoice.Notes)
 	}
 }
+
+func TestAChargebackByCrossedKeysNamesWhatIsMissing(t *testing.T) {
+	r, _ := auditJSON(t, otlp(month.Runs(1, 20)), "-", "--invoice", "500", "--by", "tool,model")
+	var want, got []string
+	for _, l := range r.ByModel {
+		want = append(want, "(none) / "+l.Name)
+	}
+	for _, l := range r.Chargeback.Lines {
+		got = append(got, l.Name)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
