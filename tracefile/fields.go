@@ -143,10 +143,12 @@ func holding(t topic) fieldReader {
 	}
 }
 
-// readLogs finds the records that the Collector's connector sends, which are a ledger.
+// callEvent names the log records that the Collector's connector sends, which are a ledger.
+const callEvent = "genaiusage.call"
+
 func (p *parser) readLogs(*object) {
 	p.about = max(p.about, logs)
-	if bytes.Contains(p.raw(), []byte(`"genaiusage.call"`)) {
+	if bytes.Contains(p.raw(), []byte(`"`+callEvent+`"`)) {
 		p.refuse(errLedger)
 	}
 }

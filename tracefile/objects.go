@@ -172,7 +172,7 @@ func (o *object) isCall() bool {
 	return o.hasVerified && o.bareID != nil && o.spanID != nil && !o.hasStart
 }
 
-var errLedger = errors.New("these are the calls of a ledger, which is read only from a file of its own, plain or gzipped")
+var errLedger = errors.New("these are the calls of a ledger, which is read only from a file of its own, as plain or gzipped JSON")
 
 // refuse names a series of objects in one form once.
 func (p *parser) refuse(form error) {

@@ -2,6 +2,7 @@ package tracefile
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
@@ -77,12 +78,16 @@ func (r *reading) readResourceSpans(message []byte) error {
 
 func (p *parser) parseProtobuf(d *document) {
 	s, err := p.spanOf(d.text)
-	if err != nil {
+	p.document = d
+	switch {
+	case err == nil:
+		s.Resource, s.Scope, s.ScopeVersion = d.protobuf.resource, d.protobuf.scope, d.protobuf.version
+		p.spans = append(p.spans, s)
+	case bytes.Contains(d.text, []byte(callEvent)): // a request for logs is laid out as one for traces is
+		p.refuse(errLedger)
+	default:
 		p.problems = append(p.problems, problem{err: skippedSpan(&s, err), ofTraces: true})
-		return
 	}
-	s.Resource, s.Scope, s.ScopeVersion = d.protobuf.resource, d.protobuf.scope, d.protobuf.version
-	p.spans = append(p.spans, s)
 }
 
 // eachListed unmarshals the description of a list, wherever it stands, and then calls read on each item.

@@ -264,6 +264,7 @@ func TestRefusals(t *testing.T) {
 		{ledgerLine + "}", "calls of a ledger", false},
 		{"app | " + ledgerLine + `,"attributes":{"tenant.id":"a"}}`, "calls of a ledger", false},
 		{`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"eventName":"` + ledger.EventName + `"}]}]}]}`, "calls of a ledger", false},
+		{"\n\x15\x12\x13\x12\x11\x62\x0f" + ledger.EventName, "calls of a ledger", false},
 		{`{"id":7,"verified":true}`, "not a trace file", true},
 		{`{"id":7,"run_type":"nightly"}`, "not a trace file", true},
 		{"2027-01-01T00:00:00Z\tinfo\tResourceSpans #0\n", "debug exporter", false},
