@@ -53,7 +53,7 @@ func (o *options) readBill() (err error) {
 	case o.invoice == nil:
 		return o.checkChargeback()
 	}
-	o.costs = b.Costs
+	o.costs, o.hasCostsByModel = b.Costs, slices.ContainsFunc(b.Costs, func(c bill.Cost) bool { return c.Model != "" })
 	if err := cmp.Or(err, o.checkChargeback()); err != nil {
 		return err
 	}

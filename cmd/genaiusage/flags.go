@@ -36,6 +36,7 @@ type options struct {
 	accounts              map[string][]string
 	bill                  *bill.Reconciler
 	costs                 []bill.Cost
+	hasCostsByModel       bool
 	baseline              *baseline
 	// These are nil unless they were given.
 	tolerance, invoice, maxIncrease, maxCost *float64

@@ -119,8 +119,10 @@ func paceGCForLedgers(spans int, bytes int64) {
 }
 
 // keepsCosts reports whether a ledger's costs stand. They do by default, since its writer may have had the team's
-// own rates. A baseline needs the same rates on both sides.
-func (o *options) keepsCosts() bool { return o.pricesFile == "" && o.baselines == nil }
+// own rates. A baseline needs the same rates on both sides, and so does an invoice by model, whose tokens and list amounts are set against the calls.
+func (o *options) keepsCosts() bool {
+	return o.pricesFile == "" && o.baselines == nil && !o.hasCostsByModel
+}
 
 // reprice prices the calls of a writer that had no prices, or else all but those whose provider stated their cost.
 func (o *options) reprice(c *genaiusage.Call) {

@@ -62,7 +62,9 @@ func TestTheChargebackAddsUpToTheInvoiceFromTracesAndFromALedger(t *testing.T) {
 	}
 	job := month.Job(2, 1000, &month.Offers[6], func(day int) bool { return day == 9 })
 	want[unallocated] = 0.85 * month.USD(job...)
-	for _, input := range []string{writeFile(t, "traces.jsonl", otlp(runs)), ledgerOf(t, t.TempDir(), "month", month.Spans(runs))} {
+	atOwnRates := filepath.Join(t.TempDir(), "own.jsonl")
+	auditJSON(t, otlp(runs), "-", "--by", "tenant.id", "--prices", writeFile(t, "rates.csv", "model,input,output\n"+month.Offers[6].Model.Billed+",1,1\ngpt-4o,1,1\n"), "--ledger", atOwnRates)
+	for _, input := range []string{writeFile(t, "traces.jsonl", otlp(runs)), ledgerOf(t, t.TempDir(), "month", month.Spans(runs)), atOwnRates} {
 		path := filepath.Join(t.TempDir(), "tenants.csv")
 		r, status := auditJSON(t, "", append(costFlags(t, slices.Concat(runs, job)), input, "--by", "tenant.id", "--chargeback", path, "--fail-on", "never")...)
 		got, cents := map[string]float64{}, -math.Round(100*r.Invoice.USD)
