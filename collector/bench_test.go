@@ -82,24 +82,38 @@ func BenchmarkThroughput(b *testing.B) {
 					// groupbytrace may send a trace twice, which a WaitGroup would not take.
 					var inside atomic.Int64
 					p := pipelineOf(b, name, func(spans int) { inside.Add(int64(-spans)) })
+					var took time.Duration
+					var lost int64
 					for round := 0; b.Loop(); round++ {
-						b.StopTimer()
 						all := slices.Collect(batches(spans, traces, round*openTraces))
 						inside.Store(int64(openTraces * len(spans)))
-						b.StartTimer()
+						began := time.Now()
 						for _, batch := range all {
 							must(0, p.ConsumeTraces(context.Background(), batch))
 						}
-						for inside.Load() > 0 {
-							time.Sleep(100 * time.Microsecond)
-						}
+						took += awaitLast(&inside).Sub(began)
+						lost += max(inside.Load(), 0)
 					}
 					b.ReportMetric(0, "ns/op")
-					b.ReportMetric(float64(b.N*openTraces*len(spans))/b.Elapsed().Seconds(), "spans/s")
+					b.ReportMetric(float64(lost), "lost-spans")
+					b.ReportMetric(float64(b.N*openTraces*len(spans))/took.Seconds(), "spans/s")
 				})
 			}
 		}
 	}
+}
+
+// awaitLast returns when the last span came out. It gives up after a second with none,
+// since groupbytrace does not always pass on every span.
+func awaitLast(inside *atomic.Int64) time.Time {
+	left, last := inside.Load(), time.Now()
+	for left > 0 && time.Since(last) < time.Second {
+		time.Sleep(100 * time.Microsecond)
+		if now := inside.Load(); now != left {
+			left, last = now, time.Now()
+		}
+	}
+	return last
 }
 
 // BenchmarkMemory gives the live heap with 10,000 traces whose roots have not come.
