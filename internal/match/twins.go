@@ -26,6 +26,7 @@ type pairCase struct {
 // sameCall answers whether two model calls are one. The first case that holds decides.
 var sameCall = []pairCase{
 	{pair.areOneSpan, Same},
+	{pair.shareNeitherTimeNorID, Unmatched},
 	{pair.shareIDAtOneTime, Same},
 	{pair.shareUniqueID, Repeated},
 	{pair.wereJudgedTogether, Unmatched},
@@ -71,6 +72,9 @@ func (p pair) verdict() Verdict {
 func (p pair) areOneSpan() bool {
 	return p.oneTrace() && p.anyRecords(func(a, b record) bool { return a.span == b.span && a.span.IsValid() })
 }
+
+// shareNeitherTimeNorID holds for most pairs of a busy service, so it is asked early.
+func (p pair) shareNeitherTimeNorID() bool { return !p.overlap() && !p.shareID() }
 
 // wereJudgedTogether holds where the rules have told the two apart.
 func (p pair) wereJudgedTogether() bool {
