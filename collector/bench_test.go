@@ -94,6 +94,9 @@ func BenchmarkThroughput(b *testing.B) {
 						took += awaitLast(&inside).Sub(began)
 						lost += max(inside.Load(), 0)
 					}
+					if lost > 0 && !strings.HasPrefix(name, "groupbytrace") {
+						b.Errorf("%d spans never came out", lost)
+					}
 					b.ReportMetric(0, "ns/op")
 					b.ReportMetric(float64(lost), "lost-spans")
 					b.ReportMetric(float64(b.N*openTraces*len(spans))/took.Seconds(), "spans/s")
@@ -103,7 +106,7 @@ func BenchmarkThroughput(b *testing.B) {
 	}
 }
 
-// awaitLast returns when the last span came out. It gives up after a second with none,
+// awaitLast returns the time at which the last span came out. It gives up after a second with none,
 // since groupbytrace does not always pass on every span.
 func awaitLast(inside *atomic.Int64) time.Time {
 	left, last := inside.Load(), time.Now()
