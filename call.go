@@ -35,6 +35,8 @@ type Call struct {
 	Unknown bool
 	// Verified is whether Usage is what the provider's response said. Start and End are then those of the request.
 	Verified bool
+	// Standalone is whether it is the root of a trace of its own, as when its context was lost. A total in another trace may then hold it.
+	Standalone bool
 	// Cost is that of Usage, and PricedBy says where it is from. They need [WithPrices].
 	Cost     Cost
 	PricedBy PriceSource
@@ -77,7 +79,7 @@ func callOf(c *match.Call, groupBy []string) Call {
 		TraceID: c.Trace, Span: SpanRef{c.ID, c.Labels.Name, c.Labels.Scope},
 		Service: c.Service(), Provider: c.Provider, Host: c.Host, Model: c.Model, Agent: c.Agent, Tool: c.Tool,
 		Usage: usageOf(&c.Sum.Total), Unresolved: usageOfPair(c.Sum.Unresolved), Unknown: c.Sum.Unknown > 0,
-		Verified: c.Sum.Verified > 0 || c.IsPart && c.Receipt != nil,
+		Verified: c.Sum.Verified > 0 || c.IsPart && c.Receipt != nil, Standalone: c.IsOneCall && c.Rank == match.Standalone,
 	}
 	switch {
 	case c.IsPart:

@@ -28,6 +28,7 @@ type callJSON struct {
 	UnresolvedInput  Count             `json:"unresolved_input_tokens,omitzero"`
 	UnresolvedOutput Count             `json:"unresolved_output_tokens,omitzero"`
 	Unknown          bool              `json:"unknown,omitempty"`
+	Standalone       bool              `json:"standalone,omitempty"`
 	Start            time.Time         `json:"start"`
 	End              time.Time         `json:"end"`
 	Scope            string            `json:"scope,omitempty"`
@@ -84,7 +85,7 @@ type termsJSON struct {
 func (c Call) MarshalJSON() ([]byte, error) {
 	return json.Marshal(callJSON{
 		Version: ledgerVersion, ID: c.ID, TraceID: c.TraceID.String(), Ledger: c.Ledger, Kind: c.Kind, Verified: c.Verified,
-		Usage: c.Usage, UnresolvedInput: c.Unresolved.Input, UnresolvedOutput: c.Unresolved.Output, Unknown: c.Unknown,
+		Usage: c.Usage, UnresolvedInput: c.Unresolved.Input, UnresolvedOutput: c.Unresolved.Output, Unknown: c.Unknown, Standalone: c.Standalone,
 		Start: c.Start, End: c.End, Scope: c.Span.Scope, SpanID: c.Span.ID.String(), SpanName: c.Span.Name,
 		Service: c.Service, Provider: c.Provider, Host: c.Host, Model: c.Model, ResponseID: c.ResponseID, Agent: c.Agent, Tool: c.Tool, Attributes: c.Attributes,
 		USD: c.Cost.dollars(), Unpriced: c.Cost.UnpricedCalls > 0, StatedUSD: c.Cost.StatedUSD, PricedBy: c.PricedBy, Terms: (*termsJSON)(c.Charge),
@@ -243,6 +244,8 @@ func (r *callReader) readFlag(key string, v *gjson.Result) (ok bool) {
 		r.Verified = v.Bool()
 	case "unknown":
 		r.Unknown = v.Bool()
+	case "standalone":
+		r.Standalone = v.Bool()
 	case "addition":
 		r.IsAddition = v.Bool()
 	case "unpriced":

@@ -2,142 +2,164 @@ package ledger
 
 import (
 	"cmp"
-	"hash/maphash"
-	"strings"
+	"math"
+	"slices"
+	"time"
+	"unique"
 
 	"github.com/genaiusage/genaiusage"
-	"github.com/genaiusage/genaiusage/internal/modelname"
 	"github.com/genaiusage/genaiusage/internal/period"
 )
 
-// This file finds the runs that two exports, or a restart, have cut in two. An agent's figure then holds calls that are
-// in another ledger, and a span may be the record of receipts that are.
+// This file is for a trace that has lines in several ledgers, as when two exports or a restart have cut it in two.
+// The rules have then not seen its spans together, so a line of one ledger may hold calls that only another has.
 
-// cuts finds the traces that may have such a line, and lines in more than one ledger.
-type cuts struct {
-	index[traceEntry]
-	last traceEntry
-	// suspects has the lines of each of those traces, by ledger and by id.
-	suspects map[traceEntry]map[book]map[string]outline
-}
+// cuts has an outline of each line of such traces.
+type cuts struct{ index[outline] }
 
-// outline is what a line of another ledger is set against.
 type outline struct {
+	// These are hashes. A call that was built by hand may have no span.
+	trace, span uint64
+	id          uint32
+	position    uint32
 	period.Period
-	model      string
-	tokens     int64
-	isVerified bool
+	input, output uint32
+	labels        unique.Handle[labels]
+	book          book
 }
 
-// book is one ledger. A file has several if writers have added to it in turn.
-type book struct {
-	source int
-	name   string
-}
-
-// traceEntry has a hash of a trace in its high bits. Beneath that are a hash of the ledger of a line, and what the line is.
-type traceEntry uint64
-
-const (
-	isFigure traceEntry = 1 << iota
-	isReceipt
-	isInferred
-	kindBits            = iota
-	bookBits traceEntry = 1<<20 - 1<<kindBits
-)
-
-func traceOf(id string) traceEntry { return traceEntry(maphash.String(seed, id)).trace() }
-
-func (e traceEntry) trace() traceEntry { return e &^ (1<<20 - 1) }
-
-// traceEntryOf is the part of the work that any core can do.
-func traceEntryOf(h *head) traceEntry {
-	e := traceOf(h.trace) | traceEntry(maphash.String(seed, h.ledger))&bookBits
-	switch {
-	case h.kind == genaiusage.KindTotal:
-		return e | isFigure
-	case h.isVerified:
-		return e | isReceipt
+func (c *cuts) note(call *genaiusage.Call, position uint32, from book) {
+	if !call.TraceID.IsValid() {
+		return
 	}
-	return e | isInferred
-}
-
-func (c *cuts) note(e traceEntry, source int) {
-	e ^= traceEntry(source<<kindBits) & bookBits
-	if e != c.last {
-		c.add(uint8(e>>56), e)
-		c.last = e
+	input, output := sidesOf(call)
+	o := outline{
+		trace: hashOf(call.TraceID), id: uint32(hashOf(call.ID)), position: position, Period: period.Of(call.Start, call.End),
+		input: uint32(min(input, math.MaxUint32)), output: uint32(min(output, math.MaxUint32)), labels: unique.Make(labelsOf(call)), book: from,
 	}
+	if call.Span.ID.IsValid() {
+		o.span = hashOf(call.Span.ID)
+	}
+	c.add(uint8(o.trace), o)
 }
 
-func (c *cuts) find() {
-	c.suspects = map[traceEntry]map[book]map[string]outline{}
-	c.drain(cmp.Compare, func(sorted []traceEntry) {
-		for lines := range runs(sorted, func(a, b traceEntry) bool { return a.trace() == b.trace() }) {
-			if areSuspect(lines) {
-				c.suspects[lines[0].trace()] = map[book]map[string]outline{}
+// find returns the lines that may hold calls of another ledger. It also passes over those whose span another ledger counts better.
+func (c *cuts) find(r *repeats, mayGiveWay func(position uint32) bool) (cut marks) {
+	bySpan := func(a, b outline) int {
+		if a.trace != b.trace || a.span != b.span {
+			return cmp.Or(cmp.Compare(a.trace, b.trace), cmp.Compare(a.span, b.span))
+		}
+		return cmp.Or(b.compareWorth(&a), cmp.Compare(b.labels.Value().detail, a.labels.Value().detail), cmp.Compare(a.position, b.position))
+	}
+	c.drain(bySpan, func(sorted []outline) {
+		for lines := range runs(sorted, func(a, b outline) bool { return a.trace == b.trace }) {
+			r.keepOneLedgerOfEachSpan(lines)
+			news := newsByBook{lines: lines}
+			for i := range lines {
+				if line := &lines[i]; mayGiveWay(line.position) && line.mayHoldAny(news.to(line.book)) {
+					cut.add(line.position)
+				}
 			}
 		}
 	})
+	return cut
 }
 
-// areSuspect takes the sorted lines of one trace.
-func areSuspect(lines []traceEntry) bool {
-	var kinds traceEntry
-	for _, e := range lines {
-		kinds |= e
+// compareWorth puts a verified line above any other, and then the one with more tokens.
+func (o *outline) compareWorth(p *outline) int {
+	worth := func(o *outline) int64 {
+		if o.labels.Value().isVerified {
+			return 1<<40 + int64(o.input) + int64(o.output)
+		}
+		return int64(o.input) + int64(o.output)
 	}
-	areApart := lines[0]&bookBits != lines[len(lines)-1]&bookBits
-	return areApart && (kinds&isFigure != 0 || kinds&isReceipt != 0 && kinds&isInferred != 0)
+	return cmp.Compare(worth(o), worth(p))
 }
 
-// see takes each line, and reports whether it must wait for [cuts.mayHoldOthers].
-func (c *cuts) see(call *genaiusage.Call, source int) (mustWait bool) {
-	if len(c.suspects) == 0 || !call.TraceID.IsValid() {
-		return false
-	}
-	books, own := c.suspects[traceOf(call.TraceID.String())], book{source, call.Ledger}
-	if books == nil {
-		return false
-	}
-	if books[own] == nil {
-		books[own] = map[string]outline{}
-	}
-	if line := outlineOf(call); line.tokens >= books[own][call.ID].tokens {
-		books[own][strings.Clone(call.ID)] = line
-	}
-	return call.Kind == genaiusage.KindTotal || !call.Verified
-}
-
-func outlineOf(c *genaiusage.Call) outline {
-	input, _ := c.Usage.Input.Value()
-	output, _ := c.Usage.Output.Value()
-	return outline{period.Of(c.Start, c.End), strings.Clone(c.Model), input + output, c.Verified}
-}
-
-// mayHoldOthers reports whether a line may hold one of its trace that only another ledger has, or has with more tokens.
-func (c *cuts) mayHoldOthers(call *genaiusage.Call, source int) bool {
-	books, line := c.suspects[traceOf(call.TraceID.String())], outlineOf(call)
-	own := books[book{source, call.Ledger}]
-	for _, lines := range books {
-		for id, other := range lines {
-			known, isKnown := own[id]
-			isNews := id != call.ID && (!isKnown || known.tokens < other.tokens || other.isVerified && !known.isVerified)
-			if isNews && (call.Kind == genaiusage.KindTotal || line.mayRecord(other)) {
-				return true
+// keepOneLedgerOfEachSpan is for a span that two ledgers count under different ids, as when only one had its receipts.
+// It takes the lines of a trace by span, each with its best first.
+func (r *repeats) keepOneLedgerOfEachSpan(sorted []outline) {
+	for lines := range runs(sorted, func(a, b outline) bool { return a.span == b.span && a.span != 0 }) {
+		var best *outline
+		for i := range lines {
+			line, isVerified := &lines[i], lines[i].labels.Value().isVerified
+			switch {
+			case r.passedOver.has(line.position), r.confirmed.has(line.position) && !isVerified:
+			case best == nil:
+				best = line
+			case line.book != best.book && !isVerified:
+				r.passedOver.add(line.position)
 			}
+		}
+	}
+}
+
+// newsByBook finds, for each ledger, the lines of a trace that it lacks, or has with less worth.
+type newsByBook struct {
+	lines []outline
+	found map[book][]*outline
+}
+
+// maxBooks bounds the ledgers of one trace that are told apart. Any other line is set against all lines of other ledgers.
+const maxBooks = 64
+
+// to returns them in the order of their ends.
+func (n *newsByBook) to(own book) []*outline {
+	if len(n.found) >= maxBooks && n.found[own] == nil {
+		own = -1
+	}
+	if news, isFound := n.found[own]; isFound {
+		return news
+	}
+	known := map[uint32]*outline{}
+	for i := range n.lines {
+		if line := &n.lines[i]; line.book == own && (known[line.id] == nil || line.compareWorth(known[line.id]) > 0) {
+			known[line.id] = line
+		}
+	}
+	news := []*outline{}
+	for i := range n.lines {
+		if line := &n.lines[i]; known[line.id] == nil || line.compareWorth(known[line.id]) > 0 {
+			news = append(news, line)
+		}
+	}
+	slices.SortFunc(news, func(a, b *outline) int { return cmp.Compare(a.End, b.End) })
+	if n.found == nil {
+		n.found = map[book][]*outline{}
+	}
+	n.found[own] = news
+	return news
+}
+
+func (o *outline) mayHoldAny(news []*outline) bool {
+	own, isNote := o.labels.Value(), o.isNote()
+	isOther := func(other *outline) bool { return other.id != o.id && other.book != o.book }
+	if own.isTotal {
+		return slices.ContainsFunc(news, isOther)
+	}
+	for _, other := range endedBy(news, o.End+nearby*int64(time.Second), (*outline).Ended) {
+		if other.End < o.Start && !isNote {
+			break
+		}
+		its := other.labels.Value()
+		// The matcher has the pairs whose counts are equal.
+		mayLackCache := o.input < other.input && o.output == other.output && own.scope != its.scope && o.IsTogetherWith(other.Period)
+		mayRecord := (its.isVerified || mayLackCache) && own.mayShareModel(&its) && o.Overlaps(other.Period)
+		mayAddUp := own.maySum(&its) && (other.Within(o.Period) || isNote && other.Start < o.Start) && other.output > 0 && o.isLargerThan(other)
+		if isOther(other) && (mayRecord || mayAddUp) {
+			return true
 		}
 	}
 	return false
 }
 
-func (o outline) mayRecord(receipt outline) bool {
-	mayShareModel := o.model == "" || receipt.model == "" || modelname.Same(o.model, receipt.model)
-	return receipt.isVerified && mayShareModel && o.Overlaps(receipt.Period)
-}
+// isNote reports whether o was too short to have made any call.
+func (o *outline) isNote() bool { return o.Duration() <= period.Slack }
 
-// doubt takes the usage of a call out of the total.
-func doubt(c *genaiusage.Call) {
-	c.Unresolved = c.Unresolved.Plus(genaiusage.Usage{Input: c.Usage.Input, Output: c.Usage.Output})
-	c.Usage, c.Cost, c.PricedBy, c.Charge, c.Verified = genaiusage.Usage{}, genaiusage.Cost{}, "", nil, false
+// isLargerThan holds for just one of two lines, so that they do not put each other in doubt. A total may leave out the cache.
+func (o *outline) isLargerThan(p *outline) bool {
+	if o.output == p.output && o.isNote() != p.isNote() {
+		return o.isNote()
+	}
+	return cmp.Or(cmp.Compare(o.output, p.output), cmp.Compare(o.Duration(), p.Duration()), cmp.Compare(o.input, p.input), cmp.Compare(o.id, p.id)) > 0
 }

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"hash/maphash"
 	"strings"
 	"time"
 
@@ -15,9 +14,10 @@ type head struct {
 	id, trace, ledger string
 	kind              genaiusage.CallKind
 	isVerified        bool
+	isStandalone      bool
 	input, output     int64
-	// end is in Unix seconds.
-	end int64
+	// ran is when it ended, and if it is not verified when it began too.
+	ran stretch
 	// text is the whole line.
 	text string
 }
@@ -37,13 +37,18 @@ func (h *head) parse(text string) {
 			h.kind = genaiusage.CallKind(value.Str)
 		case "verified":
 			h.isVerified = value.Bool()
+		case "standalone":
+			h.isStandalone = value.Bool()
 		case "input_tokens":
 			h.input = int64(value.Num)
 		case "output_tokens":
 			h.output = int64(value.Num)
+		case "start":
+			if !h.isVerified {
+				h.ran.add(secondOf(value.Str))
+			}
 		case "end":
-			end, _ := time.Parse(time.RFC3339Nano, value.Str) // the whole line is checked later
-			h.end = end.Unix()
+			h.ran.add(secondOf(value.Str))
 			if isInOrder && h.id != "" && h.input+h.output > 0 {
 				return
 			}
@@ -51,9 +56,10 @@ func (h *head) parse(text string) {
 	}
 }
 
-var seed = maphash.MakeSeed()
-
-func (h *head) counts() uint64 { return maphash.Comparable(seed, [2]int64{h.input, h.output}) }
+func secondOf(text string) int64 {
+	t, _ := time.Parse(time.RFC3339Nano, text) // the whole line is checked later
+	return t.Unix()
+}
 
 // isSampled looks only at the end of the line, where a [Writer] puts the rate.
 func (h *head) isSampled() bool {

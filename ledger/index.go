@@ -1,11 +1,16 @@
 package ledger
 
 import (
+	"hash/maphash"
 	"iter"
 	"slices"
 
 	"github.com/genaiusage/genaiusage/internal/ahead"
 )
+
+var seed = maphash.MakeSeed()
+
+func hashOf[T comparable](value T) uint64 { return maphash.Comparable(seed, value) }
 
 // index holds millions of small entries. Its buckets keep it from being copied whole as it grows, and each sorts quickly.
 type index[T any] struct{ buckets [256][]T }

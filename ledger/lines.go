@@ -2,12 +2,8 @@ package ledger
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
-	"errors"
-	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"strings"
 
@@ -15,8 +11,6 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/genaiusage/genaiusage/internal/ahead"
 )
 
 // This file finds the JSON of each call in a file: on a line of its own, or in the body of a log record.
@@ -73,116 +67,6 @@ func beginsLine(text string) bool {
 
 func isTorn(last string) bool {
 	return (beginsLine(last) || strings.HasPrefix(last, logsStart)) && !gjson.Valid(last)
-}
-
-// source is a ledger, as long as it was when the reading began. It is read several times.
-type source struct {
-	path string
-	size int64
-}
-
-// place says where a call stands: in which source, on which line, and as which of all the calls that are read.
-type place struct {
-	source, line int
-	position     uint32
-}
-
-// parsed is what a function has made of the JSON of a call.
-type parsed[T any] struct {
-	line  int
-	value T
-}
-
-type parsedBlock[T any] struct {
-	calls []parsed[T]
-	lines int
-}
-
-const blockSize, maxLine = 256 << 10, 256 << 20
-
-// scan has every core parse the calls of the sources, and visits them in order until visit returns false.
-func scan[T any](sources []source, parse func(text string, into *T), visit func(place, *T) bool) error {
-	s := scanner[T]{parse: parse, visit: visit}
-	defer s.queue.Discard()
-	for i := 0; i < len(sources) && !s.isStopped; i++ {
-		s.source, s.line = i, 0
-		if err := s.scanFile(sources[i]); err != nil {
-			return fmt.Errorf("%s: %w", sources[i].path, err)
-		}
-	}
-	return nil
-}
-
-type scanner[T any] struct {
-	parse func(string, *T)
-	visit func(place, *T) bool
-	queue ahead.Queue[parsedBlock[T]]
-	spare [][]parsed[T]
-	place
-	isStopped bool
-}
-
-func (s *scanner[T]) scanFile(from source) (err error) {
-	f, err := os.Open(from.path)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, f.Close()) }()
-	text, err := textOf(io.LimitReader(f, from.size))
-	if err != nil {
-		return err
-	}
-	blocks := bufio.NewScanner(text)
-	blocks.Buffer(make([]byte, blockSize), maxLine)
-	blocks.Split(wholeLines)
-	for !s.isStopped && blocks.Scan() {
-		s.start(blocks.Text())
-	}
-	for !s.isStopped && !s.queue.IsEmpty() {
-		s.finishOldest()
-	}
-	return blocks.Err()
-}
-
-// wholeLines is a [bufio.SplitFunc] for blocks of about blockSize.
-func wholeLines(data []byte, atEnd bool) (int, []byte, error) {
-	end := bytes.LastIndexByte(data, '\n') + 1
-	switch {
-	case atEnd && len(data) > 0:
-		return len(data), data, nil
-	case len(data) < blockSize/2 || end == 0:
-		return 0, nil, nil
-	}
-	return end, data[:end], nil
-}
-
-func (s *scanner[T]) start(block string) {
-	if s.queue.IsFull() {
-		s.finishOldest()
-	}
-	var result parsedBlock[T]
-	if last := len(s.spare) - 1; last >= 0 {
-		result.calls, s.spare = s.spare[last], s.spare[:last]
-	}
-	s.queue.Start(func() parsedBlock[T] {
-		for line := range strings.Lines(block) {
-			result.lines++
-			eachCall(line, func(text string) {
-				result.calls = append(result.calls, parsed[T]{line: result.lines})
-				s.parse(text, &result.calls[len(result.calls)-1].value)
-			})
-		}
-		return result
-	})
-}
-
-func (s *scanner[T]) finishOldest() {
-	block := s.queue.Take()
-	for i := 0; i < len(block.calls) && !s.isStopped; i++ {
-		s.isStopped = !s.visit(place{s.source, s.line + block.calls[i].line, s.position}, &block.calls[i].value)
-		s.position++
-	}
-	s.line, s.spare = s.line+block.lines, append(s.spare, block.calls[:0])
 }
 
 // eachCall passes over what a crash has torn: the end of a file, or the start of a line where another file was joined on.

@@ -36,16 +36,22 @@ func ledgerOfProcess(t *testing.T, spans []genaiusage.Span) string {
 	return text.String()
 }
 
+func countOf(t *testing.T, one, other string) corpus.Count {
+	t.Helper()
+	all := corpus.ByTenant{}
+	for c, err := range ledger.ReadFiles(write(t, one), write(t, other)) {
+		must(t, err)
+		all.Add(c)
+	}
+	return all.Sum()
+}
+
 func TestTheLedgerOfAProcessBesideThatOfItsTracesIsNotAboveTheBill(t *testing.T) {
 	for seed := range *observedRuns {
 		for _, run := range []sim.Run{sim.New(seed), sim.WithReceipts(seed, sim.Faults{HasGateway: seed%2 == 0})} {
-			got := corpus.ByTenant{}
-			for c, err := range ledger.ReadFiles(write(t, ledgerOfProcess(t, run.Spans)), write(t, lines(genaiusage.Analyze(run.Spans).Calls...))) {
-				must(t, err)
-				got.Add(c)
-			}
-			if total, bill := got.Sum().Total, corpus.Bill(run.Billed); run.Decidable && (total[0] > bill[0] || total[1] > bill[1]) {
-				t.Errorf("%v: the ledgers have %v, for a bill of %v", &run, got.Sum(), bill)
+			got := countOf(t, ledgerOfProcess(t, run.Spans), lines(genaiusage.Analyze(run.Spans).Calls...))
+			if total, bill := got.Total, corpus.Bill(run.Billed); run.Decidable && (total[0] > bill[0] || total[1] > bill[1]) {
+				t.Errorf("%v: the ledgers have %v, for a bill of %v", &run, got, bill)
 			}
 		}
 	}

@@ -81,6 +81,12 @@ func later(c *genaiusage.Call)    { c.Ledger = "after a restart" }
 
 func tokenless(c *genaiusage.Call) { c.Usage = genaiusage.Usage{} }
 
+func named(name string) func(*genaiusage.Call) {
+	return func(c *genaiusage.Call) { c.Span.Name = name }
+}
+
+func standalone(c *genaiusage.Call) { c.Standalone = true }
+
 func doubted(c *genaiusage.Call) {
 	c.Kind, c.Usage, c.Unresolved = genaiusage.KindRest, genaiusage.Usage{}, c.Usage
 }
@@ -119,13 +125,21 @@ func TestEachCallIsReadOnce(t *testing.T) {
 		"equal receipts of two workers":           {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, parallel, receiptOf("app")))}, total{calls: 2, input: 200}},
 		"a span and its receipt":                  {files{lines(call(1, 100, verified)), lines(call(1, 20, bySpan))}, total{calls: 1, input: 100}},
 		"two requests of one span":                {files{lines(call(1, 100, verified), call(1, 100, verified, byGateway, func(c *genaiusage.Call) { c.Span = call(1, 0).Span })), lines(call(1, 20, bySpan))}, total{calls: 2, input: 200}},
-		"a total beside the requests of a run":    {files{lines(call(1, 100, receiptOf(receiptspan.ProxyService))), lines(call(1, 100, figure, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
+		"a total beside the requests of a run":    {files{lines(call(1, 100, receiptOf(receiptspan.ProxyService), standalone)), lines(call(1, 100, figure, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
 		"each observer doubts the other's record": {files{lines(call(1, 100), call(1, 100, byGateway, parallel, doubted)), lines(call(1, 100, doubted), call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
 		"a total that came before its call":       {files{lines(call(1, 100, figure), call(1, 0, verified, tokenless)), lines(call(1, 100, verified))}, total{calls: 2, input: 100, unresolved: 100}},
 		"a span that is cut from its receipts":    {files{lines(call(1, 100, verified, byGateway), call(1, 200, verified, byGateway, bySpan)), lines(call(1, 300))}, total{calls: 3, input: 300, unresolved: 300}},
 		"a later call in the trace of a receipt":  {files{lines(call(1, 100, verified)), lines(call(2, 300, inFirstTrace))}, total{calls: 2, input: 400}},
 		"a fetch keeps the tenant of its job":     {files{lines(call(1, 0, tokenless, ofAda), call(1, 100, verified, later))}, total{calls: 1, input: 100, tenants: "ada"}},
 		"a longer line that lacks the tenant":     {files{lines(call(1, 100, verified, ofAda)), lines(call(1, 100, receiptOf(strings.Repeat("gateway", 9))))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"a total that passes for a call":          {files{lines(call(1, 100)), lines(call(1, 150, bySpan, inFirstTrace, named("run usage")))}, total{calls: 2, input: 100, unresolved: 150}},
+		"parallel calls of one trace":             {files{lines(call(1, 100, named("chat"))), lines(call(1, 150, bySpan, inFirstTrace, named("chat")))}, total{calls: 2, input: 250}},
+		"a total whose call lost its context":     {files{lines(call(1, 100, standalone)), lines(call(1, 150, figure, parallel))}, total{calls: 2, input: 100, unresolved: 150}},
+		"or whose ledger had that call too":       {files{lines(call(1, 100, standalone)), lines(call(1, 100, standalone), call(1, 50, figure, parallel))}, total{calls: 2, input: 150}},
+		"a total during another request":          {files{lines(call(1, 100)), lines(call(1, 150, figure, parallel))}, total{calls: 2, input: 250}},
+		"a total during another service's call":   {files{lines(call(1, 100, standalone, receiptOf("other"))), lines(call(1, 150, figure, parallel))}, total{calls: 2, input: 250}},
+		"a span whose receipt had no context":     {files{lines(call(1, 100, standalone, verified)), lines(call(1, 150, parallel))}, total{calls: 2, input: 100, unresolved: 150}},
+		"two ledgers in one file":                 {files{lines(call(1, 100, ofAda), call(1, 100, byGateway, verified, later))}, total{calls: 1, input: 100, tenants: "ada"}},
 		"two workers with equal calls":            {files{lines(call(1, 100)), lines(call(1, 100, parallel))}, total{calls: 2, input: 200}},
 		"two observers that may have one call":    {files{lines(call(1, 100)), lines(call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
 	} {
@@ -183,6 +197,26 @@ func TestALineThatCannotBeReadIsNamed(t *testing.T) {
 	}
 	if want := []string{"100", ":2: genaiusage: the JSON of a call is broken", ":3: genaiusage: the JSON of a call has version 2", "jq -c", "an addition", "1 "}; !slices.EqualFunc(got, want, strings.Contains) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestACutIsFoundAmongManyOtherLines(t *testing.T) {
+	var before, after []genaiusage.Call
+	for n := range 3000 {
+		before, after = append(before, call(n, 1)), append(after, call(3000+n, 1))
+	}
+	after[1500] = call(4500, 150, figure, func(c *genaiusage.Call) { c.TraceID = before[2000].TraceID })
+	equal(t, total{calls: 6000, input: 5999, unresolved: 150}, sum(t, lines(before...), lines(after...)))
+}
+
+func TestAFileThatIsReplacedMeanwhileIsAnError(t *testing.T) {
+	first, second := write(t, lines(call(1, 100))), write(t, lines(call(2, 100), call(3, 100)))
+	var last error
+	for _, last = range ledger.ReadFiles(first, second) {
+		must(t, os.WriteFile(second, []byte(lines(call(2, 100))), 0o600))
+	}
+	if last == nil || !strings.Contains(last.Error(), "replaced") {
+		t.Errorf("the last error is %v", last)
 	}
 }
 

@@ -3,16 +3,17 @@ package ledger
 import (
 	"cmp"
 	"hash/maphash"
-	"slices"
 )
 
-// repeats finds the lines that another line with their id stands for. It keeps 16 bytes of each.
+// repeats finds the lines that another line with their id stands for. It keeps 17 bytes of each.
 type repeats struct {
 	index[idEntry]
-	// starts has the position of the first line of each source.
-	starts []uint32
-	// passedOver has those lines, and confirmed the ones that are kept in place of another source's.
+	// traces has a short hash of the trace of each line.
+	traces []uint8
+	// passedOver has those lines, and confirmed the ones that are kept in place of another ledger's line of the same record.
 	passedOver, confirmed marks
+	// parted has both lines where that is of another record. Neither ledger has then set its other lines against both.
+	parted marks
 	// unsampled has the lines whose call is in a ledger of all traffic too.
 	unsampled marks
 	// nameless has the lines that are kept although they lack attributes, and naming those of their ids that have some.
@@ -28,7 +29,7 @@ type idEntry struct {
 
 // worth is higher for the line that is kept. From the highest bit it has whether the line is verified, its tokens, whether it has attributes,
 // and its length. A verified line has a hash of its counts in place of its tokens, since other counts make another call. A longer line knows more,
-// as when an export that ends within a run lacks the spans above its calls. The lowest bit says that it has no sample rate.
+// as when an export that ends within a run lacks the spans above its calls, but a standalone one knows least. The lowest bit says that it has no sample rate.
 type worth uint32
 
 const (
@@ -46,7 +47,10 @@ const (
 func (w worth) hasTokens() bool { return w>>detailBits > 0 }
 
 func worthOf(h *head) worth {
-	w := worth(min(max(len(h.text)-leastBytes, 0)/bytesInStep, maxLength)) << 1
+	var w worth
+	if !h.isStandalone {
+		w = worth(1+min(max(len(h.text)-leastBytes, 0)/bytesInStep, maxLength-1)) << 1
+	}
 	if !h.isSampled() {
 		w |= isWhole
 	}
@@ -55,7 +59,7 @@ func worthOf(h *head) worth {
 	}
 	tokens := min(max(h.input+h.output, 0), maxTokens)
 	if h.isVerified && tokens > 0 {
-		return w | verified | worth(h.counts())<<detailBits
+		return w | verified | worth(hashOf([2]int64{h.input, h.output}))<<detailBits
 	}
 	return w | worth(tokens)<<detailBits
 }
@@ -67,7 +71,7 @@ func idOf(h *head) (bucket uint8, e idEntry) {
 
 var bucketSeed = maphash.MakeSeed()
 
-func (r *repeats) find() {
+func (r *repeats) find(in *books) {
 	byWorth := func(a, b idEntry) int {
 		if a.id != b.id {
 			return cmp.Compare(a.id, b.id)
@@ -76,12 +80,12 @@ func (r *repeats) find() {
 	}
 	r.drain(byWorth, func(sorted []idEntry) {
 		for lines := range runs(sorted, idEntry.standsFor) {
-			r.keepFirst(lines[0], lines[1:])
+			r.keepFirst(lines[0], lines[1:], in)
 		}
 	})
 }
 
-func (r *repeats) keepFirst(kept idEntry, others []idEntry) {
+func (r *repeats) keepFirst(kept idEntry, others []idEntry, in *books) {
 	for _, e := range others {
 		r.passedOver.add(e.position)
 		if e.worth&isWhole != 0 {
@@ -91,18 +95,22 @@ func (r *repeats) keepFirst(kept idEntry, others []idEntry) {
 			r.nameless.add(kept.position)
 			r.naming.add(e.position)
 		}
-		// A writer that has no tokens under this id may have counted the call on another record.
-		if r.sourceOf(e) != r.sourceOf(kept) && e.worth.hasTokens() == kept.worth.hasTokens() {
+		switch {
+		case in.at(e.position) == in.at(kept.position):
+		case e.worth.hasTokens() != kept.worth.hasTokens(): // that writer may have counted the call on another record
+		case r.traces[e.position] == r.traces[kept.position] && e.worth&verified == kept.worth&verified:
 			r.confirmed.add(kept.position)
+		default:
+			r.parted.add(kept.position)
+			r.parted.add(e.position)
 		}
 	}
 }
 
-func (r *repeats) sourceOf(e idEntry) int {
-	after, _ := slices.BinarySearch(r.starts, e.position+1)
-	return after
-}
-
 func (e idEntry) standsFor(next idEntry) bool {
 	return e.id == next.id && (next.worth < verified || e.worth>>detailBits == next.worth>>detailBits)
+}
+
+func (r *repeats) isSettled(position uint32) bool {
+	return r.passedOver.has(position) || r.confirmed.has(position)
 }

@@ -203,7 +203,18 @@ func (c *Call) TakeOwner() {
 		named.Fill(&l.Attribution)
 	}
 	named.RequestModel = cmp.Or(named.RequestModel, named.Model)
-	c.Attribution = named
+	c.Attribution, c.Rank = named, kept.rank()
+}
+
+// rank is that of the record of r, if it has one.
+func (r *Receipt) rank() Rank {
+	switch {
+	case r.HasRecord():
+		return r.owner.rank
+	case r.isAdrift() || r.place.IsStandalone:
+		return Standalone
+	}
+	return InRequest
 }
 
 // KeepForFetches has the result of work in the background counted under c, which began it, whoever fetches that.
