@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"time"
-	"unique"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/period"
@@ -15,7 +14,10 @@ import (
 // The rules have then not seen its spans together, so a line of one ledger may hold calls that only another has.
 
 // cuts has an outline of each line of such traces.
-type cuts struct{ index[outline] }
+type cuts struct {
+	index[outline]
+	labels labelSet
+}
 
 type outline struct {
 	// These are hashes. A call that was built by hand may have no span.
@@ -24,8 +26,11 @@ type outline struct {
 	position    uint32
 	period.Period
 	input, output uint32
-	labels        unique.Handle[labels]
+	labels        int32
 	book          book
+	isVerified    bool
+	// detail is higher for a line that knows more of whose call it is.
+	detail uint16
 }
 
 func (c *cuts) note(call *genaiusage.Call, position uint32, from book) {
@@ -35,7 +40,8 @@ func (c *cuts) note(call *genaiusage.Call, position uint32, from book) {
 	input, output := sidesOf(call)
 	o := outline{
 		trace: hashOf(call.TraceID), id: uint32(hashOf(call.ID)), position: position, Period: period.Of(call.Start, call.End),
-		input: uint32(min(input, math.MaxUint32)), output: uint32(min(output, math.MaxUint32)), labels: unique.Make(labelsOf(call)), book: from,
+		input: uint32(min(input, math.MaxUint32)), output: uint32(min(output, math.MaxUint32)), labels: c.labels.add(call), book: from,
+		isVerified: call.Verified, detail: uint16(2*len(call.Attributes) + min(len(call.Agent), 1)),
 	}
 	if call.Span.ID.IsValid() {
 		o.span = hashOf(call.Span.ID)
@@ -49,14 +55,14 @@ func (c *cuts) find(r *repeats, mayGiveWay func(position uint32) bool) (cut mark
 		if a.trace != b.trace || a.span != b.span {
 			return cmp.Or(cmp.Compare(a.trace, b.trace), cmp.Compare(a.span, b.span))
 		}
-		return cmp.Or(b.compareWorth(&a), cmp.Compare(b.labels.Value().detail, a.labels.Value().detail), cmp.Compare(a.position, b.position))
+		return cmp.Or(b.compareWorth(&a), cmp.Compare(b.detail, a.detail), cmp.Compare(a.position, b.position))
 	}
 	c.drain(bySpan, func(sorted []outline) {
 		for lines := range runs(sorted, func(a, b outline) bool { return a.trace == b.trace }) {
 			r.keepOneLedgerOfEachSpan(lines)
 			news := newsByBook{lines: lines}
 			for i := range lines {
-				if line := &lines[i]; mayGiveWay(line.position) && line.mayHoldAny(news.to(line.book)) {
+				if line := &lines[i]; mayGiveWay(line.position) && c.mayHoldAny(line, news.to(line.book)) {
 					cut.add(line.position)
 				}
 			}
@@ -68,7 +74,7 @@ func (c *cuts) find(r *repeats, mayGiveWay func(position uint32) bool) (cut mark
 // compareWorth puts a verified line above any other, and then the one with more tokens.
 func (o *outline) compareWorth(p *outline) int {
 	worth := func(o *outline) int64 {
-		if o.labels.Value().isVerified {
+		if o.isVerified {
 			return 1<<40 + int64(o.input) + int64(o.output)
 		}
 		return int64(o.input) + int64(o.output)
@@ -82,12 +88,11 @@ func (r *repeats) keepOneLedgerOfEachSpan(sorted []outline) {
 	for lines := range runs(sorted, func(a, b outline) bool { return a.span == b.span && a.span != 0 }) {
 		var best *outline
 		for i := range lines {
-			line, isVerified := &lines[i], lines[i].labels.Value().isVerified
-			switch {
-			case r.passedOver.has(line.position), r.confirmed.has(line.position) && !isVerified:
+			switch line := &lines[i]; {
+			case r.passedOver.has(line.position), r.confirmed.has(line.position) && !line.isVerified:
 			case best == nil:
 				best = line
-			case line.book != best.book && !isVerified:
+			case line.book != best.book && !line.isVerified:
 				r.passedOver.add(line.position)
 			}
 		}
@@ -131,26 +136,33 @@ func (n *newsByBook) to(own book) []*outline {
 	return news
 }
 
-func (o *outline) mayHoldAny(news []*outline) bool {
-	own, isNote := o.labels.Value(), o.isNote()
+func (c *cuts) mayHoldAny(o *outline, news []*outline) bool {
 	isOther := func(other *outline) bool { return other.id != o.id && other.book != o.book }
-	if own.isTotal {
+	if c.labels.all[o.labels].isTotal {
 		return slices.ContainsFunc(news, isOther)
 	}
 	for _, other := range endedBy(news, o.End+nearby*int64(time.Second), (*outline).Ended) {
-		if other.End < o.Start && !isNote {
+		if other.End < o.Start && !o.isNote() {
 			break
 		}
-		its := other.labels.Value()
-		// The matcher has the pairs whose counts are equal.
-		mayLackCache := o.input < other.input && o.output == other.output && own.scope != its.scope && o.IsTogetherWith(other.Period)
-		mayRecord := (its.isVerified || mayLackCache) && own.mayShareModel(&its) && o.Overlaps(other.Period)
-		mayAddUp := own.maySum(&its) && (other.Within(o.Period) || isNote && other.Start < o.Start) && other.output > 0 && o.isLargerThan(other)
-		if isOther(other) && (mayRecord || mayAddUp) {
+		if isOther(other) && (c.mayRecord(o, other) || c.mayAddUp(o, other)) {
 			return true
 		}
 	}
 	return false
+}
+
+// mayRecord reports whether o may be a worse record of the other's call. The matcher has the pairs whose counts are equal.
+func (c *cuts) mayRecord(o, other *outline) bool {
+	own, its := &c.labels.all[o.labels], &c.labels.all[other.labels]
+	mayLackCache := o.input < other.input && o.output == other.output && own.scope != its.scope && o.IsTogetherWith(other.Period)
+	return (other.isVerified || mayLackCache) && own.mayShareModel(its) && o.Overlaps(other.Period)
+}
+
+// mayAddUp reports whether o may be a total that passes for a call, and the other one of its calls.
+func (c *cuts) mayAddUp(o, other *outline) bool {
+	isInTime := other.Within(o.Period) || o.isNote() && other.Start < o.Start
+	return isInTime && other.output > 0 && o.isLargerThan(other) && c.labels.all[o.labels].maySum(&c.labels.all[other.labels])
 }
 
 // isNote reports whether o was too short to have made any call.

@@ -12,25 +12,40 @@ import (
 
 // labels is what a line has in common with many others.
 type labels struct {
-	service, scope, name, model        string
-	isTotal, isVerified, hasResponseID bool
-	// detail is higher for a line that knows more of whose call it is.
-	detail int
+	service, scope, name, model string
+	isTotal, hasResponseID      bool
 }
 
-func labelsOf(c *genaiusage.Call) labels {
-	return labels{
-		c.Service, c.Span.Scope, c.Span.Name, c.Model,
-		c.Kind == genaiusage.KindTotal, c.Verified, c.ResponseID != "", 2*len(c.Attributes) + min(len(c.Agent), 1),
+// labelSet numbers labels, so that the entries of an index are small and have no pointer for the garbage collector to follow.
+type labelSet struct {
+	numbers map[labels]int32
+	// all has each with the plain name of its model.
+	all []labels
+}
+
+func (s *labelSet) add(c *genaiusage.Call) (number int32) {
+	l := labels{c.Service, c.Span.Scope, c.Span.Name, c.Model, c.Kind == genaiusage.KindTotal, c.ResponseID != ""}
+	if number, isKnown := s.numbers[l]; isKnown {
+		return number
 	}
+	if s.numbers == nil {
+		s.numbers = map[labels]int32{}
+	}
+	for _, text := range [...]*string{&l.service, &l.scope, &l.name, &l.model} {
+		*text = strings.Clone(*text) // or it would keep its whole line
+	}
+	number = int32(len(s.all))
+	s.numbers[l] = number
+	l.model = modelname.Plain(l.model)
+	s.all = append(s.all, l)
+	return number
 }
 
 func (l *labels) mayShareModel(other *labels) bool {
-	return l.model == "" || other.model == "" || l.model == other.model || modelname.Same(l.model, other.model)
+	return l.model == "" || other.model == "" || l.model == other.model
 }
 
-// maySum reports whether l may be of a total that passes for a call, and other of one of its calls.
-// Such a total has no response id, and is not named as they are.
+// maySum holds if l has no response id, and is not named as the other call of its service is.
 func (l *labels) maySum(other *labels) bool {
 	verb, _, _ := strings.Cut(l.name, " ") // the rest may be its model
 	otherVerb, _, _ := strings.Cut(other.name, " ")

@@ -4,23 +4,26 @@ import (
 	"cmp"
 	"slices"
 	"time"
-	"unique"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/modelname"
 	"github.com/genaiusage/genaiusage/internal/period"
 	"github.com/genaiusage/genaiusage/internal/receiptspan"
 )
 
 // strays has the standalone calls of each service, at the times that several ledgers cover. A line of another ledger
 // may hold one, and no trace ties them. The requests that passed the command's proxy may be of any service.
-type strays map[string][]stray
+type strays struct {
+	byService map[string][]stray
+	labels    labelSet
+}
 
 type stray struct {
 	end    int64
-	labels unique.Handle[labels]
+	labels int32
 	book   book
 	// isConfirmed is whether a second ledger has it, and hasOutput is false for an embedding.
-	isConfirmed, hasOutput bool
+	isVerified, isConfirmed, hasOutput bool
 }
 
 func (s *strays) note(c *genaiusage.Call, from book, isConfirmed bool) {
@@ -28,33 +31,33 @@ func (s *strays) note(c *genaiusage.Call, from book, isConfirmed bool) {
 	if !c.Standalone || input+output == 0 {
 		return
 	}
-	if *s == nil {
-		*s = strays{}
+	if s.byService == nil {
+		s.byService = map[string][]stray{}
 	}
-	its := unique.Make(labels{service: c.Service, model: c.Model, isVerified: c.Verified})
-	service := its.Value().service // which does not keep the line
-	(*s)[service] = append((*s)[service], stray{period.Of(c.Start, c.End).End, its, from, isConfirmed, output > 0})
+	its := s.labels.add(&genaiusage.Call{Service: c.Service, Model: c.Model})
+	service := s.labels.all[its].service
+	s.byService[service] = append(s.byService[service], stray{period.Of(c.Start, c.End).End, its, from, c.Verified, isConfirmed, output > 0})
 }
 
 func (s *strays) sort() {
-	for _, calls := range *s {
+	for _, calls := range s.byService {
 		slices.SortFunc(calls, func(a, b stray) int { return cmp.Compare(a.end, b.end) })
 	}
 }
 
 // mayBeIn reports whether c is a total during which another ledger has such a call, or else may be the record of one that is verified.
 func (s *strays) mayBeIn(c *genaiusage.Call, from book, all *books) bool {
-	own, ran := labelsOf(c), period.Of(c.Start, c.End)
+	own, ran := labels{model: modelname.Plain(c.Model)}, period.Of(c.Start, c.End)
 	_, output := sidesOf(c)
 	for _, service := range [...]string{c.Service, receiptspan.ProxyService} {
-		for _, other := range endedBy((*s)[service], ran.End+period.Slack, func(s stray) int64 { return s.end }) {
+		for _, other := range endedBy(s.byService[service], ran.End+period.Slack, func(s stray) int64 { return s.end }) {
 			if other.end < ran.Start {
 				break
 			}
-			its, second := other.labels.Value(), other.end/int64(time.Second)
+			second := other.end / int64(time.Second)
 			isKnown := other.book == from || other.isConfirmed && all.stretches[from].meets(stretch{second, second, true})
-			mayHold := own.isTotal && other.hasOutput == (output > 0) || its.isVerified && own.mayShareModel(&its)
-			if !isKnown && mayHold {
+			mayAddUp := c.Kind == genaiusage.KindTotal && other.hasOutput == (output > 0)
+			if !isKnown && (mayAddUp || other.isVerified && own.mayShareModel(&s.labels.all[other.labels])) {
 				return true
 			}
 		}

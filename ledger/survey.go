@@ -16,7 +16,11 @@ type survey struct {
 	// totals has the lines of that kind, and unverified has those too.
 	totals, unverified marks
 
-	strays strays
+	// crossing has the lines of the traces that are in several ledgers.
+	crossing  marks
+	cuts      cuts
+	strays    strays
+	observers observers
 	// alike has the lines for the matcher, and cut those that may hold calls of another ledger.
 	alike, cut marks
 }
@@ -72,41 +76,44 @@ func (s *survey) mayGiveWay(position uint32) bool {
 
 func (s *survey) compareLedgers() error {
 	s.books.findShared()
-	crossing := s.traces.crossing(&s.books, s.mayGiveWay)
-	if crossing == nil && s.books.shared == nil {
+	s.crossing = s.traces.crossing(&s.books, s.mayGiveWay)
+	if s.crossing == nil && s.books.shared == nil {
 		return nil
 	}
-	wants := func(from, to uint32) bool {
-		for position := from; position < to; position++ {
-			if crossing.has(position) || s.books.isShared(s.stretches[position/linesInStretch]) {
-				return true
-			}
-		}
-		return false
-	}
-	var (
-		cuts      cuts
-		observers observers
-	)
-	err := scan(&s.files, wants, parseWhole, func(at place, w *whole) bool {
-		c, from, end := &w.call, s.books.at(at.position), w.call.End.Unix()
-		if w.err == nil && crossing.has(at.position) {
-			cuts.note(c, at.position, from)
-		}
-		isRepeat := s.repeats.passedOver.has(at.position) && !s.repeats.parted.has(at.position)
-		if w.err != nil || isRepeat || !s.books.isShared(stretch{end, end, true}) {
+	err := scan(&s.files, s.isAnyInSeveral, parseWhole, s.noteWhole)
+	s.strays.sort()
+	s.cut = s.cuts.find(&s.repeats, s.mayGiveWay)
+	s.observers.drainPairs(s.compare)
+	return err
+}
+
+// isAnyInSeveral reports whether the trace or the time of one of some lines may be in several ledgers.
+func (s *survey) isAnyInSeveral(from, to uint32) bool {
+	for position := from; position < to; position++ {
+		if s.crossing.has(position) || s.books.isShared(s.stretches[position/linesInStretch]) {
 			return true
 		}
-		s.strays.note(c, from, s.repeats.confirmed.has(at.position))
-		if !s.repeats.confirmed.has(at.position) {
-			observers.note(c, at.position, from)
-		}
+	}
+	return false
+}
+
+func (s *survey) noteWhole(at place, w *whole) (goOn bool) {
+	if w.err != nil {
+		return true // the last scan reports it
+	}
+	c, from, end := &w.call, s.books.at(at.position), w.call.End.Unix()
+	if s.crossing.has(at.position) {
+		s.cuts.note(c, at.position, from)
+	}
+	isRepeat := s.repeats.passedOver.has(at.position) && !s.repeats.parted.has(at.position)
+	if isRepeat || !s.books.isShared(stretch{end, end, true}) {
 		return true
-	})
-	s.strays.sort()
-	s.cut = cuts.find(&s.repeats, s.mayGiveWay)
-	observers.drainPairs(s.compare)
-	return err
+	}
+	s.strays.note(c, from, s.repeats.confirmed.has(at.position))
+	if !s.repeats.confirmed.has(at.position) {
+		s.observers.note(c, at.position, from)
+	}
+	return true
 }
 
 // compare takes two lines of different ledgers that have equal counts at one time.
@@ -132,5 +139,5 @@ func (s *survey) compare(a, b alikeEntry) {
 
 // mayHoldOthers reports whether a line that is kept may hold calls that only another ledger has.
 func (s *survey) mayHoldOthers(c *genaiusage.Call, position uint32) bool {
-	return s.cut.has(position) || s.strays != nil && s.mayGiveWay(position) && s.strays.mayBeIn(c, s.books.at(position), &s.books)
+	return s.cut.has(position) || s.strays.byService != nil && s.mayGiveWay(position) && s.strays.mayBeIn(c, s.books.at(position), &s.books)
 }
