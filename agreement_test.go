@@ -28,7 +28,7 @@ func tellsOfLostSpans(f genaiusage.Finding) bool {
 
 // An event goes on a span of the trace at fault, so the processor's findings are those of each trace by itself.
 func TestProcessorAgreesWithAnalyze(t *testing.T) {
-	const runs = 3000
+	runs := corpus.Size(3000)
 	p, differ := replayer(t, "next"), 0
 	for seed := range uint64(runs) {
 		run := sim.New(seed)
@@ -100,7 +100,7 @@ func TestLiveFiguresAgreeWithAnalyzeOnTheCorpus(t *testing.T) {
 // The order makes a trace fold while the spans that explain its totals are still open.
 func TestWideTracesThatEndInAnyOrderAreNotCountedAboveTheirBill(t *testing.T) {
 	const wide = 200
-	for seed := range 2 * uint64(*agreementRuns) {
+	for seed := range 2 * uint64(corpus.Size(*agreementRuns)) {
 		run := sim.New(seed)
 		if len(run.Spans) < wide || !run.Decidable {
 			continue

@@ -390,7 +390,7 @@ func hugeSpans(n int, at func(int) row) []genaiusage.Span {
 }
 
 func TestHugeTraces(t *testing.T) {
-	const n = 100_000
+	n := corpus.Size(100_000)
 	for name, c := range hugeTraces(n) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -89,7 +89,7 @@ func TestAProducerWithNoRow(t *testing.T) {
 
 func TestRemovingTheUsageOfACallLeavesTheRightTotalOrDoubt(t *testing.T) {
 	cases := corpus.All(t)
-	for seed := range uint64(300) {
+	for seed := range corpus.Size[uint64](300) {
 		run := sim.New(seed)
 		cases = append(cases, corpus.Case{Name: fmt.Sprint("seed ", seed), Spans: run.Spans, Billed: run.Billed})
 	}
@@ -189,7 +189,7 @@ func TestAtScale(t *testing.T) {
 	for _, oneTrace := range []bool{true, false} {
 		t.Run(fmt.Sprint("two libraries, one trace ", oneTrace), func(t *testing.T) {
 			t.Parallel()
-			spans, billed := calls(50_000, oneTrace, func(i int, used attrs) []row {
+			spans, billed := calls(corpus.Size(50_000), oneTrace, func(i int, used attrs) []row {
 				return []row{{0, list("a", "b")[i%2], i * 7, i*7 + 900, append(used, responseID(fmt.Sprintf("chatcmpl-%x", i<<20)))}}
 			})
 			if diff := cmp.Diff(account{Total: billed}, accountOf(genaiusage.Analyze(spans))); diff != "" {

@@ -78,6 +78,7 @@ func TestDescendantThatStartsAfterTheRootEnded(t *testing.T) {
 func TestHugeTracesInTheProcess(t *testing.T) {
 	// Each span in a chain of totals is judged with its 32 nearest ancestors, so that chain is shorter.
 	for name, n := range map[string]int{"plain chain": 100_000, "chain of totals": 10_000, "cycle": 100_000, "fan": 100_000} {
+		n = corpus.Size(n)
 		c := hugeTraces(n)[name]
 		for _, order := range list("parents first", "children first") {
 			t.Run(name+", "+order, func(t *testing.T) {

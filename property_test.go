@@ -60,7 +60,7 @@ func samples(t *testing.T, runs uint64) (all []sample) {
 	for _, c := range corpus.All(t) {
 		all = append(all, sample{name: c.Name, spans: c.Spans})
 	}
-	for seed := range runs {
+	for seed := range corpus.Size(runs) {
 		run := sim.New(seed)
 		invents := len(run.Habits.Layers) > 1 && slices.ContainsFunc(run.Habits.Layers, func(l sim.Layer) bool { return l.ID == "invented" })
 		all = append(all, sample{fmt.Sprint("seed ", seed), run.Spans, run.HidesCache, run.Habits.Lost || invents})

@@ -23,7 +23,7 @@ func eachWayOfCounting(t *testing.T, faults sim.Faults) {
 	t.Helper()
 	const atOnce = 50
 	tally := corpus.NewReceiptCheck(t, faults)
-	for first := 0; first < *agreementRuns; first += atOnce {
+	for first := 0; first < corpus.Size(*agreementRuns); first += atOnce {
 		runs := corpus.RunsWithReceipts(uint64(first), atOnce, faults)
 		for i := range runs {
 			live, _ := countLive(t, ways[i%len(ways)], corpus.ReplayInTime, runs[i].Spans)
@@ -49,7 +49,7 @@ func TestWithAGatewaysOwnReceiptsEveryTotalIsTheBill(t *testing.T) {
 
 func TestRightSpansOverTheirReceiptsRaiseNothing(t *testing.T) {
 	checked := 0
-	for _, run := range slices.Concat(corpus.RunsWithReceipts(0, 2**agreementRuns, sim.Faults{}), corpus.RunsWithReceipts(0, *agreementRuns, sim.Faults{HasGateway: true})) {
+	for _, run := range slices.Concat(corpus.RunsWithReceipts(0, 2*corpus.Size(*agreementRuns), sim.Faults{}), corpus.RunsWithReceipts(0, corpus.Size(*agreementRuns), sim.Faults{HasGateway: true})) {
 		if !run.Clean || run.Habits.Receipts.Spans != "habits" {
 			continue
 		}
@@ -68,7 +68,7 @@ func TestRightSpansOverTheirReceiptsRaiseNothing(t *testing.T) {
 			t.Errorf("%v: %d of %d calls are verified, with %v unresolved; want all %d", &run, report.VerifiedCalls, report.ModelCalls, report.Unresolved, run.Answers)
 		}
 	}
-	if checked < *agreementRuns/10 {
+	if checked < corpus.Size(*agreementRuns)/10 {
 		t.Errorf("only %d runs were clean", checked)
 	}
 }
@@ -77,7 +77,7 @@ var twiceInOneTrace = []string{"second id at a gateway", "equal calls, each twic
 
 func TestARepairGivesEachVerifiedCallItsFigure(t *testing.T) {
 	p, checked := replayer(t, "repair"), 0
-	for _, run := range corpus.RunsWithReceipts(0, *agreementRuns, sim.Faults{}) {
+	for _, run := range corpus.RunsWithReceipts(0, corpus.Size(*agreementRuns), sim.Faults{}) {
 		corpus.ReplayInTime(p, run.Spans)
 		exported := p.exported(t)
 		for _, s := range exported {

@@ -244,7 +244,7 @@ func TestRepairDoesNoHarm(t *testing.T) {
 	// In these, the receipt of a round, of an equal call or of a gateway is easily given to the wrong span.
 	hard := []uint64{2891, 3400, 6696, 7253, 8378, 11983, 13475, 26353, 27289, 82025, 82793, 87125, 98489}
 	seeds := slices.Clone(hard)
-	for seed := range *harmRuns {
+	for seed := range corpus.Size(*harmRuns) {
 		seeds = append(seeds, *harmFrom+seed)
 	}
 	for i, seed := range seeds {
@@ -277,7 +277,7 @@ func TestRepairDoesNoHarm(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("repairs changed the sum in %d of %d runs", len(changed), len(seeds)); len(changed) < int(*harmRuns/3) {
+	if t.Logf("repairs changed the sum in %d of %d runs", len(changed), len(seeds)); len(changed) < int(corpus.Size(*harmRuns)/3) {
 		t.Error("too few to show anything")
 	}
 }

@@ -177,7 +177,7 @@ func TestAnyArrivalOrderIsRepairedOrFlagged(t *testing.T) {
 		if len(want.Traces) > 1 || !want.Exact() {
 			continue
 		}
-		for seed := range uint64(40) {
+		for seed := range corpus.Size[uint64](40) {
 			sent := newHarness(t, newConfig(ModeRepair)).send(t, corpus.Shuffled(c.Spans, seed), 1+int(seed%2))
 			if corpus.FlatSum(sent) != corpus.Bill(want.Total) && !slices.Contains(corpus.Pick(corpus.Events(sent), "unrepaired"), "true") {
 				t.Errorf("%s, seed %d: flat sum %v, total %v", c.Name, seed, corpus.FlatSum(sent), want.Total)

@@ -17,7 +17,7 @@ func TestWhatACutCountsTwiceShowsAsDoubt(t *testing.T) {
 	byEnd := func(a, b genaiusage.Span) int { return a.End.Compare(b.End) }
 	byStart := func(a, b genaiusage.Span) int { return a.Start.Compare(b.Start) }
 	var cuts, above, short int
-	for seed := range *cutRuns {
+	for seed := range corpus.Size(*cutRuns) {
 		for _, run := range []sim.Run{sim.New(seed), sim.WithReceipts(seed, sim.Faults{})} {
 			if !run.Decidable || len(run.Spans) < 2 {
 				continue

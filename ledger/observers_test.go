@@ -47,7 +47,7 @@ func countOf(t *testing.T, one, other string) corpus.Count {
 }
 
 func TestTheLedgerOfAProcessBesideThatOfItsTracesIsNotAboveTheBill(t *testing.T) {
-	for seed := range *observedRuns {
+	for seed := range corpus.Size(*observedRuns) {
 		for _, run := range []sim.Run{sim.New(seed), sim.WithReceipts(seed, sim.Faults{HasGateway: seed%2 == 0})} {
 			got := countOf(t, ledgerOfProcess(t, run.Spans), lines(genaiusage.Analyze(run.Spans).Calls...))
 			if total, bill := got.Total, corpus.Bill(run.Billed); run.Decidable && (total[0] > bill[0] || total[1] > bill[1]) {

@@ -166,7 +166,7 @@ func TestWithReceiptsTheCountersAreTheBill(t *testing.T) {
 		t.Run(fmt.Sprintf("%+v", faults), func(t *testing.T) {
 			check := corpus.NewReceiptCheck(t, faults)
 			for name, size := range map[string]int{"alone": 1, "at once": 50} {
-				for first := 0; first < *agreementRuns/4; first += size {
+				for first := 0; first < corpus.Size(*agreementRuns)/4; first += size {
 					runs := corpus.RunsWithReceipts(uint64(first), size, faults)
 					check.Check(name, runs, countInTime(t, corpus.AtOnce(runs)))
 				}

@@ -24,7 +24,7 @@ func plain(spans []genaiusage.Span) []dialect.Span {
 
 func TestForcingTheCheapTestToYesChangesNothing(t *testing.T) {
 	cases := corpus.All(t)
-	for seed := range uint64(400) {
+	for seed := range corpus.Size[uint64](400) {
 		cases = append(cases, corpus.Case{Name: fmt.Sprint("seed ", seed), Spans: sim.New(seed).Spans})
 	}
 	for _, c := range cases {
@@ -34,7 +34,7 @@ func TestForcingTheCheapTestToYesChangesNothing(t *testing.T) {
 
 // A receipt that comes after its call is judged with the next span that matters, so only the order of their ends gives the same.
 func TestForcingTheCheapTestToYesChangesNothingWithReceipts(t *testing.T) {
-	for seed := range uint64(400) {
+	for seed := range corpus.Size[uint64](400) {
 		run := sim.WithReceipts(seed, sim.Faults{HasGateway: seed%4 == 0})
 		checkCheapTest(t, &corpus.Case{Name: run.String(), Spans: run.Spans}, corpus.InEndOrder(run.Spans))
 	}

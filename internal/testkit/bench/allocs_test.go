@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"github.com/genaiusage/genaiusage"
+	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
 )
 
 func allocations(s *script, way string) float64 {
 	tracer := tracersOf(attach(way, new(genaiusage.Processor)))
 	emit := func() { s.emit(context.Background(), tracer) }
-	for range 20_000 {
+	for range corpus.Size(20_000) {
 		emit()
 	}
 	return math.Round(testing.AllocsPerRun(200, emit))
