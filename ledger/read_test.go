@@ -85,6 +85,17 @@ func named(name string) func(*genaiusage.Call) {
 	return func(c *genaiusage.Call) { c.Span.Name = name }
 }
 
+func doneBy(tenant string) func(*genaiusage.Call) {
+	return func(c *genaiusage.Call) { c.Attributes = map[string]string{"tenant": tenant} }
+}
+
+func afterwards(c *genaiusage.Call) {
+	c.End = c.End.Add(time.Minute)
+	c.Start = c.End
+}
+
+func inThirdTrace(c *genaiusage.Call) { c.TraceID[0] = 3 }
+
 func standalone(c *genaiusage.Call) { c.Standalone = true }
 
 func doubted(c *genaiusage.Call) {
@@ -110,38 +121,42 @@ func TestEachCallIsReadOnce(t *testing.T) {
 		files files
 		want  total
 	}{
-		"a repeat changes nothing":                {files{lines(call(1, 100), call(2, 5), call(1, 100)), lines(call(2, 5))}, total{calls: 2, input: 105}},
-		"the largest line is kept":                {files{lines(call(1, 100), call(1, 120), call(1, 110))}, total{calls: 1, input: 120}},
-		"a verified line comes first":             {files{lines(call(1, 120)), lines(call(1, 100, verified), call(1, 100, verified))}, total{calls: 1, input: 100}},
-		"verified counts that differ are two":     {files{lines(call(1, 100, verified), call(1, 120, verified), call(1, 500))}, total{calls: 2, input: 220}},
-		"of equal lines, the one that says more":  {files{lines(call(1, 100)), lines(call(1, 100, ofAda))}, total{calls: 1, input: 100, tenants: "ada"}},
-		"a figure beside its own calls counts":    {files{lines(call(1, 100), call(1, 50, figure)), lines(call(1, 100), call(1, 50, figure))}, total{calls: 2, input: 150}},
-		"a run that is cut in two":                {files{lines(call(1, 100)), lines(call(1, 150, figure))}, total{calls: 2, input: 100, unresolved: 150}},
-		"or by a restart":                         {files{lines(call(1, 100), call(1, 150, figure, later))}, total{calls: 2, input: 100, unresolved: 150}},
-		"two observers of one call":               {files{lines(call(1, 100, ofAda)), lines(call(1, 100, byGateway, verified))}, total{calls: 1, input: 100, tenants: "ada"}},
-		"one reply under two ids":                 {files{lines(call(1, 100, replied)), lines(call(1, 100, replied, bySpan))}, total{calls: 1, input: 100}},
-		"receipts of a client and its gateway":    {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, receiptOf("gateway")))}, total{calls: 1, input: 100}},
-		"and with no trace in common":             {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, parallel, receiptOf("gateway")))}, total{calls: 2, input: 100, unresolved: 100}},
-		"equal receipts of two workers":           {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, parallel, receiptOf("app")))}, total{calls: 2, input: 200}},
-		"a span and its receipt":                  {files{lines(call(1, 100, verified)), lines(call(1, 20, bySpan))}, total{calls: 1, input: 100}},
-		"two requests of one span":                {files{lines(call(1, 100, verified), call(1, 100, verified, byGateway, func(c *genaiusage.Call) { c.Span = call(1, 0).Span })), lines(call(1, 20, bySpan))}, total{calls: 2, input: 200}},
-		"a total beside the requests of a run":    {files{lines(call(1, 100, receiptOf(receiptspan.ProxyService), standalone)), lines(call(1, 100, figure, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
-		"each observer doubts the other's record": {files{lines(call(1, 100), call(1, 100, byGateway, parallel, doubted)), lines(call(1, 100, doubted), call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
-		"a total that came before its call":       {files{lines(call(1, 100, figure), call(1, 0, verified, tokenless)), lines(call(1, 100, verified))}, total{calls: 2, input: 100, unresolved: 100}},
-		"a span that is cut from its receipts":    {files{lines(call(1, 100, verified, byGateway), call(1, 200, verified, byGateway, bySpan)), lines(call(1, 300))}, total{calls: 3, input: 300, unresolved: 300}},
-		"a later call in the trace of a receipt":  {files{lines(call(1, 100, verified)), lines(call(2, 300, inFirstTrace))}, total{calls: 2, input: 400}},
-		"a fetch keeps the tenant of its job":     {files{lines(call(1, 0, tokenless, ofAda), call(1, 100, verified, later))}, total{calls: 1, input: 100, tenants: "ada"}},
-		"a longer line that lacks the tenant":     {files{lines(call(1, 100, verified, ofAda)), lines(call(1, 100, receiptOf(strings.Repeat("gateway", 9))))}, total{calls: 1, input: 100, tenants: "ada"}},
-		"a total that passes for a call":          {files{lines(call(1, 100)), lines(call(1, 150, bySpan, inFirstTrace, named("run usage")))}, total{calls: 2, input: 100, unresolved: 150}},
-		"parallel calls of one trace":             {files{lines(call(1, 100, named("chat"))), lines(call(1, 150, bySpan, inFirstTrace, named("chat")))}, total{calls: 2, input: 250}},
-		"a total whose call lost its context":     {files{lines(call(1, 100, standalone)), lines(call(1, 150, figure, parallel))}, total{calls: 2, input: 100, unresolved: 150}},
-		"or whose ledger had that call too":       {files{lines(call(1, 100, standalone)), lines(call(1, 100, standalone), call(1, 50, figure, parallel))}, total{calls: 2, input: 150}},
-		"a total during another request":          {files{lines(call(1, 100)), lines(call(1, 150, figure, parallel))}, total{calls: 2, input: 250}},
-		"a total during another service's call":   {files{lines(call(1, 100, standalone, receiptOf("other"))), lines(call(1, 150, figure, parallel))}, total{calls: 2, input: 250}},
-		"a span whose receipt had no context":     {files{lines(call(1, 100, standalone, verified)), lines(call(1, 150, parallel))}, total{calls: 2, input: 100, unresolved: 150}},
-		"two ledgers in one file":                 {files{lines(call(1, 100, ofAda), call(1, 100, byGateway, verified, later))}, total{calls: 1, input: 100, tenants: "ada"}},
-		"two workers with equal calls":            {files{lines(call(1, 100)), lines(call(1, 100, parallel))}, total{calls: 2, input: 200}},
-		"two observers that may have one call":    {files{lines(call(1, 100)), lines(call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
+		"a repeat changes nothing":                   {files{lines(call(1, 100), call(2, 5), call(1, 100)), lines(call(2, 5))}, total{calls: 2, input: 105}},
+		"the largest line is kept":                   {files{lines(call(1, 100), call(1, 120), call(1, 110))}, total{calls: 1, input: 120}},
+		"a verified line comes first":                {files{lines(call(1, 120)), lines(call(1, 100, verified), call(1, 100, verified))}, total{calls: 1, input: 100}},
+		"verified counts that differ are two":        {files{lines(call(1, 100, verified), call(1, 120, verified), call(1, 500))}, total{calls: 2, input: 220}},
+		"of equal lines, the one that says more":     {files{lines(call(1, 100)), lines(call(1, 100, ofAda))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"a figure beside its own calls counts":       {files{lines(call(1, 100), call(1, 50, figure)), lines(call(1, 100), call(1, 50, figure))}, total{calls: 2, input: 150}},
+		"a run that is cut in two":                   {files{lines(call(1, 100)), lines(call(1, 150, figure))}, total{calls: 2, input: 100, unresolved: 150}},
+		"or by a restart":                            {files{lines(call(1, 100), call(1, 150, figure, later))}, total{calls: 2, input: 100, unresolved: 150}},
+		"two observers of one call":                  {files{lines(call(1, 100, ofAda)), lines(call(1, 100, byGateway, verified))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"one reply under two ids":                    {files{lines(call(1, 100, replied)), lines(call(1, 100, replied, bySpan))}, total{calls: 1, input: 100}},
+		"receipts of a client and its gateway":       {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, receiptOf("gateway")))}, total{calls: 1, input: 100}},
+		"and with no trace in common":                {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, byGateway, parallel, receiptOf("gateway")))}, total{calls: 2, input: 100, unresolved: 100}},
+		"equal receipts of two workers":              {files{lines(call(1, 100, receiptOf("app"))), lines(call(1, 100, parallel, receiptOf("app")))}, total{calls: 2, input: 200}},
+		"a span and its receipt":                     {files{lines(call(1, 100, verified)), lines(call(1, 20, bySpan))}, total{calls: 1, input: 100}},
+		"two requests of one span":                   {files{lines(call(1, 100, verified), call(1, 100, verified, byGateway, func(c *genaiusage.Call) { c.Span = call(1, 0).Span })), lines(call(1, 20, bySpan))}, total{calls: 2, input: 200}},
+		"a total beside the requests of a run":       {files{lines(call(1, 100, receiptOf(receiptspan.ProxyService), standalone)), lines(call(1, 100, figure, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
+		"each observer doubts the other's record":    {files{lines(call(1, 100), call(1, 100, byGateway, parallel, doubted)), lines(call(1, 100, doubted), call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
+		"a total that came before its call":          {files{lines(call(1, 100, figure), call(1, 0, verified, tokenless)), lines(call(1, 100, verified))}, total{calls: 2, input: 100, unresolved: 100}},
+		"a span that is cut from its receipts":       {files{lines(call(1, 100, verified, byGateway), call(1, 200, verified, byGateway, bySpan)), lines(call(1, 300))}, total{calls: 3, input: 300, unresolved: 300}},
+		"a later call in the trace of a receipt":     {files{lines(call(1, 100, verified)), lines(call(2, 300, inFirstTrace))}, total{calls: 2, input: 400}},
+		"a fetch keeps the tenant of its job":        {files{lines(call(1, 0, tokenless, ofAda), call(1, 100, verified, later))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"a longer line that lacks the tenant":        {files{lines(call(1, 100, verified, ofAda)), lines(call(1, 100, receiptOf(strings.Repeat("gateway", 9))))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"a total that passes for a call":             {files{lines(call(1, 100)), lines(call(1, 150, bySpan, inFirstTrace, named("run usage")))}, total{calls: 2, input: 100, unresolved: 150}},
+		"parallel calls of one trace":                {files{lines(call(1, 100, named("chat"))), lines(call(1, 150, bySpan, inFirstTrace, named("chat")))}, total{calls: 2, input: 250}},
+		"a total whose call lost its context":        {files{lines(call(1, 100, standalone)), lines(call(1, 150, figure, parallel))}, total{calls: 2, input: 100, unresolved: 150}},
+		"or whose ledger had that call too":          {files{lines(call(1, 100, standalone)), lines(call(1, 100, standalone), call(1, 50, figure, parallel))}, total{calls: 2, input: 150}},
+		"a total during another request":             {files{lines(call(1, 100)), lines(call(1, 150, figure, parallel))}, total{calls: 2, input: 250}},
+		"a total during another service's call":      {files{lines(call(1, 100, standalone, receiptOf("other"))), lines(call(1, 150, figure, parallel))}, total{calls: 2, input: 250}},
+		"a span whose receipt had no context":        {files{lines(call(1, 100, standalone, verified)), lines(call(1, 150, parallel))}, total{calls: 2, input: 100, unresolved: 150}},
+		"two ledgers in one file":                    {files{lines(call(1, 100, ofAda), call(1, 100, byGateway, verified, later))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"a total that took no time, of one call":     {files{lines(call(1, 100)), lines(call(1, 100, bySpan, inFirstTrace, named("run usage"), afterwards))}, total{calls: 2, input: 100, unresolved: 100}},
+		"a record that leaves out the cache":         {files{lines(call(1, 60)), lines(call(1, 100, byGateway))}, total{calls: 2, input: 100, unresolved: 60}},
+		"a copy of a call that a late clock has too": {files{lines(call(1, 100, standalone)), lines(call(1, 100, byGateway, parallel, standalone), call(1, 100, ofAda, afterwards, inThirdTrace))}, total{calls: 2, input: 100, unresolved: 100, tenants: "ada"}},
+		"a standalone record gives way":              {files{lines(call(1, 100, standalone, named(strings.Repeat("long", 20)), doneBy("bob"))), lines(call(1, 100, ofAda))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"two workers with equal calls":               {files{lines(call(1, 100)), lines(call(1, 100, parallel))}, total{calls: 2, input: 200}},
+		"two observers that may have one call":       {files{lines(call(1, 100)), lines(call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			equal(t, c.want, sum(t, c.files...))
@@ -207,6 +222,22 @@ func TestACutIsFoundAmongManyOtherLines(t *testing.T) {
 	}
 	after[1500] = call(4500, 150, figure, func(c *genaiusage.Call) { c.TraceID = before[2000].TraceID })
 	equal(t, total{calls: 6000, input: 5999, unresolved: 150}, sum(t, lines(before...), lines(after...)))
+}
+
+func TestATraceInManyLedgersIsSummed(t *testing.T) {
+	var workers []genaiusage.Call
+	for n := range 100 {
+		workers = append(workers, call(2+n, 1, inFirstTrace, func(c *genaiusage.Call) { c.Ledger, c.Span.ID[2] = fmt.Sprint("worker ", n), byte(n) }))
+	}
+	equal(t, total{calls: 101, input: 100, unresolved: 100}, sum(t, lines(workers...), lines(call(1, 100, figure))))
+}
+
+func TestAReadingCanBeLeftEarly(t *testing.T) {
+	for c, err := range ledger.ReadFiles(write(t, lines(call(1, 100), call(2, 200))), write(t, lines(call(3, 300)))) {
+		must(t, err)
+		equal(t, call(1, 100).ID, c.ID)
+		break
+	}
 }
 
 func TestAFileThatIsReplacedMeanwhileIsAnError(t *testing.T) {
