@@ -285,6 +285,41 @@ func TestAWorkerStopsMidway(t *testing.T) {
 	}
 }
 
+func TestABalancerWhoseQueueIsFullLosesNoSpanThatItAccepted(t *testing.T) {
+	const small = "exporters::load_balancing::protocol::otlp::sending_queue::queue_size: 3"
+	for name, balancerOf := range map[string]func(t *testing.T, port int) *collector{
+		"balancer.yaml": func(t *testing.T, port int) *collector {
+			t.Helper()
+			return launch(t, fmt.Sprintf("balancer.yaml\nyaml:%s\nyaml:%s: [localhost:%d]", small, hostnames, port))
+		},
+		"the chart": func(t *testing.T, port int) *collector {
+			t.Helper()
+			return install(t, "balancer", small, fmt.Sprintf("%s: [localhost:%d]", hostnames, port))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			worker := launch(t, "single.yaml")
+			balancer := balancerOf(t, worker.grpc)
+			worker.stop()
+			const batches = 20
+			spans, accepted := corpus.Load(t, "basic-duplicated").Spans[:1], 0
+			for n := range byte(batches) {
+				spans[0].TraceID[0] = n
+				if balancer.post(spans) == nil {
+					accepted++
+				}
+			}
+			if accepted == 0 || accepted == batches {
+				t.Fatalf("%d of %d batches were accepted", accepted, batches)
+			}
+			worker.start()
+			if got := len(collect(t, accepted, worker)); got != accepted {
+				t.Errorf("%d spans of %d have arrived", got, accepted)
+			}
+		})
+	}
+}
+
 func TestEachFormatOfTheFileExporterIsRead(t *testing.T) {
 	c := corpus.Load(t, "js-strands-and-anthropicsdk-cache")
 	want := genaiusage.Analyze(c.Spans)

@@ -11,6 +11,9 @@ receivers:
 exporters:
   load_balancing:
     routing_key: traceID
+    # This outer queue would accept a batch, and then drop it if its worker's queue is full. It would also change the order of batches.
+    sending_queue:
+      enabled: false
     protocol:
       otlp:
         tls:

@@ -7,6 +7,8 @@ alternateConfig:
   exporters:
     load_balancing:
       routing_key: traceID
+      # This outer queue would accept a batch, and then drop it if its worker's queue is full. It would also change the order of batches.
+      sending_queue: {enabled: false}
       # With a resolver that follows the pods, each restart would split the traces in flight between workers.
       resolver:
         static:
