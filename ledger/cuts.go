@@ -139,7 +139,7 @@ func (n *newsByBook) to(own book) []*outline {
 func (c *cuts) mayHoldAny(o *outline, news []*outline) bool {
 	isOther := func(other *outline) bool { return other.id != o.id && other.book != o.book }
 	if c.labels.all[o.labels].isTotal {
-		return slices.ContainsFunc(news, isOther)
+		return slices.ContainsFunc(news, func(other *outline) bool { return isOther(other) && !c.isOfCaller(o, other) })
 	}
 	for _, other := range endedBy(news, o.End+nearby*int64(time.Second), (*outline).Ended) {
 		if other.End < o.Start && !o.isNote() {
@@ -152,11 +152,19 @@ func (c *cuts) mayHoldAny(o *outline, news []*outline) bool {
 	return false
 }
 
+// isOfCaller reports whether the other line is of the work that asked for a total, which cannot hold it.
+func (c *cuts) isOfCaller(total, other *outline) bool {
+	own, its := &c.labels.all[total.labels], &c.labels.all[other.labels]
+	isAround := its.isTotal && other.Start < total.Start && total.End < other.End
+	return !total.isNote() && (isAround || own.service != its.service && !total.Overlaps(other.Period))
+}
+
 // mayRecord reports whether o may be a worse record of the other's call. The matcher has the pairs whose counts are equal.
 func (c *cuts) mayRecord(o, other *outline) bool {
 	own, its := &c.labels.all[o.labels], &c.labels.all[other.labels]
-	mayLackCache := o.input < other.input && o.output == other.output && own.scope != its.scope && o.IsTogetherWith(other.Period)
-	return (other.isVerified || mayLackCache) && own.mayShareModel(its) && o.Overlaps(other.Period)
+	lacksOneSide := o.input < other.input && o.output == other.output || o.input == other.input && o.output < other.output
+	mayBeLayer := lacksOneSide && own.scope != its.scope && o.IsTogetherWith(other.Period)
+	return (other.isVerified || mayBeLayer) && own.mayShareModel(its) && o.Overlaps(other.Period)
 }
 
 // mayAddUp reports whether o may be a total that passes for a call, and the other one of its calls.

@@ -155,6 +155,10 @@ func TestEachCallIsReadOnce(t *testing.T) {
 		"a record that leaves out the cache":         {files{lines(call(1, 60)), lines(call(1, 100, byGateway))}, total{calls: 2, input: 100, unresolved: 60}},
 		"a copy of a call that a late clock has too": {files{lines(call(1, 100, standalone)), lines(call(1, 100, byGateway, parallel, standalone), call(1, 100, ofAda, afterwards, inThirdTrace))}, total{calls: 2, input: 100, unresolved: 100, tenants: "ada"}},
 		"a standalone record gives way":              {files{lines(call(1, 100, standalone, named(strings.Repeat("long", 20)), doneBy("bob"))), lines(call(1, 100, ofAda))}, total{calls: 1, input: 100, tenants: "ada"}},
+		"a third ledger with one of two records":     {files{lines(call(1, 100)), lines(call(1, 100, byGateway)), lines(call(1, 100, byGateway))}, total{calls: 1, input: 100}},
+		"a record that has only begun its output":    {files{lines(call(1, 100, func(c *genaiusage.Call) { c.Usage.Output = genaiusage.Tokens(1) })), lines(call(1, 100, byGateway))}, total{calls: 2, input: 100, unresolved: 100}},
+		"the totals of an agent and its sub-agent":   {files{lines(call(1, 300, figure)), lines(call(1, 200, figure, byGateway))}, total{calls: 2, input: 200, unresolved: 300}},
+		"a total after a call of its caller":         {files{lines(call(1, 100)), lines(call(2, 200, figure, inFirstTrace, func(c *genaiusage.Call) { c.Service = "search" }))}, total{calls: 2, input: 300}},
 		"two workers with equal calls":               {files{lines(call(1, 100)), lines(call(1, 100, parallel))}, total{calls: 2, input: 200}},
 		"two observers that may have one call":       {files{lines(call(1, 100)), lines(call(1, 100, byGateway, parallel))}, total{calls: 2, input: 100, unresolved: 100}},
 	} {

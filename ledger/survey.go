@@ -110,9 +110,7 @@ func (s *survey) noteWhole(at place, w *whole) (goOn bool) {
 		return true
 	}
 	s.strays.note(c, from, s.repeats.confirmed.has(at.position))
-	if !s.repeats.confirmed.has(at.position) {
-		s.observers.note(c, at.position, from)
-	}
+	s.observers.note(c, at.position, from)
 	return true
 }
 
@@ -124,7 +122,7 @@ func (s *survey) compare(a, b alikeEntry) {
 	}
 	switch {
 	case r.isSettled(a.position):
-	case r.isSettled(b.position):
+	case r.passedOver.has(b.position):
 		if r.parted.has(b.position) && !r.parted.has(a.position) && a.observer != b.observer && s.mayGiveWay(a.position) {
 			s.cut.add(a.position) // the matcher cannot have the other line, whose call is counted elsewhere
 		}

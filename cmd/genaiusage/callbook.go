@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -18,8 +19,8 @@ import (
 type callBook struct {
 	out *bufio.Writer
 	err error
-	// name is taken from the first call, so that the same input gives the same file.
-	name string
+	// name is taken from the first call and the size of the input. The same input then gives the same file, and an export that goes on further another name.
+	name, size string
 	// sampleRate is that of the calls whose trace state has none.
 	sampleRate float64
 	// carried has the copies whose call has yet to come.
@@ -36,8 +37,8 @@ type heir struct {
 	model, day string
 }
 
-func newCallBook(w io.Writer, sampleRate float64) *callBook {
-	return &callBook{out: bufio.NewWriterSize(w, 64<<10), sampleRate: sampleRate, carried: map[heir]*genaiusage.Call{}}
+func newCallBook(w io.Writer, o *options, l *loader) *callBook {
+	return &callBook{out: bufio.NewWriterSize(w, 64<<10), size: fmt.Sprint(l.spans, l.ledgers.bytes), sampleRate: o.sampleRate, carried: map[heir]*genaiusage.Call{}}
 }
 
 func (b *callBook) add(d *genaiusage.Details) {
@@ -48,7 +49,9 @@ func (b *callBook) add(d *genaiusage.Details) {
 		if len(b.carried) > 0 {
 			b.takeCarried(c)
 		}
-		b.name = cmp.Or(b.name, c.ID[:min(len(c.ID), 12)])
+		if b.name == "" {
+			b.name = idOf(c.ID + b.size)[:12]
+		}
 		c.Ledger = b.name
 		if c.SampleRate == 0 && b.sampleRate < 1 {
 			c.SampleRate = b.sampleRate
@@ -74,11 +77,15 @@ const lossScope = "genaiusage.lost"
 
 // addLoss writes that line, for the period that was audited. It is an unknown call to any other reader, so no sum of the ledger passes for exact.
 func (b *callBook) addLoss(reason string, since, until time.Time) {
-	id := sha256.Sum256([]byte(b.name + reason))
 	b.write(&genaiusage.Call{
-		ID: hex.EncodeToString(id[:16]), Ledger: b.name, Kind: genaiusage.KindTotal, Unknown: true,
+		ID: idOf(b.name + reason), Ledger: b.name, Kind: genaiusage.KindTotal, Unknown: true,
 		Span: genaiusage.SpanRef{Scope: lossScope, Name: reason}, Start: cmp.Or(since, b.start), End: cmp.Or(until, b.end),
 	})
+}
+
+func idOf(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
 }
 
 func (b *callBook) addCopies(d *genaiusage.Details) {

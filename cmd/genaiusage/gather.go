@@ -88,7 +88,7 @@ func newGatherer(o *options, l *loader, f files) *gatherer {
 		g.sheet = newCallSheet(f.csv, o.attributes())
 	}
 	if f.ledger != nil {
-		g.book = newCallBook(f.ledger, o.sampleRate)
+		g.book = newCallBook(f.ledger, o, l)
 	}
 	if o.baselines != nil {
 		g.runs.spend = change.NewSpend(o.prices)

@@ -78,7 +78,7 @@ func (l *loader) count(o *options, calls, others func(genaiusage.Details)) (gena
 	paths := l.ledgers.paths
 	if l.spans > 0 {
 		path, _, err := l.ledgers.spool(func(w io.Writer) error {
-			book := newCallBook(w, o.sampleRate)
+			book := newCallBook(w, o, l)
 			spans = l.analyzer.Summary(func(d genaiusage.Details) {
 				others(d)
 				book.add(&d)

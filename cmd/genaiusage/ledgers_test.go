@@ -17,6 +17,7 @@ import (
 	"github.com/genaiusage/genaiusage/internal/testkit/corpus"
 	"github.com/genaiusage/genaiusage/internal/testkit/month"
 	"github.com/genaiusage/genaiusage/internal/testkit/sim"
+	"github.com/genaiusage/genaiusage/ledger"
 )
 
 // ledgerOf audits some spans, and writes their ledger into a folder.
@@ -84,6 +85,18 @@ func TestARunThatExportsCutIsTheBillOrDoubt(t *testing.T) {
 	r, _ := auditJSON(t, "", ledgerOf(t, dir, "1", before), ledgerOf(t, dir, "2", after))
 	if number(r.Total.Input) != billed || r.Exact {
 		t.Errorf("the total is %v and %v is unresolved, for a bill of %d", r.Total, r.Unresolved, billed)
+	}
+}
+
+func TestExportsThatBeginAlikeGiveLedgersOfDifferentNames(t *testing.T) {
+	spans, names := month.Spans(month.Runs(1, 3)), map[string]bool{}
+	for _, export := range [][]genaiusage.Span{spans, spans, spans[:len(spans)-1]} {
+		for c, err := range ledger.ReadFiles(ledgerOf(t, t.TempDir(), "calls", export)) {
+			names[must(c, err).Ledger] = true
+		}
+	}
+	if len(names) != 2 {
+		t.Errorf("two exports give the names %v", names)
 	}
 }
 

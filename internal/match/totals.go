@@ -173,7 +173,7 @@ func (m *Matcher) gainedUnder(t *Call) (gained evidence) {
 
 // strays is the standalone calls of a service that ran during a total, and are nobody's twins.
 type strays struct {
-	// ofKind leaves out embeddings. alike has those of them that are on a model of the total, and fit in it.
+	// ofKind leaves out embeddings. alike has those of them that may be on a model of the total, and fit in it.
 	all, ofKind, alike evidence
 	// tooMany is whether there are more that are alike than have been looked at.
 	tooMany bool
@@ -205,7 +205,8 @@ func (s *strays) add(c, t *Call) {
 	}
 	s.ofKind.add(usage, &c.Span)
 	room := t.Usage.Pair().Plus(figure.Pair{In: figure.Of(t.Usage.Cache())})
-	if slices.Contains(t.Excess.Models, c.Labels.Subject) && !usage.Pair().Exceeds(room) {
+	mayBeOfAny := len(t.Excess.Models) == 0 && !t.Excess.HasCalls
+	if (mayBeOfAny || slices.Contains(t.Excess.Models, c.Labels.Subject)) && !usage.Pair().Exceeds(room) {
 		s.alike.add(usage, &c.Span)
 	}
 }

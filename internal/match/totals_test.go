@@ -63,6 +63,14 @@ func TestATotalAndWhatOtherTracesHold(t *testing.T) {
 	}
 }
 
+func TestATotalThatNamesNoModelMayHoldStraysOfAny(t *testing.T) {
+	m, bare, stray := new(Matcher), total.asTotal(false), second.with(ranked(Standalone))
+	bare.Excess.Models = nil
+	addAll(m, stray, stray.with(inTrace(3), using(200, 40)), stray.with(inTrace(4), using(50, 5)))
+	m.Add(bare)
+	wantOutcome(t, outcome{MayRestate, 0, 300}, bare)
+}
+
 func TestATotalAndTheEarlierRunsOfItsAgent(t *testing.T) {
 	stands, earlier := outcome{Unmatched, 300, 0}, total.with(inTrace(6), during(0, 400))
 	for name, c := range map[string]struct {

@@ -138,7 +138,7 @@ func TestAnHTTPSpanMayBeTheOnlySignOfACall(t *testing.T) {
 			POST 1-99 status=200` + url,
 		"other requests are no calls": `
 			chat 0-900 100/10
-			agent 0-900 200/20
+			agent 0-900 200/20 model=n
 			handler 0-900
 			  POST 0-100 status=200 url=https://example.com/v1/messages/count_tokens
 			  POST 0-100 status=429` + url + `
