@@ -141,7 +141,7 @@ func (c *cuts) mayHoldAny(o *outline, news []*outline) bool {
 	if c.labels.all[o.labels].isTotal {
 		return slices.ContainsFunc(news, func(other *outline) bool { return isOther(other) && !c.isOfCaller(o, other) })
 	}
-	for _, other := range endedBy(news, o.End+nearby*int64(time.Second), (*outline).Ended) {
+	for _, other := range slices.Backward(endedBy(news, o.End+nearby*int64(time.Second))) {
 		if other.End < o.Start && !o.isNote() {
 			break
 		}

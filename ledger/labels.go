@@ -1,13 +1,11 @@
 package ledger
 
 import (
-	"iter"
-	"slices"
-	"sort"
 	"strings"
 
 	"github.com/genaiusage/genaiusage"
 	"github.com/genaiusage/genaiusage/internal/modelname"
+	"github.com/genaiusage/genaiusage/internal/tree"
 )
 
 // labels is what a line has in common with many others.
@@ -62,8 +60,8 @@ func sidesOf(c *genaiusage.Call) (input, output int64) {
 // maxLookBack bounds the lines of other ledgers that each is set against.
 const maxLookBack = 1024
 
-// endedBy takes things in the order of their ends, and yields the latest of those that ended by some time, from the last backward.
-func endedBy[T any](sorted []T, time int64, endOf func(T) int64) iter.Seq2[int, T] {
-	n := sort.Search(len(sorted), func(i int) bool { return endOf(sorted[i]) > time })
-	return slices.Backward(sorted[max(n-maxLookBack, 0):n])
+// endedBy returns the last lines of a timeline that had ended by a time.
+func endedBy[T interface{ Ended() int64 }](timeline []T, time int64) []T {
+	before, _ := tree.SplitAt(timeline, time)
+	return tree.Last(before, maxLookBack)
 }

@@ -26,6 +26,8 @@ type stray struct {
 	isVerified, isConfirmed, hasOutput bool
 }
 
+func (s stray) Ended() int64 { return s.end }
+
 func (s *strays) note(c *genaiusage.Call, from book, isConfirmed bool) {
 	input, output := sidesOf(c)
 	if !c.Standalone || input+output == 0 {
@@ -50,7 +52,7 @@ func (s *strays) mayBeIn(c *genaiusage.Call, from book, all *books) bool {
 	own, ran := labels{model: modelname.Plain(c.Model)}, period.Of(c.Start, c.End)
 	_, output := sidesOf(c)
 	for _, service := range [...]string{c.Service, receiptspan.ProxyService} {
-		for _, other := range endedBy(s.byService[service], ran.End+period.Slack, func(s stray) int64 { return s.end }) {
+		for _, other := range slices.Backward(endedBy(s.byService[service], ran.End+period.Slack)) {
 			if other.end < ran.Start {
 				break
 			}
