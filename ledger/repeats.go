@@ -8,11 +8,14 @@ import (
 // repeats finds the lines that another line with their id stands for. It keeps 17 bytes of each.
 type repeats struct {
 	index[idEntry]
-	// traces has a short hash of the trace of each line.
+	// traces has a checksum of the trace of each line. It has no random seed, so the same files give the same figures.
 	traces []uint8
-	// passedOver has those lines, and confirmed the ones that are kept in place of another ledger's line of the same record.
-	passedOver, confirmed marks
-	// parted has both lines where that is of another record. Neither ledger has then set its other lines against both.
+	// passedOver has the lines that another stands for.
+	passedOver marks
+	// confirmed has the kept lines whose call a second ledger has from the same record.
+	confirmed marks
+	// parted has the lines of a call that two ledgers have from different records, such as a client's span and a gateway's.
+	// Each ledger may then hold a copy of the other's record under another id.
 	parted marks
 	// unsampled has the lines whose call is in a ledger of all traffic too.
 	unsampled marks

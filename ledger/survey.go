@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"hash/crc32"
+
 	"github.com/genaiusage/genaiusage"
 )
 
@@ -30,15 +32,16 @@ const linesInStretch = 64
 // surveyed is what the first scan takes from a line.
 type surveyed struct {
 	head
-	id     idEntry
-	bucket uint8
-	trace  uint64
+	id       idEntry
+	bucket   uint8
+	trace    uint64
+	traceSum uint8
 }
 
 func parseHead(text string, s *surveyed) {
 	s.parse(text)
 	s.bucket, s.id = idOf(&s.head)
-	s.trace = hashOf(s.head.trace)
+	s.trace, s.traceSum = hashOf(s.head.trace), uint8(crc32.ChecksumIEEE([]byte(s.head.trace)))
 }
 
 func (s *survey) findRepeats() error {
@@ -54,7 +57,7 @@ func (s *survey) noteHead(at place, line *surveyed) (goOn bool) {
 	s.stretches[at.position/linesInStretch].join(line.ran)
 	isTurn := s.books.note(at, line.ledger, line.ran)
 	s.traces.note(line.trace, at.position, isTurn)
-	s.repeats.traces = append(s.repeats.traces, uint8(line.trace))
+	s.repeats.traces = append(s.repeats.traces, line.traceSum)
 	if line.head.id != "" {
 		line.id.position = at.position
 		s.repeats.add(line.bucket, line.id)
